@@ -1,0 +1,82 @@
+//! Refuses metadata on which llama.cpp would abort instead of returning an error.
+//!
+//! Each rule mirrors an assertion that llama.cpp makes for every architecture, in
+//! `llama-vocab.cpp`, `llama-model.cpp` or `gguf.cpp`. Review them when its version changes.
+
+use std::collections::HashSet;
+
+use super::{Header, Value};
+
+const MAX_LAYERS: u32 = 512;
+const MAX_EXPERTS: u32 = 1024;
+
+/// Checks what loading the vocabulary and tokenizing depend on.
+pub(crate) fn vet_tokenizer(header: &Header) -> Result<(), String> {
+    if header.get("general.alignment").is_some_and(|value| !matches!(value, Value::U32(_))) {
+        return Err("its `general.alignment` is not a 32-bit count".to_owned());
+    }
+    let (Some(kind), Some(Value::Strings(tokens))) =
+        (header.text("tokenizer.ggml.model"), header.get("tokenizer.ggml.tokens"))
+    else {
+        return Err("it has no vocabulary (of a split model, name the first part)".to_owned());
+    };
+    if !["gpt2", "gemma4", "llama"].contains(&kind) {
+        return Err(format!("its tokenizer is {kind:?}; molde reads BPE and SentencePiece"));
+    }
+
+    // llama.cpp reads a token as a C string, and gives each empty one a name of its own.
+    let mut seen = HashSet::with_capacity(tokens.len());
+    for token in tokens.iter().filter_map(|token| token.split(|&byte| byte == 0).next()) {
+        if !token.is_empty() && !seen.insert(token) {
+            return Err(format!("its vocabulary has {:?} twice", String::from_utf8_lossy(token)));
+        }
+    }
+    let renamed = |(id, _): (usize, _)| seen.contains(format!("[EMPTY_{id}]").as_bytes());
+    let is_empty = |(_, token): &(usize, &Vec<u8>)| token.first().is_none_or(|&byte| byte == 0);
+    if seen.is_empty() || tokens.iter().enumerate().filter(is_empty).any(renamed) {
+        return Err("its vocabulary has empty tokens".to_owned());
+    }
+
+    let spellable = |byte: &u8| {
+        seen.contains(format!("<0x{byte:02X}>").as_bytes()) || seen.contains([*byte].as_slice())
+    };
+    match (0..=u8::MAX).find(|byte| kind == "llama" && !spellable(byte)) {
+        Some(byte) => Err(format!("its vocabulary has no token for the byte {byte:#04x}")),
+        None => Ok(()),
+    }
+}
+
+/// Checks what loading the weights and decoding depend on.
+pub(crate) fn vet_weights(header: &Header) -> Result<(), String> {
+    if header.tensors == 0 && header.get("split.count").is_none() {
+        return Err("it holds a vocabulary but no weights".to_owned());
+    }
+    let architecture = header.text("general.architecture").unwrap_or_default();
+    let key = |name: &str| format!("{architecture}.{name}");
+    let count = |name: &str| header.count(&key(name)).unwrap_or(0);
+    if header.get(&key("attention.causal")) == Some(&Value::Bool(false)) {
+        return Err("it is an embedding or diffusion model, not one that writes text".to_owned());
+    }
+
+    let layers = count("block_count");
+    let (heads, kv_heads) = (count("attention.head_count"), count("attention.head_count_kv"));
+    let (experts, used) = (count("expert_count"), count("expert_used_count"));
+    let (groups, groups_used) = (count("expert_group_count"), count("expert_group_used_count"));
+    let scaling = header.text(&key("rope.scaling.type")).unwrap_or("none");
+    let rules = [
+        ("block_count", (1..=MAX_LAYERS).contains(&layers)),
+        ("nextn_predict_layers", count("nextn_predict_layers") < layers),
+        ("context_length", count("context_length") > 0),
+        ("embedding_length", count("embedding_length") > 0),
+        ("attention.head_count_kv", kv_heads == 0 || heads.is_multiple_of(kv_heads)),
+        ("expert_count", experts <= MAX_EXPERTS),
+        ("expert_used_count", used <= experts && (used > 0 || experts == 0)),
+        ("expert_group_count", groups == 0 || (groups < experts && experts % groups == 0)),
+        ("expert_group_used_count", groups <= 1 || (1..groups).contains(&groups_used)),
+        ("rope.scaling.type", ["none", "linear", "yarn", "longrope"].contains(&scaling)),
+    ];
+    match rules.iter().find(|(_, holds)| !holds) {
+        Some((name, _)) => Err(format!("its `{}` is missing or out of range", key(name))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads safetensors files: a length, a JSON index, and then raw little-endian values.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use half::{bf16, f16};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+
+use super::{Result, refuse};
+
+/// The format's own limit.
+const LONGEST_INDEX: u64 = 100_000_000;
+
+#[derive(Deserialize)]
+struct Entry {
+    dtype: String,
+    shape: Vec<usize>,
+    data_offsets: (u64, u64),
+}
+
+#[derive(Clone, Copy)]
+enum Float {
+    F32,
+    F16,
+    Bf16,
+}
+
+impl Float {
+    fn width(self) -> usize {
+        match self {
+            Float::F32 => 4,
+            Float::F16 | Float::Bf16 => 2,
+        }
+    }
+
+    fn decode(self, bytes: &[u8], values: &mut Vec<f32>) {
+        let pairs = bytes.as_chunks().0.iter().copied();
+        match self {
+            Float::F32 => {
+                values.extend(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes))
+            }
+            Float::F16 => values.extend(pairs.map(|pair| f16::from_le_bytes(pair).to_f32())),
+            Float::Bf16 => values.extend(pairs.map(|pair| bf16::from_le_bytes(pair).to_f32())),
+        }
+    }
+}
+
+/// A tensor on disk. Its bytes lie within its file and agree with its shape.
+pub(super) struct Stored {
+    pub shape: Vec<usize>,
+    float: Float,
+    path: PathBuf,
+    start: u64,
+}
+
+impl Stored {
+    /// Calls `visit` with `length` values at a time, and with the bytes that they took.
+    pub fn for_each_chunk(
+        &self,
+        length: usize,
+        mut visit: impl FnMut(&[f32], u64) -> Result<()>,
+    ) -> Result<()> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.start))?;
+        let (mut bytes, mut values) = (Vec::new(), Vec::new());
+        let total: usize = self.shape.iter().product();
+        for done in (0..total).step_by(length) {
+            bytes.resize(length.min(total - done) * self.float.width(), 0);
+            file.read_exact(&mut bytes)?;
+            values.clear();
+            self.float.decode(&bytes, &mut values);
+            visit(&values, bytes.len() as u64)?;
+        }
+        Ok(())
+    }
+}
+
+/// The tensors of all the files, by name.
+pub(super) fn index(paths: &[impl AsRef<Path>]) -> Result<BTreeMap<String, Stored>> {
+    let mut tensors = BTreeMap::new();
+    for path in paths {
+        for (name, stored) in read_index(path.as_ref())? {
+            if tensors.insert(name.clone(), stored).is_some() {
+                return refuse(format!("the tensor `{name}` is in two files"));
+            }
+        }
+    }
+    Ok(tensors)
+}
+
+fn read_index(path: &Path) -> Result<Vec<(String, Stored)>> {
+    let damaged = || refuse(format!("{} is truncated or damaged", path.display()));
+    let mut file = File::open(path)?;
+    let file_size = file.metadata()?.len();
+    let mut length = [0; 8];
+    let length = file.read_exact(&mut length).map_or(u64::MAX, |()| u64::from_le_bytes(length));
+    if length > LONGEST_INDEX || 8 + length > file_size {
+        return damaged();
+    }
+    let mut index = vec![0; length as usize];
+    file.read_exact(&mut index)?;
+    let Ok(index) = serde_json::from_slice::<Map<String, Json>>(&index) else { return damaged() };
+
+    let data = 8 + length;
+    let mut tensors = Vec::new();
+    for (name, entry) in index.into_iter().filter(|(name, _)| name != "__metadata__") {
+        let Ok(Entry { dtype, shape, data_offsets: (start, end) }) = Entry::deserialize(entry)
+        else {
+            return damaged();
+        };
+        let float = match dtype.as_str() {
+            "F32" => Float::F32,
+            "F16" => Float::F16,
+            "BF16" => Float::Bf16,
+            _ => return refuse(format!("`{name}` is stored as {dtype}, not F32, F16 or BF16")),
+        };
+        let bytes =
+            shape.iter().try_fold(float.width(), |bytes, &extent| bytes.checked_mul(extent));
+        if bytes.and_then(|bytes| start.checked_add(bytes as u64)) != Some(end)
+            || end > file_size - data
+        {
+            return damaged();
+        }
+        tensors.push((name, Stored { shape, float, path: path.to_owned(), start: data + start }));
+    }
+    Ok(tensors)
+}

@@ -1,0 +1,33 @@
+//! The models that have short names, built in from `models/catalogue.json`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+/// The model to use when none is named.
+pub const DEFAULT_MODEL: &str = "qwen3-4b";
+
+/// A model with a short name.
+#[derive(Debug, Clone, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The short name.
+    pub name: String,
+    /// What it stands for: `owner/name[:quant]`.
+    pub source: String,
+    /// Roughly how large the download is.
+    pub megabytes: u64,
+    /// The licence of the weights.
+    pub license: String,
+    /// What the model is good for.
+    pub summary: String,
+}
+
+/// The models that have short names.
+pub fn catalogue() -> &'static [Entry] {
+    static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+        // This path is a link to the workspace's file, which `cargo package` follows.
+        serde_json::from_str(include_str!("../../catalogue.json")).expect("a test reads this file")
+    });
+    &ENTRIES
+}

@@ -1,0 +1,177 @@
+//! Picks one model's files out of a listing, by the same rules for a folder and for a repository.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::StoreError;
+use super::error::{at, not_found};
+use crate::import::REQUIRED_FILES;
+
+/// Tried in this order where there are several GGUF files and no quantisation was asked for.
+const PREFERRED_QUANTS: [&str; 2] = ["Q4_K_M", "Q8_0"];
+
+/// All the parts of a model's weights, in order, relative to its folder. Never empty.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Weights {
+    Gguf(Vec<String>),
+    Safetensors(Vec<String>),
+}
+
+/// A model that is wholly on this machine.
+pub(super) struct Files {
+    pub folder: PathBuf,
+    pub weights: Weights,
+}
+
+impl Files {
+    pub fn in_folder(folder: &Path, quant: Option<&str>) -> Result<Files, StoreError> {
+        let listing = list(folder, 1).map_err(at(folder))?;
+        let weights = Weights::select(&listing, quant);
+        let weights = weights.map_err(|reason| not_found(folder.display(), reason))?;
+        Ok(Files { folder: folder.to_owned(), weights })
+    }
+}
+
+/// The files in a folder and `depth` levels below it, where large quantisations are often kept.
+fn list(folder: &Path, depth: usize) -> io::Result<Vec<String>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let Ok(name) = entry.file_name().into_string() else { continue };
+        if entry.path().is_file() {
+            files.push(name);
+        } else if depth > 0 {
+            let inner = list(&entry.path(), depth - 1).unwrap_or_default();
+            files.extend(inner.iter().map(|file| format!("{name}/{file}")));
+        }
+    }
+    Ok(files)
+}
+
+impl Weights {
+    pub fn select(listing: &[String], quant: Option<&str>) -> Result<Weights, String> {
+        let mut ggufs = whole_sets(listing, ".gguf");
+        // These hold a vision encoder or calibration data, not a language model.
+        ggufs.retain(|stem, _| !has_word(stem, "mmproj") && !stem.starts_with("imatrix"));
+        if !ggufs.is_empty() {
+            return choose_gguf(&ggufs, quant).map(Weights::Gguf);
+        }
+        let Some(parts) = whole_sets(listing, ".safetensors").remove("model") else {
+            return Err("it has no complete GGUF or safetensors weights".to_owned());
+        };
+        if let Some(quant) = quant.filter(|quant| !quant.eq_ignore_ascii_case("Q8_0")) {
+            return Err(format!("it has only safetensors, which import as Q8_0, not {quant}"));
+        }
+        match REQUIRED_FILES.iter().find(|file| !listing.iter().any(|name| name == *file)) {
+            Some(missing) => Err(format!("it has safetensors but no {missing}")),
+            None => Ok(Weights::Safetensors(parts)),
+        }
+    }
+
+    pub fn parts(&self) -> &[String] {
+        match self {
+            Weights::Gguf(parts) | Weights::Safetensors(parts) => parts,
+        }
+    }
+}
+
+type Sets<'a> = BTreeMap<&'a str, Vec<String>>;
+
+fn choose_gguf(sets: &Sets, quant: Option<&str>) -> Result<Vec<String>, String> {
+    let only = |word: &str| {
+        let word = word.trim_end_matches(".gguf");
+        let exact = sets.iter().find(|(stem, _)| stem.eq_ignore_ascii_case(word));
+        let mut matches = sets.iter().filter(|(stem, _)| has_word(stem, word));
+        exact.or(matches.next().filter(|_| matches.next().is_none())).map(|(_, parts)| parts)
+    };
+    let chosen = match quant {
+        Some(quant) => only(quant),
+        None if sets.len() == 1 => sets.values().next(),
+        None => PREFERRED_QUANTS.into_iter().find_map(only),
+    };
+    chosen.cloned().ok_or_else(|| {
+        let names: Vec<String> = sets.keys().map(|stem| format!("{stem}.gguf")).collect();
+        format!("name one of its files, or the quantisation of one: {}", names.join(", "))
+    })
+}
+
+/// Whether `word` stands alone in a file's name: `F16` is not in `BF16`, nor `Q4_K` in `Q4_K_M`.
+fn has_word(name: &str, word: &str) -> bool {
+    let (name, word) = (name.to_lowercase(), word.to_lowercase());
+    name.match_indices(&word).any(|(start, _)| {
+        !name[..start].ends_with(char::is_alphanumeric)
+            && !name[start + word.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+    })
+}
+
+/// Groups `x.ext`, and `x-00001-of-0000N.ext` with its fellows, under `x`. Sets with a gap are left out.
+fn whole_sets<'a>(listing: &'a [String], extension: &str) -> Sets<'a> {
+    let mut sets = Sets::new();
+    for file in listing {
+        let Some(stem) = file.strip_suffix(extension) else { continue };
+        let Some((rest, count)) =
+            stem.rsplit_once("-of-").filter(|(_, n)| n.parse::<u16>().is_ok())
+        else {
+            sets.insert(stem, vec![file.clone()]);
+            continue;
+        };
+        let Some(stem) = rest.strip_suffix("-00001") else { continue };
+        let parts: Vec<String> = (1..=count.parse().unwrap_or(1_u16).max(1))
+            .map(|part| format!("{stem}-{part:05}-of-{count}{extension}"))
+            .collect();
+        if parts.iter().all(|part| listing.contains(part)) {
+            sets.entry(stem).or_insert(parts);
+        }
+    }
+    sets
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn select(listing: &str, quant: Option<&str>) -> Result<String, String> {
+        let listing: Vec<String> = listing.split(' ').map(str::to_owned).collect();
+        Weights::select(&listing, quant).map(|weights| weights.parts().join(" "))
+    }
+
+    const SETTINGS: &str = "config.json tokenizer.json tokenizer_config.json";
+
+    #[test]
+    fn picks_the_files_of_one_model() {
+        let split = "a-Q8_0-00001-of-00002.gguf a-Q8_0-00002-of-00002.gguf";
+        let shards = "model-00001-of-00002.safetensors model-00002-of-00002.safetensors";
+        for (why, listing, quant, expected) in [
+            ("the only one", "README.md a-Q2_K.gguf", None, "a-Q2_K.gguf"),
+            ("the usual one", "a-Q8_0.gguf a-Q4_K_M.gguf a-F16.gguf", None, "a-Q4_K_M.gguf"),
+            ("any case", "a-q8_0.gguf a-q4_k_m.gguf", Some("Q8_0"), "a-q8_0.gguf"),
+            ("not the end of a word", "a-BF16.gguf a-F16.gguf", Some("F16"), "a-F16.gguf"),
+            ("nor the start", "a.Q4_K_M.gguf a.Q4_K.gguf", Some("Q4_K"), "a.Q4_K.gguf"),
+            ("no vision encoder", "mmproj-F16.gguf a-F16.gguf", Some("F16"), "a-F16.gguf"),
+            ("by file name", "a-Q8_0.gguf b-a-Q8_0.gguf", Some("a-Q8_0.gguf"), "a-Q8_0.gguf"),
+            ("split", split, Some("Q8_0"), split),
+            ("whole before split", &format!("{split} a-Q8_0.gguf"), None, "a-Q8_0.gguf"),
+            ("GGUF first", &format!("{SETTINGS} model.safetensors a.gguf"), None, "a.gguf"),
+            ("shards", &format!("{SETTINGS} {shards} consolidated.safetensors"), None, shards),
+        ] {
+            assert_eq!(select(listing, quant).as_deref(), Ok(expected), "{why}");
+        }
+    }
+
+    #[test]
+    fn says_why_there_is_no_choice() {
+        let safetensors = format!("{SETTINGS} model.safetensors");
+        for (listing, quant, expected) in [
+            ("a-Q2_K.gguf a-Q3_K.gguf", None, "a-Q2_K.gguf, a-Q3_K.gguf"),
+            ("a-Q8_0.gguf b-Q8_0.gguf", Some("Q8_0"), "name one of its files"),
+            ("a-Q8_0.gguf", Some("Q4_K_M"), "a-Q8_0.gguf"),
+            ("a-00001-of-00002.gguf", None, "no complete"),
+            ("model.safetensors config.json", None, "no tokenizer.json"),
+            (&safetensors, Some("Q4_K_M"), "import as Q8_0"),
+        ] {
+            let reason = select(listing, quant).expect_err(listing);
+            assert!(reason.contains(expected), "{listing}: {reason}");
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! A model's vocabulary as plain data, and text to tokens.
+//!
+//! Plain text only ever becomes [`TokenKind::Text`] tokens. A marker gets into a prompt in one way:
+//! its spelling stands whole inside a [`Part::Markup`].
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken;
+use llama_cpp_2::token_type::LlamaTokenAttr as Attr;
+use llama_cpp_2::vocab::LlamaVocab;
+
+use crate::LoadError;
+use crate::gguf::{Header, Value};
+use crate::model::{self, Content};
+
+/// A token's index in the vocabulary and in the logits.
+pub type TokenId = u32;
+
+/// One entry of the vocabulary.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Token {
+    /// The text, which need not be whole UTF-8; for the other kinds, the spelling.
+    pub bytes: Vec<u8>,
+    /// What the token is for.
+    pub kind: TokenKind,
+}
+
+/// What a token is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TokenKind {
+    /// Stands for its bytes, which are never empty.
+    Text,
+    /// Ends a turn or a document, such as `<|im_end|>`.
+    End,
+    /// Any other marker, such as `<tool_call>`; also padding and suppressed tokens.
+    Special,
+}
+
+/// A stretch of a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part<'a> {
+    /// Trusted text, such as a template's own: a marker's spelling becomes that marker.
+    Markup(&'a str),
+    /// Untrusted text: it stays text, whatever it spells.
+    Text(&'a str),
+}
+
+/// A model's vocabulary and chat template. Clones share them.
+#[derive(Clone)]
+pub struct Tokenizer(Arc<Shared>);
+
+struct Shared {
+    raw: LlamaModel,
+    tokens: Vec<Token>,
+    markers: HashMap<String, TokenId>,
+    /// Finds the spellings of markers; pattern `i` spells `marker_ids[i]`.
+    marker_finder: AhoCorasick,
+    marker_ids: Vec<TokenId>,
+    byte_tokens: [Option<TokenId>; 256],
+    space_prefix: bool,
+    template: Option<String>,
+    tool_template: Option<String>,
+}
+
+/// SentencePiece's stand-in for a space. llama.cpp would read one in the text as a space.
+const SPACE_SIGN: char = '\u{2581}';
+
+/// Some of llama.cpp's pre-tokenizers recurse once for each character of a word, so a word or a run
+/// of spaces is cut after this many bytes.
+const LONGEST_RUN: usize = 1024;
+
+/// llama.cpp counts the bytes of one call in 32 bits.
+const LONGEST_CALL: usize = 1 << 30;
+
+impl Tokenizer {
+    /// Loads only the vocabulary of a GGUF file, which need not hold any weights.
+    pub fn load(path: impl AsRef<Path>) -> Result<Tokenizer, LoadError> {
+        model::load(path.as_ref(), Content::Vocabulary)
+    }
+
+    pub(crate) fn new(raw: LlamaModel, header: &Header) -> Result<Tokenizer, String> {
+        let vocab = raw.vocab();
+        let mut tokens: Vec<Token> = vocab.tokens().map(|id| describe(&vocab, id)).collect();
+        let markers: HashMap<String, TokenId> = (0..)
+            .zip(&tokens)
+            .filter(|(_, token)| token.kind != TokenKind::Text && !token.bytes.is_empty())
+            .filter_map(|(id, token)| Some((String::from_utf8(token.bytes.clone()).ok()?, id)))
+            .collect();
+        for suppressed in vocab.suppress_tokens() {
+            tokens[suppressed.0 as usize].kind = TokenKind::Special;
+        }
+
+        let mut byte_tokens = [None; 256];
+        for (id, token) in (0..).zip(&tokens) {
+            if let (TokenKind::Text, &[byte]) = (token.kind, token.bytes.as_slice()) {
+                byte_tokens[usize::from(byte)] = Some(id);
+            }
+        }
+        let marker_finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(markers.keys())
+            .map_err(|error| format!("its markers cannot be indexed: {error}"))?;
+        let space_prefix = header.text("tokenizer.ggml.model") == Some("llama")
+            && header.get("tokenizer.ggml.add_space_prefix") != Some(&Value::Bool(false));
+        Ok(Tokenizer(Arc::new(Shared {
+            raw,
+            tokens,
+            marker_ids: markers.values().copied().collect(),
+            markers,
+            marker_finder,
+            byte_tokens,
+            space_prefix,
+            template: header.text("tokenizer.chat_template").map(str::to_owned),
+            tool_template: header.text("tokenizer.chat_template.tool_use").map(str::to_owned),
+        })))
+    }
+
+    pub(crate) fn raw(&self) -> &LlamaModel {
+        &self.0.raw
+    }
+
+    /// Every token, by id: exactly one for each logit.
+    pub fn tokens(&self) -> &[Token] {
+        &self.0.tokens
+    }
+
+    /// The marker that is spelled so, such as `<|im_start|>` or `<think>`.
+    pub fn marker(&self, spelling: &str) -> Option<TokenId> {
+        self.0.markers.get(spelling).copied()
+    }
+
+    /// The spelling and id of every marker, in no particular order.
+    pub fn markers(&self) -> impl Iterator<Item = (&str, TokenId)> {
+        self.0.markers.iter().map(|(spelling, id)| (spelling.as_str(), *id))
+    }
+
+    /// The token that a template calls `bos_token`.
+    pub fn bos(&self) -> Option<TokenId> {
+        TokenId::try_from(self.raw().vocab().bos().0).ok()
+    }
+
+    /// The token that a template calls `eos_token`. Any [`TokenKind::End`] token ends a turn.
+    pub fn eos(&self) -> Option<TokenId> {
+        TokenId::try_from(self.raw().vocab().eos().0).ok()
+    }
+
+    /// The model's Jinja chat template.
+    pub fn chat_template(&self) -> Option<&str> {
+        self.0.template.as_deref()
+    }
+
+    /// The separate template that some models have for conversations with tools.
+    pub fn tool_template(&self) -> Option<&str> {
+        self.0.tool_template.as_deref()
+    }
+
+    /// Plain text that continues other text: no marker, no BOS and no added space.
+    ///
+    /// The tokens spell the text exactly, less any byte that the vocabulary has no token for.
+    pub fn tokenize(&self, text: &str) -> Vec<TokenId> {
+        let mut ids = Vec::new();
+        self.push_text(text, &mut ids);
+        ids
+    }
+
+    /// A whole prompt, as the model saw prompts in training.
+    ///
+    /// It starts with one BOS if the model wants that, whether or not the markup spells it. Text is
+    /// joined across parts before it is tokenized, so where the parts meet makes no difference.
+    pub fn tokenize_prompt<'a>(&self, parts: impl IntoIterator<Item = Part<'a>>) -> Vec<TokenId> {
+        let mut ids = Vec::new();
+        let mut text = String::new();
+        for part in parts {
+            match part {
+                Part::Text(plain) => text.push_str(plain),
+                Part::Markup(markup) => {
+                    let mut done = 0;
+                    for found in self.0.marker_finder.find_iter(markup) {
+                        let marker = self.0.marker_ids[found.pattern()];
+                        text.push_str(&markup[done..found.start()]);
+                        self.push_segment(&text, Some(marker), &mut ids);
+                        text.clear();
+                        done = found.end();
+                    }
+                    text.push_str(&markup[done..]);
+                }
+            }
+        }
+        self.push_segment(&text, None, &mut ids);
+        let bos = self.bos().filter(|_| self.raw().vocab().should_add_bos());
+        if let Some(bos) = bos.filter(|bos| ids.first() != Some(bos)) {
+            ids.insert(0, bos);
+        }
+        ids
+    }
+
+    /// Appends the text between two markers, and then the second marker.
+    fn push_segment(&self, mut text: &str, next: Option<TokenId>, ids: &mut Vec<TokenId>) {
+        let has = |id: Option<&TokenId>, attr| {
+            id.is_some_and(|id| {
+                self.raw().vocab().attr(LlamaToken(id.cast_signed())).contains(attr)
+            })
+        };
+        if has(ids.last(), Attr::RStrip) {
+            text = text.trim_ascii_start();
+        }
+        if has(next.as_ref(), Attr::LStrip) {
+            text = text.trim_ascii_end();
+        }
+        if self.0.space_prefix && !text.is_empty() {
+            self.push_text(&format!(" {text}"), ids);
+        } else {
+            self.push_text(text, ids);
+        }
+        ids.extend(next);
+    }
+
+    fn push_text(&self, text: &str, ids: &mut Vec<TokenId>) {
+        for (index, mut rest) in text.split(SPACE_SIGN).enumerate() {
+            if index > 0 {
+                self.push_bytes(SPACE_SIGN.encode_utf8(&mut [0; 4]).as_bytes(), ids);
+            }
+            // llama.cpp finds user-defined markers even when told not to, so cut inside each one.
+            while !rest.is_empty() {
+                let found = self.0.marker_finder.find(rest);
+                let cut = found.map_or(rest.len(), |at| rest.ceil_char_boundary(at.start() + 1));
+                self.push_markerless(&rest[..cut], ids);
+                rest = &rest[cut..];
+            }
+        }
+    }
+
+    fn push_markerless(&self, mut text: &str, ids: &mut Vec<TokenId>) {
+        while !text.is_empty() {
+            let (piece, rest) = text.split_at(safe_length(text));
+            for LlamaToken(id) in self.raw().vocab().tokenize(piece.as_bytes(), false, false) {
+                match self.0.tokens.get(id as usize) {
+                    Some(Token { kind: TokenKind::Text, .. }) => ids.push(id.cast_unsigned()),
+                    Some(Token { bytes, .. }) => self.push_bytes(bytes, ids),
+                    None => {}
+                }
+            }
+            text = rest;
+        }
+    }
+
+    fn push_bytes(&self, bytes: &[u8], ids: &mut Vec<TokenId>) {
+        ids.extend(bytes.iter().filter_map(|&byte| self.0.byte_tokens[usize::from(byte)]));
+    }
+}
+
+impl fmt::Debug for Tokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tokenizer").field("tokens", &self.0.tokens.len()).finish_non_exhaustive()
+    }
+}
+
+fn describe(vocab: &LlamaVocab<'_>, id: LlamaToken) -> Token {
+    let bytes = vocab.token_to_piece(id, true, None);
+    let attrs = vocab.attr(id);
+    // Some vocabularies add newlines and indentation as user-defined tokens. Those are just text.
+    let is_marker = attrs.intersects(Attr::Control | Attr::Unknown | Attr::Unused)
+        || (attrs.contains(Attr::UserDefined) && !bytes.trim_ascii().is_empty());
+    let kind = if vocab.is_eog(id) {
+        TokenKind::End
+    } else if is_marker || bytes.is_empty() {
+        TokenKind::Special
+    } else {
+        TokenKind::Text
+    };
+    Token { bytes, kind }
+}
+
+/// How much of `text` may go to llama.cpp in one call: all of it, unless it is very unusual.
+fn safe_length(text: &str) -> usize {
+    let (mut run_start, mut in_space) = (0, false);
+    for (at, character) in text.char_indices() {
+        if character.is_whitespace() != in_space {
+            (run_start, in_space) = (at, !in_space);
+        }
+        if at - run_start >= LONGEST_RUN || at >= LONGEST_CALL {
+            return at;
+        }
+    }
+    text.len()
+}
