@@ -24,6 +24,8 @@ mod gguf;
 mod import;
 mod model;
 pub mod store;
+#[cfg(test)]
+mod tests;
 mod tokenizer;
 
 pub use backend::system_info;

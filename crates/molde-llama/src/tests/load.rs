@@ -1,0 +1,71 @@
+//! Without the checks, most of these files would abort the test process.
+
+use super::assert_fails_with;
+use super::fixtures::{Tiny, load_bytes, spellings, vocabulary};
+use crate::gguf::Value;
+use crate::{Model, Tokenizer, system_info};
+
+#[test]
+fn damaged_files_say_what_is_wrong() {
+    let whole = Tiny::llama().bytes();
+    assert_fails_with(
+        Model::load("no/such/model.gguf"),
+        "cannot read the model no/such/model.gguf",
+    );
+    assert_fails_with(load_bytes(b""), "the file is empty");
+    assert_fails_with(load_bytes(b"<html>Not found</html>"), "not a GGUF file");
+    assert_fails_with(load_bytes(&whole[..1000]), "truncated");
+    assert_fails_with(load_bytes(&whole[..whole.len() - 100]), "truncated");
+    for length in (0..whole.len()).step_by(97) {
+        assert!(load_bytes(&whole[..length]).is_err(), "{length} bytes");
+    }
+}
+
+#[test]
+fn bad_metadata_is_an_error() {
+    let text = |text: &str| Value::String(text.to_owned());
+    let respelled = |id: usize, spelling: &str| {
+        let mut tokens = vocabulary();
+        tokens[id].0 = spelling.to_owned();
+        spellings(tokens)
+    };
+    for (key, value, expected) in [
+        ("tokenizer.ggml.tokens", respelled(7, "b"), "\"b\" twice"),
+        ("tokenizer.ggml.tokens", respelled(7, "b\0c"), "\"b\" twice"),
+        ("tokenizer.ggml.tokens", respelled(266, "last"), "no token for the byte 0xff"),
+        ("tokenizer.ggml.tokens", Value::Strings(Vec::new()), "empty tokens"),
+        ("tokenizer.ggml.tokens", Value::U32(1), "no vocabulary"),
+        ("tokenizer.ggml.model", text("bert"), "BPE and SentencePiece"),
+        ("", Value::U32(1), "empty key"),
+        ("general.alignment", text("32"), "general.alignment"),
+        ("llama.block_count", Value::U32(0), "llama.block_count"),
+        ("llama.block_count", Value::U32(513), "llama.block_count"),
+        ("llama.nextn_predict_layers", Value::U32(2), "nextn_predict_layers"),
+        ("llama.context_length", Value::U32(0), "context_length"),
+        ("llama.expert_count", Value::U32(2), "expert_used_count"),
+        ("llama.expert_count", Value::U32(5000), "expert_count"),
+        ("llama.expert_group_count", Value::U32(2), "expert_group_count"),
+        ("llama.attention.head_count_kv", Value::U32(3), "head_count_kv"),
+        ("llama.attention.causal", Value::Bool(false), "embedding"),
+        ("llama.rope.scaling.type", text("new"), "rope.scaling.type"),
+        // llama.cpp finds these itself, and gives its reason only in the log.
+        ("llama.block_count", Value::U32(2), "blk.1.attn_norm.weight"),
+        ("llama.feed_forward_length", Value::U32(64), "wrong shape"),
+    ] {
+        assert_fails_with(Tiny::llama().with(key, value).load(), expected);
+    }
+}
+
+#[test]
+fn a_vocabulary_alone_is_a_tokenizer_but_no_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("vocabulary.gguf");
+    std::fs::write(&path, Tiny { tensors: Vec::new(), ..Tiny::llama() }.bytes()).unwrap();
+    assert_eq!(Tokenizer::load(&path).unwrap().tokens().len(), vocabulary().len());
+    assert_fails_with(Model::load(&path), "no weights");
+}
+
+#[test]
+fn system_info_names_the_cpu() {
+    assert!(system_info().contains("CPU"), "{}", system_info());
+}
