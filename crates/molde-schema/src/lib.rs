@@ -1,1 +1,3 @@
 //! JSON Schema to shapes.
+
+pub mod hosted;
