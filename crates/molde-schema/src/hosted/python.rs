@@ -46,10 +46,15 @@ fn quoted(text: &str) -> String {
     let escaped = text.chars().map(|character| match character {
         '\\' | '\n' | '\r' | '\t' => character.escape_default().to_string(),
         _ if character == quote => format!("\\{quote}"),
-        _ if character.is_control() || character == '\u{a0}' => {
-            format!("\\x{:02x}", u32::from(character))
-        }
-        _ => character.to_string(),
+        _ if is_printable(character) => character.to_string(),
+        ..='\u{ff}' => format!("\\x{:02x}", u32::from(character)),
+        ..='\u{ffff}' => format!("\\u{:04x}", u32::from(character)),
+        _ => format!("\\U{:08x}", u32::from(character)),
     });
     format!("{quote}{}{quote}", escaped.collect::<String>())
+}
+
+/// Rust draws the same line as Python, for a character that does not start its string.
+fn is_printable(character: char) -> bool {
+    matches!(character, '"' | '\'') || format!(" {character}").escape_debug().count() == 2
 }

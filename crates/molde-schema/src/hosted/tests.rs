@@ -126,6 +126,10 @@ fn transforms_as_the_sdk_does() {
             r#"{"type":"string","description":"d\n\n{pattern: ^a+$, default: None, format: regex}"}"#,
         ),
         (r#"{"type":"string","enum":["a"],"title":"T"}"#, r#"{"enum":["a"],"title":"T"}"#),
+        (
+            r#"{"type":"string","format":"","examples":["ñ\u00ad\u200b\n"]}"#,
+            r#"{"type":"string","description":"{examples: ['ñ\\xad\\u200b\\n']}"}"#,
+        ),
         (r#"{"oneOf":[{"const":null}]}"#, r#"{"anyOf":[{"const":null}]}"#),
         (
             r#"{"type":"object","additionalProperties":{"type":"integer"}}"#,

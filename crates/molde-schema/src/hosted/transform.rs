@@ -35,6 +35,7 @@ fn rewrite(schema: &Value, place: &Place) -> Result<Value, Violation> {
         node.keep("required", |_| true);
     }
     if types.iter().any(|name| name == "string") {
+        node.rest.retain(|&(key, value)| key != "format" || value != "");
         node.keep("format", |format| FORMATS.iter().any(|known| format == known));
     }
     if types.iter().any(|name| name == "array") {
