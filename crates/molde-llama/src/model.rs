@@ -3,11 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::pin::pin;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
-use llama_cpp_2::model::params::kv_overrides::ParamOverrideValue;
 
 use crate::gguf::{self, Header};
 use crate::{Tokenizer, backend};
@@ -92,12 +90,7 @@ pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError
         gguf::vet_weights(&header).map_err(invalid)?;
     }
 
-    let mut params =
-        pin!(LlamaModelParams::default().with_vocab_only(content != Content::Everything));
-    // SentencePiece would put a space before every text, continuations too. `Tokenizer` adds it.
-    let no_space = ParamOverrideValue::Bool(false);
-    params.as_mut().append_kv_override(c"tokenizer.ggml.add_space_prefix", no_space);
-
+    let params = LlamaModelParams::default().with_vocab_only(content == Content::Vocabulary);
     let backend = backend::get();
     let raw = backend::explained(|| LlamaModel::load_from_file(backend, path, &params));
     let raw = raw.map_err(|reason| {

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -58,9 +59,10 @@ struct Shared {
     raw: LlamaModel,
     tokens: Vec<Token>,
     markers: HashMap<String, TokenId>,
-    /// Finds the spellings of markers; pattern `i` spells `marker_ids[i]`.
-    marker_finder: AhoCorasick,
-    marker_ids: Vec<TokenId>,
+    /// Finds the tokens that llama.cpp matches whole instead of merging: the markers, and any
+    /// user-defined whitespace. Pattern `i` spells `whole_ids[i]`.
+    whole_finder: AhoCorasick,
+    whole_ids: Vec<TokenId>,
     byte_tokens: [Option<TokenId>; 256],
     space_prefix: bool,
     template: Option<String>,
@@ -69,6 +71,9 @@ struct Shared {
 
 /// SentencePiece's stand-in for a space. llama.cpp would read one in the text as a space.
 const SPACE_SIGN: char = '\u{2581}';
+
+/// A noncharacter, which no vocabulary has a token for.
+const DECOY: &str = "\u{10ffff}";
 
 /// Some of llama.cpp's pre-tokenizers recurse once for each character of a word, so a word or a run
 /// of spaces is cut after this many bytes.
@@ -101,18 +106,22 @@ impl Tokenizer {
                 byte_tokens[usize::from(byte)] = Some(id);
             }
         }
-        let marker_finder = AhoCorasick::builder()
+        let added = vocab.tokens().filter(|&id| vocab.attr(id).contains(Attr::UserDefined));
+        let added = added.map(|id| id.0.cast_unsigned());
+        let added_text = added.filter(|&id| tokens[id as usize].kind == TokenKind::Text);
+        let whole_ids: Vec<TokenId> = markers.values().copied().chain(added_text).collect();
+        let whole_finder = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
-            .build(markers.keys())
+            .build(whole_ids.iter().map(|&id| &tokens[id as usize].bytes))
             .map_err(|error| format!("its markers cannot be indexed: {error}"))?;
         let space_prefix = header.text("tokenizer.ggml.model") == Some("llama")
             && header.get("tokenizer.ggml.add_space_prefix") != Some(&Value::Bool(false));
         Ok(Tokenizer(Arc::new(Shared {
             raw,
             tokens,
-            marker_ids: markers.values().copied().collect(),
             markers,
-            marker_finder,
+            whole_finder,
+            whole_ids,
             byte_tokens,
             space_prefix,
             template: header.text("tokenizer.chat_template").map(str::to_owned),
@@ -180,12 +189,13 @@ impl Tokenizer {
                 Part::Text(plain) => text.push_str(plain),
                 Part::Markup(markup) => {
                     let mut done = 0;
-                    for found in self.0.marker_finder.find_iter(markup) {
-                        let marker = self.0.marker_ids[found.pattern()];
-                        text.push_str(&markup[done..found.start()]);
+                    for (found, marker) in
+                        self.find_whole(markup).filter(|&(_, id)| !self.is_text(id))
+                    {
+                        text.push_str(&markup[done..found.start]);
                         self.push_segment(&text, Some(marker), &mut ids);
                         text.clear();
-                        done = found.end();
+                        done = found.end;
                     }
                     text.push_str(&markup[done..]);
                 }
@@ -225,20 +235,36 @@ impl Tokenizer {
             if index > 0 {
                 self.push_bytes(SPACE_SIGN.encode_utf8(&mut [0; 4]).as_bytes(), ids);
             }
-            // llama.cpp finds user-defined markers even when told not to, so cut inside each one.
+            // llama.cpp finds user-defined tokens even when told not to, so it must never see one.
             while !rest.is_empty() {
-                let found = self.0.marker_finder.find(rest);
-                let cut = found.map_or(rest.len(), |at| rest.ceil_char_boundary(at.start() + 1));
-                self.push_markerless(&rest[..cut], ids);
-                rest = &rest[cut..];
+                let (before, id, after) = match self.find_whole(rest).next() {
+                    Some((found, id)) if self.is_text(id) => (found.start, Some(id), found.end),
+                    Some((marker, _)) => {
+                        let inside = rest.ceil_char_boundary(marker.start + 1);
+                        (inside, None, inside)
+                    }
+                    None => (rest.len(), None, rest.len()),
+                };
+                self.push_merged(&rest[..before], ids);
+                ids.extend(id);
+                rest = &rest[after..];
             }
         }
     }
 
-    fn push_markerless(&self, mut text: &str, ids: &mut Vec<TokenId>) {
+    fn find_whole(&self, text: &str) -> impl Iterator<Item = (Range<usize>, TokenId)> {
+        let found = self.0.whole_finder.find_iter(text);
+        found.map(|found| (found.range(), self.0.whole_ids[found.pattern()]))
+    }
+
+    fn is_text(&self, id: TokenId) -> bool {
+        self.0.tokens[id as usize].kind == TokenKind::Text
+    }
+
+    fn push_merged(&self, mut text: &str, ids: &mut Vec<TokenId>) {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(safe_length(text));
-            for LlamaToken(id) in self.raw().vocab().tokenize(piece.as_bytes(), false, false) {
+            for LlamaToken(id) in self.tokenize_without_space(piece) {
                 match self.0.tokens.get(id as usize) {
                     Some(Token { kind: TokenKind::Text, .. }) => ids.push(id.cast_unsigned()),
                     Some(Token { bytes, .. }) => self.push_bytes(bytes, ids),
@@ -247,6 +273,16 @@ impl Tokenizer {
             }
             text = rest;
         }
+    }
+
+    /// SentencePiece puts a space before whatever it is given. So it is given a decoy first, which
+    /// merges with nothing, and the tokens of the space and the decoy are dropped.
+    fn tokenize_without_space(&self, text: &str) -> Vec<LlamaToken> {
+        let tokenize = |text: &str| self.raw().vocab().tokenize(text.as_bytes(), false, false);
+        if !self.0.space_prefix {
+            return tokenize(text);
+        }
+        tokenize(&format!("{DECOY}{text}")).into_iter().skip(tokenize(DECOY).len()).collect()
     }
 
     fn push_bytes(&self, bytes: &[u8], ids: &mut Vec<TokenId>) {

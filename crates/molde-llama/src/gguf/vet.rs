@@ -66,7 +66,7 @@ pub(crate) fn vet_weights(header: &Header) -> Result<(), String> {
     let rules = [
         ("block_count", (1..=MAX_LAYERS).contains(&layers)),
         ("nextn_predict_layers", count("nextn_predict_layers") < layers),
-        ("context_length", count("context_length") > 0),
+        ("context_length", count("context_length").cast_signed() > 0),
         ("embedding_length", count("embedding_length") > 0),
         ("attention.head_count_kv", kv_heads == 0 || heads.is_multiple_of(kv_heads)),
         ("expert_count", experts <= MAX_EXPERTS),

@@ -42,6 +42,7 @@ fn bad_metadata_is_an_error() {
         ("llama.block_count", Value::U32(513), "llama.block_count"),
         ("llama.nextn_predict_layers", Value::U32(2), "nextn_predict_layers"),
         ("llama.context_length", Value::U32(0), "context_length"),
+        ("llama.context_length", Value::U32(1 << 31), "context_length"),
         ("llama.expert_count", Value::U32(2), "expert_used_count"),
         ("llama.expert_count", Value::U32(5000), "expert_count"),
         ("llama.expert_group_count", Value::U32(2), "expert_group_count"),
