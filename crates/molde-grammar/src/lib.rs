@@ -1,1 +1,44 @@
-//! Shapes to allowed tokens.
+//! Which tokens may come next, so that a model's output matches a JSON Schema.
+//!
+//! Four nouns, in the order of use: a [`Vocabulary`] is prepared once per model, a [`Grammar`]
+//! once per schema, and a [`Matcher`] once per output, which fills a [`Mask`] at each step. The
+//! crate is pure Rust and works with any inference engine.
+//!
+//! ```
+//! use molde_grammar::{Grammar, Mask, Matcher, Schema, Token, Vocabulary};
+//!
+//! let texts = ["[", "]", "1", "25", ",", " "].map(|text| Token::Text(text.into()));
+//! let vocabulary = Vocabulary::new(texts.into_iter().chain([Token::End]))?;
+//! let schema = serde_json::json!({ "type": "array", "items": { "enum": [1, 2] } });
+//! let grammar = Grammar::json(&Schema::compile(&schema)?);
+//!
+//! let mut matcher = Matcher::new(&grammar, &vocabulary);
+//! let mut mask = Mask::new(&vocabulary);
+//! matcher.accept(0)?;
+//! matcher.fill_mask(&mut mask)?;
+//! assert_eq!(mask.iter().collect::<Vec<_>>(), [1, 2]); // `]` or `1`
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Masks are exact: a text token is allowed when, and only when, its bytes can be accepted one by
+//! one. And every allowed token leads to some complete output.
+
+mod grammar;
+mod json;
+mod mask;
+mod masks;
+mod matcher;
+mod state;
+mod text;
+mod utf8;
+mod vocabulary;
+mod walk;
+
+pub use molde_schema::Schema;
+
+pub use self::grammar::{Grammar, GrammarError, Section};
+pub use self::mask::Mask;
+pub use self::matcher::{Checkpoint, MatchError, Matcher};
+pub use self::state::{Boundary, Edge, Reading};
+pub use self::vocabulary::{Token, TokenId, Vocabulary, VocabularyError};
+pub use self::walk::{WalkError, random_text};

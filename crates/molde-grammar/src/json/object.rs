@@ -1,0 +1,106 @@
+//! An open object, under each rule that it can still meet.
+
+use molde_schema::Schema;
+use molde_schema::shape::{Key, ObjectProgress, ObjectRule, ShapeId, Variant};
+use smallvec::SmallVec;
+
+use super::Shapes;
+use super::datum::Strings;
+use super::frame::served;
+use super::string::Owner;
+
+#[derive(Clone, Debug)]
+pub(super) struct ObjectThread {
+    shape: ShapeId,
+    index: u32,
+    pub(super) progress: ObjectProgress,
+    /// The latest key, as this thread's rule sees it.
+    key: Option<Key>,
+}
+
+impl ObjectThread {
+    #[inline]
+    pub(super) fn rule<'s>(&self, schema: &'s Schema) -> &'s ObjectRule {
+        &schema.shape(self.shape).objects[self.index as usize]
+    }
+
+    #[inline]
+    pub(super) fn allows(&self, schema: &Schema, key: Key) -> bool {
+        self.rule(schema).allows(&self.progress, key)
+    }
+
+    #[inline]
+    pub(super) fn variants(&self, schema: &Schema) -> impl Iterator<Item = Variant> {
+        self.key.into_iter().flat_map(|key| self.rule(schema).values(&self.progress, key))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ObjectFrame {
+    pub(super) threads: SmallVec<[ObjectThread; 1]>,
+    /// The keys so far that some rule does not name. A rule keeps track of its own names.
+    pub(super) keys: Strings,
+}
+
+impl ObjectFrame {
+    pub(super) fn new(schema: &Schema, shapes: &[ShapeId]) -> Option<Self> {
+        let mut threads = SmallVec::new();
+        for &shape in shapes {
+            for (rule, index) in schema.shape(shape).objects.iter().zip(0..) {
+                threads.push(ObjectThread { shape, index, progress: rule.start(), key: None });
+            }
+        }
+        (!threads.is_empty()).then(|| Self { threads, keys: Strings::default() })
+    }
+
+    /// The object after the key `text`, which the threads in `matches` take.
+    #[inline]
+    pub(super) fn after_key(
+        &self,
+        schema: &Schema,
+        text: &[u8],
+        matches: impl Iterator<Item = (Owner, Key)>,
+    ) -> Option<Self> {
+        let (mut threads, mut previous, mut is_unnamed) = (SmallVec::new(), None, false);
+        for (owner, key) in matches {
+            // Overlapping languages of one region match one after the other.
+            if let Owner::Key(index) = owner
+                && previous.replace(index) != Some(index)
+            {
+                let thread = &self.threads[index as usize];
+                let progress = thread.rule(schema).after_key(&thread.progress, key);
+                threads.push(ObjectThread { progress, key: Some(key), ..*thread });
+                is_unnamed |= matches!(key, Key::Region(_));
+            }
+        }
+        let mut keys = self.keys.clone();
+        if is_unnamed && text != super::STAND_IN {
+            keys.insert(text.into());
+        }
+        (!threads.is_empty()).then_some(Self { threads, keys })
+    }
+
+    /// `None` if no rule takes the value, and `Some(None)` if it changes nothing.
+    #[inline]
+    pub(super) fn after_value(&self, schema: &Schema, matched: &[ShapeId]) -> Option<Option<Self>> {
+        let served =
+            |thread: &ObjectThread| served(thread.variants(schema), |s| matched.contains(&s));
+        let is_unmoved = |thread: &ObjectThread| {
+            served(thread).is_some_and(|d| d & thread.progress.open_duties() == 0)
+        };
+        if self.threads.iter().all(is_unmoved) {
+            return Some(None);
+        }
+        let mut next = self.clone();
+        next.threads
+            .retain(|thread| served(thread).map(|duties| thread.progress.serve(duties)).is_some());
+        (!next.threads.is_empty()).then_some(Some(next))
+    }
+
+    /// The shapes under which the object may end here.
+    #[inline]
+    pub(super) fn closable(&self, schema: &Schema) -> Shapes {
+        let closable = self.threads.iter().filter(|t| t.rule(schema).can_close(&t.progress));
+        closable.map(|thread| thread.shape).collect()
+    }
+}

@@ -1,0 +1,380 @@
+//! A string that is being written: a key or a value.
+//!
+//! A *cursor* follows one set of strings that the text may belong to. The lexeme lives while some
+//! cursor can still reach a string that is not ruled out.
+
+use std::ops::{Range, RangeInclusive};
+
+use molde_schema::shape::{Dfa, Key, Language, ShapeId, StateId, Words};
+use molde_schema::{Schema, Spelling};
+use smallvec::SmallVec;
+
+use super::datum::Strings;
+use super::escape::{Pending, Unit};
+use super::frame::Frame;
+
+/// Whose strings a cursor follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Value(ShapeId),
+    /// The keys of the object thread with this index.
+    Key(u32),
+}
+
+/// One of an owner's languages. A value's all lie in region 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub(crate) owner: Owner,
+    pub(crate) region: u16,
+    index: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cursor {
+    /// The owner's listed words that start with the text so far.
+    Words {
+        owner: Owner,
+        start: u32,
+        end: u32,
+    },
+    Language {
+        source: Source,
+        state: StateId,
+    },
+}
+
+/// What cursors refer to: the schema, and the container around the string.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) frame: Option<&'a Frame>,
+}
+
+impl<'a> Scope<'a> {
+    #[inline]
+    pub(crate) fn words(self, owner: Owner) -> &'a Words {
+        match owner {
+            Owner::Value(shape) => &self.schema.shape(shape).words,
+            Owner::Key(thread) => self.thread(thread).rule(self.schema).names(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn language(self, source: Source) -> &'a Language {
+        let languages = match source.owner {
+            Owner::Value(shape) => &self.schema.shape(shape).languages,
+            Owner::Key(thread) => {
+                self.thread(thread).rule(self.schema).regions()[usize::from(source.region)].keys()
+            }
+        };
+        &languages[usize::from(source.index)]
+    }
+
+    /// The strings that a language's cursor must not end on.
+    #[inline]
+    pub(crate) fn exceptions(self, source: Source) -> &'a Words {
+        match source.owner {
+            Owner::Value(_) => self.language(source).exceptions(),
+            Owner::Key(_) => self.words(source.owner),
+        }
+    }
+
+    /// Whether the owner's words, or a `language` of its, must be spelled the plain way. Free text
+    /// never must: a model that wants `\u00e9` would be forced into a control character.
+    #[inline]
+    pub(crate) fn is_plain(self, owner: Owner, language: Option<&Language>) -> bool {
+        self.schema.style().spelling == Spelling::Plain
+            && (matches!(owner, Owner::Key(_))
+                || language.is_none_or(|l| l.dfa().is_printable_ascii()))
+    }
+
+    #[inline]
+    fn thread(self, index: u32) -> &'a super::object::ObjectThread {
+        &self.frame.map_or(&[][..], Frame::object_threads)[index as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StringLexeme {
+    pub(crate) pending: Pending,
+    /// In characters.
+    pub(crate) length: u32,
+    /// The decoded text, kept only if something depends on it.
+    pub(crate) text: SmallVec<[u8; 32]>,
+    keeps_text: bool,
+    pub(crate) is_key: bool,
+    pub(crate) cursors: SmallVec<[Cursor; 2]>,
+    pub(crate) forbidden: Strings,
+}
+
+pub(crate) enum Fed {
+    Inside,
+    Closed,
+}
+
+impl StringLexeme {
+    /// A string value of one of `shapes`, unless there is none.
+    pub(super) fn value(scope: Scope, shapes: &[ShapeId], forbidden: Strings) -> Option<Self> {
+        let mut lexeme = Self::new(false, forbidden);
+        lexeme.keeps_text = scope.frame.is_some_and(Frame::keeps_values);
+        for &shape in shapes {
+            lexeme.add_words(scope, Owner::Value(shape));
+            lexeme.add_languages(
+                scope,
+                Owner::Value(shape),
+                0,
+                &scope.schema.shape(shape).languages,
+            );
+        }
+        (!lexeme.cursors.is_empty()).then_some(lexeme)
+    }
+
+    /// The next key of the object around, unless there is none.
+    pub(super) fn key(schema: &Schema, frame: &Frame, forbidden: Strings) -> Option<Self> {
+        let scope = Scope { schema, frame: Some(frame) };
+        let mut lexeme = Self::new(true, forbidden);
+        for (thread, index) in frame.object_threads().iter().zip(0..) {
+            lexeme.add_words(scope, Owner::Key(index));
+            for (keys, region) in thread.rule(schema).regions().iter().zip(0..) {
+                if thread.allows(schema, Key::Region(region.into())) {
+                    lexeme.add_languages(scope, Owner::Key(index), region, keys.keys());
+                }
+            }
+        }
+        (!lexeme.cursors.is_empty()).then_some(lexeme)
+    }
+
+    fn new(is_key: bool, forbidden: Strings) -> Self {
+        let (pending, text, cursors) = Default::default();
+        Self { pending, length: 0, text, keeps_text: is_key, is_key, cursors, forbidden }
+    }
+
+    fn add_words(&mut self, scope: Scope, owner: Owner) {
+        let Range { start, end } = scope.words(owner).indices();
+        if let Some(start) = (start..end).find(|&word| self.permits(scope, owner, word)) {
+            self.cursors.push(Cursor::Words { owner, start, end });
+            self.keeps_text = true;
+        }
+    }
+
+    fn add_languages(&mut self, scope: Scope, owner: Owner, region: u16, languages: &[Language]) {
+        for (language, index) in languages.iter().zip(0..) {
+            let source = Source { owner, region, index };
+            if self.can_finish(scope, source, &[], Dfa::START, 0) {
+                self.cursors.push(Cursor::Language { source, state: Dfa::START });
+                self.keeps_text |= !language.exceptions().is_empty();
+            }
+        }
+    }
+
+    /// Takes one byte. After `None` the lexeme is spoilt.
+    #[inline]
+    pub(crate) fn feed(&mut self, scope: Scope, byte: u8) -> Option<Fed> {
+        match self.pending.feed(byte)? {
+            Unit::Quote => return Some(Fed::Closed),
+            Unit::Character { character, is_plain } => self.push(scope, character, is_plain),
+            Unit::Pending(pending) => {
+                self.pending = pending;
+                self.keep(|lexeme, cursor| lexeme.awaits(scope, cursor).then_some(cursor));
+            }
+        }
+        (!self.cursors.is_empty()).then_some(Fed::Inside)
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, scope: Scope, character: char, is_plain: bool) {
+        let mut buffer = [0; 4];
+        let bytes = character.encode_utf8(&mut buffer).as_bytes();
+        let depth = self.text.len();
+        if self.keeps_text {
+            bytes.iter().for_each(|&byte| self.text.push(byte));
+        }
+        self.pending = Pending::None;
+        self.length = self.length.saturating_add(1);
+        self.keep(|lexeme, cursor| match cursor {
+            Cursor::Words { owner, start, end } => {
+                let words = scope.words(owner);
+                let narrow = |range, (depth, &byte)| words.narrow(range, depth, byte);
+                let Range { start, end } = (depth..).zip(bytes).fold(start..end, narrow);
+                let start = (start..end).find(|&word| lexeme.permits(scope, owner, word))?;
+                (is_plain || !scope.is_plain(owner, None)).then_some(Cursor::Words {
+                    owner,
+                    start,
+                    end,
+                })
+            }
+            Cursor::Language { source, state } => {
+                let language = scope.language(source);
+                let state = language.dfa().step(state, character)?;
+                let lives = (is_plain || !scope.is_plain(source.owner, Some(language)))
+                    && lexeme.can_finish(scope, source, &lexeme.text, state, lexeme.length);
+                lives.then_some(Cursor::Language { source, state })
+            }
+        });
+    }
+
+    #[inline]
+    fn keep(&mut self, advance: impl Fn(&Self, Cursor) -> Option<Cursor>) {
+        let mut kept = 0;
+        for index in 0..self.cursors.len() {
+            if let Some(cursor) = advance(self, self.cursors[index]) {
+                self.cursors[kept] = cursor;
+                kept += 1;
+            }
+        }
+        self.cursors.truncate(kept);
+    }
+
+    /// The owners whose strings include the text as it stands, each with what it is as a key.
+    pub(super) fn matches(&self, scope: Scope) -> impl Iterator<Item = (Owner, Key)> {
+        self.cursors.iter().filter_map(move |&cursor| match cursor {
+            // A cursor starts at a permitted word, and a word sorts before all that extend it.
+            Cursor::Words { owner, start, .. } => (scope.words(owner).get(start).len()
+                == self.text.len())
+            .then_some((owner, Key::Name(start))),
+            Cursor::Language { source, state } => {
+                let ends = scope.language(source).can_end(state, self.length)
+                    && !self.rules_out(scope, source, &self.text);
+                ends.then_some((source.owner, Key::Region(source.region.into())))
+            }
+        })
+    }
+
+    /// About how many characters are needed before the closing quote.
+    pub(crate) fn distance(&self, scope: Scope) -> u32 {
+        let distances = self.cursors.iter().map(|&cursor| match cursor {
+            Cursor::Words { owner, start, .. } => {
+                (scope.words(owner).get(start).len() - self.text.len()) as u32
+            }
+            Cursor::Language { source, state } => {
+                scope.language(source).shortest(state, self.length)
+            }
+        });
+        distances.min().unwrap_or(0)
+    }
+
+    /// Whether the owner's word with this index may be written here.
+    #[inline]
+    pub(crate) fn permits(&self, scope: Scope, owner: Owner, word: u32) -> bool {
+        let is_allowed = match owner {
+            Owner::Value(_) => true,
+            Owner::Key(thread) => scope.thread(thread).allows(scope.schema, Key::Name(word)),
+        };
+        is_allowed
+            && (self.forbidden.is_empty() || !self.forbidden.contains(scope.words(owner).get(word)))
+    }
+
+    /// Whether the pending character can become one that `cursor` goes on with.
+    fn awaits(&self, scope: Scope, cursor: Cursor) -> bool {
+        match cursor {
+            Cursor::Words { owner, start, end } => {
+                let ranges = self.pending.ranges(scope.is_plain(owner, None));
+                (start..end).any(|word| {
+                    let rest = &scope.words(owner).get(word)[self.text.len()..];
+                    first_character(rest)
+                        .is_some_and(|next| ranges.iter().any(|r| r.contains(&next)))
+                        && self.permits(scope, owner, word)
+                })
+            }
+            Cursor::Language { source, state } => {
+                let language = scope.language(source);
+                let ranges = self.pending.ranges(scope.is_plain(source.owner, Some(language)));
+                let mut next =
+                    ranges.into_iter().flat_map(|r| continuations(language, state, self.length, r));
+                next.any(|(character, state)| {
+                    self.can_finish(
+                        scope,
+                        source,
+                        &extended(&self.text, character),
+                        state,
+                        self.length + 1,
+                    )
+                })
+            }
+        }
+    }
+
+    /// Whether `text`, which leads to `state`, can become a string that is not ruled out.
+    #[inline]
+    fn can_finish(
+        &self,
+        scope: Scope,
+        source: Source,
+        text: &[u8],
+        state: StateId,
+        length: u32,
+    ) -> bool {
+        let language = scope.language(source);
+        language.can_finish(state, length)
+            && (!self.is_shadowed(scope, source, text)
+                || self.can_escape(scope, source, text, state, length))
+    }
+
+    /// Whether strings that are ruled out might be all that `text` can become.
+    #[inline]
+    pub(crate) fn is_shadowed(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
+        let exceptions = scope.exceptions(source);
+        let extends_text = |word: &[u8]| word.starts_with(text);
+        !scope.language(source).is_endless()
+            && (self.forbidden.at_or_after(text).is_some_and(extends_text)
+                || exceptions.at_or_after(text).is_some_and(extends_text))
+    }
+
+    /// Searches for a way out of the shadow. It only ever follows prefixes of strings that are
+    /// ruled out, so it is short.
+    fn can_escape(
+        &self,
+        scope: Scope,
+        source: Source,
+        text: &[u8],
+        state: StateId,
+        length: u32,
+    ) -> bool {
+        let language = scope.language(source);
+        let mut stack = vec![(SmallVec::from_slice(text), state, length)];
+        while let Some((text, state, length)) = stack.pop() {
+            if language.can_end(state, length) && !self.rules_out(scope, source, &text) {
+                return true;
+            }
+            for (character, state) in continuations(language, state, length, 0..=char::MAX.into()) {
+                let longer = extended(&text, character);
+                if !self.is_shadowed(scope, source, &longer) {
+                    return true;
+                }
+                stack.push((longer, state, length + 1));
+            }
+        }
+        false
+    }
+
+    fn rules_out(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
+        self.forbidden.contains(text) || scope.exceptions(source).find(text).is_some()
+    }
+}
+
+/// The characters in `range` that `language` can go on with, and the state after each.
+fn continuations(
+    language: &Language,
+    state: StateId,
+    length: u32,
+    range: RangeInclusive<u32>,
+) -> impl Iterator<Item = (char, StateId)> {
+    let steps = language.dfa().steps(state, range);
+    let live = steps.filter(move |&(_, next)| language.can_finish(next, length.saturating_add(1)));
+    live.flat_map(|(run, next)| {
+        run.filter_map(char::from_u32).map(move |character| (character, next))
+    })
+}
+
+fn extended(text: &[u8], character: char) -> SmallVec<[u8; 32]> {
+    let mut longer = SmallVec::from_slice(text);
+    longer.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    longer
+}
+
+fn first_character(utf8: &[u8]) -> Option<u32> {
+    match *utf8.first()? {
+        ascii @ ..0x80 => Some(ascii.into()),
+        _ => utf8[..utf8.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(u32::from),
+    }
+}

@@ -1,0 +1,78 @@
+//! The set of tokens that may come next, one bit per token.
+//!
+//! Token `t` is bit `t % 32` of word `t / 32`, and 1 means allowed: the layout that inference
+//! engines share. Bits past the end of the vocabulary are always zero.
+
+use crate::{TokenId, Vocabulary};
+
+/// A buffer for [`Matcher::fill_mask`](crate::Matcher::fill_mask). Refilling it never allocates.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mask(Box<[u32]>);
+
+impl Mask {
+    /// An empty mask as wide as `vocabulary`.
+    pub fn new(vocabulary: &Vocabulary) -> Self {
+        Self(vec![0; words_for(vocabulary.len())].into())
+    }
+
+    /// The bits, 32 tokens to a word.
+    pub fn words(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// Whether `token` is allowed.
+    pub fn contains(&self, token: TokenId) -> bool {
+        self.0.get(token as usize / 32).is_some_and(|word| word >> (token % 32) & 1 == 1)
+    }
+
+    /// How many tokens are allowed.
+    pub fn count(&self) -> usize {
+        count(&self.0)
+    }
+
+    /// The allowed tokens, ascending.
+    pub fn iter(&self) -> impl Iterator<Item = TokenId> {
+        members(self.0.iter().copied())
+    }
+}
+
+impl AsMut<[u32]> for Mask {
+    fn as_mut(&mut self) -> &mut [u32] {
+        &mut self.0
+    }
+}
+
+pub(crate) fn words_for(bits: usize) -> usize {
+    bits.div_ceil(32)
+}
+
+#[inline]
+pub(crate) fn has(words: &[u32], member: u32) -> bool {
+    words[member as usize / 32] >> (member % 32) & 1 == 1
+}
+
+#[inline]
+pub(crate) fn insert(words: &mut [u32], member: u32) {
+    words[member as usize / 32] |= 1 << (member % 32);
+}
+
+#[inline]
+pub(crate) fn insert_all(words: &mut [u32], members: &[u32]) {
+    members.iter().for_each(|&member| insert(words, member));
+}
+
+#[inline]
+pub(crate) fn remove(words: &mut [u32], member: u32) {
+    words[member as usize / 32] &= !(1 << (member % 32));
+}
+
+pub(crate) fn count(words: &[u32]) -> usize {
+    words.iter().map(|word| word.count_ones() as usize).sum()
+}
+
+pub(crate) fn members(words: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+    words.zip(0u32..).filter(|(word, _)| *word != 0).flat_map(|(word, index)| {
+        let rest = |word: &u32| Some(word & (word - 1)).filter(|&rest| rest != 0);
+        std::iter::successors(Some(word), rest).map(move |word| 32 * index + word.trailing_zeros())
+    })
+}

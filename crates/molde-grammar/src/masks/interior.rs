@@ -1,0 +1,243 @@
+//! The parts of masks that depend on no stack, built on first use and shared by content.
+
+use std::sync::Arc;
+
+use molde_schema::shape::{Language, NumberRule, StateId, UNBOUNDED};
+
+use super::Canvas;
+use super::probe::{Probe, Prober};
+use crate::json::escape::Pending;
+use crate::json::number::Prefix;
+use crate::text::{FreeText, TextState, TextStep};
+use crate::vocabulary::inside::Inside;
+use crate::vocabulary::trie::{NodeId, Trie};
+use crate::{Vocabulary, mask};
+
+/// Above this many tokens, copying a whole bitset is quicker than setting their bits.
+const MOST_SPARSE: usize = 512;
+
+/// Above this many tokens, walking the trie again is quicker than judging each.
+const MOST_DOUBTFUL: usize = 4000;
+
+/// All that an interior depends on.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum InteriorKey {
+    String {
+        index: u32,
+        automaton: u128,
+        state: StateId,
+        pending: Pending,
+        is_plain: bool,
+        /// The characters still needed, and still allowed.
+        room: (u32, u32),
+    },
+    /// A subtree is told by the address of its summary, which lives as long as the cache does.
+    Number(usize, Box<(NumberRule, Prefix)>),
+    Text(Arc<[String]>, TextState),
+}
+
+pub(crate) type Shared = Arc<Interior>;
+
+#[derive(Debug)]
+pub(crate) struct Interior {
+    pub(super) tokens: Tokens,
+    /// For a string, the contents that may close it, as a bitset; empty if all may. For free
+    /// text, the tokens that complete a marker.
+    pub(super) exits: Box<[u32]>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Tokens {
+    Dense(Arc<[u32]>),
+    Sparse(Arc<[u32]>),
+}
+
+impl Tokens {
+    fn from_words(words: Vec<u32>) -> Self {
+        match mask::count(&words) {
+            ..=MOST_SPARSE => Self::Sparse(mask::members(words.into_iter()).collect()),
+            _ => Self::Dense(words.into()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn paint(&self, canvas: &mut Canvas) {
+        match self {
+            Self::Dense(words) => canvas.add_words(words),
+            Self::Sparse(ids) => canvas.add(ids),
+        }
+    }
+}
+
+impl Interior {
+    fn shared(tokens: Tokens, exits: Vec<u32>) -> (Shared, usize) {
+        let (Tokens::Dense(numbers) | Tokens::Sparse(numbers)) = &tokens;
+        let bytes = size_of::<Self>() + 4 * (numbers.len() + exits.len());
+        (Arc::new(Self { tokens, exits: exits.into() }), bytes)
+    }
+}
+
+/// A place in a string, for the tokens of one index.
+#[derive(Clone, Copy)]
+pub(super) struct StringPlace<'a> {
+    pub(super) vocabulary: &'a Vocabulary,
+    pub(super) inside: &'a Inside,
+    pub(super) language: &'a Language,
+    pub(super) probe: Probe,
+    pub(super) is_plain: bool,
+}
+
+impl StringPlace<'_> {
+    #[inline]
+    pub(super) fn interior(self) -> Shared {
+        let room = self.room();
+        self.vocabulary.0.cache.get_or_insert(self.key(room), || {
+            let tokens = match room {
+                (0, UNBOUNDED) => self.walk(false),
+                _ => self.shortened(room).unwrap_or_else(|| self.walk(true)),
+            };
+            Interior::shared(tokens, self.closing_contents(true))
+        })
+    }
+
+    /// The characters still needed and still allowed, with differences that no token can feel
+    /// levelled out, so that more places share one interior.
+    #[inline]
+    fn room(self) -> (u32, u32) {
+        let (min, max) = self.language.lengths();
+        let longest = u32::from(self.inside.stays.below(Trie::ROOT).depth) + 1;
+        let needed = min.saturating_sub(self.probe.length);
+        let allowed = if max == UNBOUNDED { max } else { max - self.probe.length };
+        let is_roomy = allowed >= needed.max(longest).saturating_add(self.detour(needed));
+        match is_roomy && self.detour(needed) < UNBOUNDED / 2 {
+            true => (needed.min(longest), UNBOUNDED),
+            false => (needed, allowed),
+        }
+    }
+
+    fn detour(self, needed: u32) -> u32 {
+        if needed == 0 { self.language.dfa().farthest() } else { self.language.detour() }
+    }
+
+    fn key(self, room: (u32, u32)) -> InteriorKey {
+        let Probe { state, pending, .. } = self.probe;
+        let automaton = self.language.dfa().fingerprint();
+        InteriorKey::String {
+            index: self.inside.serial,
+            automaton,
+            state,
+            pending,
+            is_plain: self.is_plain,
+            room,
+        }
+    }
+
+    fn is_whole_vocabulary(self) -> bool {
+        std::ptr::eq(self.inside, &self.vocabulary.0.inside)
+    }
+
+    fn walk(self, counts: bool) -> Tokens {
+        let mut prober = Prober::new(self.language, self.is_plain, counts);
+        if self.is_whole_vocabulary() {
+            let mut words = vec![0; mask::words_for(self.vocabulary.len())];
+            prober.stays(&self.inside.stays, self.probe, &mut |ids| {
+                mask::insert_all(&mut words, ids)
+            });
+            return Tokens::from_words(words);
+        }
+        let mut found = Vec::new();
+        prober.stays(&self.inside.stays, self.probe, &mut |ids| found.extend_from_slice(ids));
+        Tokens::Sparse(found.into())
+    }
+
+    /// The interior under a length limit, made from the one without. Short tokens surely fit and
+    /// long ones surely do not, so only those in between are judged.
+    fn shortened(self, (needed, allowed): (u32, u32)) -> Option<Tokens> {
+        let surely = allowed.checked_sub(self.detour(needed)).filter(|&surely| surely >= needed)?;
+        if !self.is_whole_vocabulary()
+            || self.probe.pending != Pending::None
+            || self.detour(needed) >= UNBOUNDED / 2
+        {
+            return None;
+        }
+        let unlimited = self.vocabulary.0.cache.get_or_insert(self.key((0, UNBOUNDED)), || {
+            Interior::shared(self.walk(false), self.closing_contents(false))
+        });
+        if allowed == UNBOUNDED {
+            return Some(unlimited.tokens.clone());
+        }
+        let Tokens::Dense(all) = &unlimited.tokens else { return None };
+        let (short, fitting) =
+            (self.vocabulary.no_longer_than(surely), self.vocabulary.no_longer_than(allowed));
+        let mut words: Vec<u32> = all.iter().zip(short).map(|(all, short)| all & short).collect();
+        if surely < allowed {
+            let doubtful: Vec<u32> =
+                all.iter().zip(short).zip(fitting).map(|((a, s), f)| a & f & !s).collect();
+            if mask::count(&doubtful) > MOST_DOUBTFUL {
+                return None;
+            }
+            let prober = Prober::new(self.language, self.is_plain, true);
+            for token in mask::members(doubtful.into_iter()) {
+                let mut bytes = self.vocabulary.text(token)?.iter();
+                if bytes.try_fold(self.probe, |probe, &byte| prober.step(probe, byte)).is_some() {
+                    mask::insert(&mut words, token);
+                }
+            }
+        }
+        Some(Tokens::Dense(words.into()))
+    }
+
+    fn closing_contents(self, counts: bool) -> Vec<u32> {
+        let contents = self.inside.contents.len();
+        let mut words = vec![0; mask::words_for(contents)];
+        if self.probe.pending == Pending::None {
+            let prober = Prober::new(self.language, self.is_plain, counts);
+            let mut found = |ids: &[u32]| mask::insert_all(&mut words, ids);
+            prober.ends(&self.inside.content_trie, Trie::ROOT, self.probe, &mut found);
+        }
+        if mask::count(&words) == contents { Vec::new() } else { words }
+    }
+}
+
+/// The ids below a node of digits that a number goes on with, as `search` finds them.
+pub(super) fn of_number(
+    vocabulary: &Vocabulary,
+    (trie, node): (&Trie, NodeId),
+    rule: &NumberRule,
+    prefix: &Prefix,
+    search: impl FnOnce() -> Vec<u32>,
+) -> Shared {
+    let subtree = std::ptr::from_ref(trie.below(node)).addr();
+    let key = InteriorKey::Number(subtree, Box::new((rule.clone(), prefix.clone())));
+    vocabulary.0.cache.get_or_insert(key, || {
+        let (interior, bytes) = Interior::shared(Tokens::Sparse(search().into()), Vec::new());
+        (interior, bytes + rule.heap_bytes())
+    })
+}
+
+pub(super) fn of_text(vocabulary: &Vocabulary, text: &FreeText, state: TextState) -> Shared {
+    fn visit(
+        trie: &Trie,
+        node: NodeId,
+        text: &FreeText,
+        state: TextState,
+        found: &mut [Vec<u32>; 2],
+    ) {
+        for (byte, child) in trie.children(node) {
+            match text.step(state, byte) {
+                TextStep::Inside(next) => {
+                    mask::insert_all(&mut found[0], trie.ids_at(child));
+                    visit(trie, child, text, next, found);
+                }
+                TextStep::Marker => found[1].extend_from_slice(trie.ids_from(child)),
+                TextStep::NotUtf8 => {}
+            }
+        }
+    }
+    vocabulary.0.cache.get_or_insert(InteriorKey::Text(text.markers.clone(), state), || {
+        let mut found = [vec![0; mask::words_for(vocabulary.len())], Vec::new()];
+        visit(&vocabulary.0.trie, Trie::ROOT, text, state, &mut found);
+        let [words, exits] = found;
+        Interior::shared(Tokens::from_words(words), exits)
+    })
+}

@@ -1,0 +1,219 @@
+//! Follows one output through a grammar, token by token.
+
+use crate::grammar::Node;
+use crate::json::{Json, Phase};
+use crate::masks::{self, Memo};
+use crate::state::{Position, State};
+use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, mask};
+
+/// Forced text is cut off here, since a schema can force more than any model could hold.
+const MOST_FORCED_BYTES: usize = 4096;
+
+/// Why a matcher could not do what was asked. It is unchanged by any of these.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MatchError {
+    /// The token is not in the mask.
+    #[error("token {0} is not allowed here")]
+    TokenRejected(TokenId),
+    /// No output goes on with these bytes.
+    #[error("the text is not allowed here")]
+    TextRejected,
+    /// The vocabulary has no token for any byte that could come next.
+    #[error("no token of the vocabulary can continue the output")]
+    EmptyMask,
+    /// The buffer for the mask is too short.
+    #[error("the mask has {given} words, but the vocabulary needs {needed}")]
+    MaskTooShort {
+        /// The buffer's length.
+        given: usize,
+        /// One word for every 32 tokens.
+        needed: usize,
+    },
+}
+
+/// The state of one output. A clone is a fork, and copies no history.
+#[derive(Clone, Debug)]
+pub struct Matcher {
+    grammar: Grammar,
+    vocabulary: Vocabulary,
+    state: State,
+    memo: Memo,
+}
+
+/// A point that a [`Matcher`] can go back to.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    grammar: Grammar,
+    state: State,
+}
+
+impl Matcher {
+    /// A matcher at the start of an output.
+    pub fn new(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
+        let (state, memo) = (State::start(grammar), Memo::default());
+        Self { grammar: grammar.clone(), vocabulary: vocabulary.clone(), state, memo }
+    }
+
+    /// Writes the tokens that may come next into `mask`: a [`Mask`](crate::Mask), or any buffer
+    /// in its layout. Words past the vocabulary are cleared. End tokens are allowed exactly when
+    /// the output [can stop](Self::can_stop).
+    pub fn fill_mask(&mut self, mask: &mut (impl AsMut<[u32]> + ?Sized)) -> Result<(), MatchError> {
+        let (given, needed) = (mask.as_mut().len(), mask::words_for(self.vocabulary.len()));
+        let split = mask.as_mut().split_at_mut_checked(needed);
+        let (words, padding) = split.ok_or(MatchError::MaskTooShort { given, needed })?;
+        padding.fill(0);
+        masks::fill(&self.grammar, &self.vocabulary, &self.state, &mut self.memo, words);
+        // Whole blocks are tested at once, which vectorises; most masks stop at the first.
+        let is_empty =
+            words.chunks(64).all(|block| block.iter().fold(0, |any, word| any | word) == 0);
+        if is_empty { Err(MatchError::EmptyMask) } else { Ok(()) }
+    }
+
+    /// Moves past `token`.
+    pub fn accept(&mut self, token: TokenId) -> Result<(), MatchError> {
+        self.state = self.after(&self.state, token).ok_or(MatchError::TokenRejected(token))?;
+        Ok(())
+    }
+
+    /// Moves past some text, however it might be tokenized.
+    pub fn accept_bytes(&mut self, bytes: &[u8]) -> Result<(), MatchError> {
+        self.state = self.state.after(&self.grammar, bytes).ok_or(MatchError::TextRejected)?;
+        Ok(())
+    }
+
+    /// How many tokens at the start of `draft` could be accepted.
+    pub fn valid_prefix(&self, draft: &[TokenId]) -> usize {
+        let states = draft.iter().scan(self.state.clone(), |state, &token| {
+            *state = self.after(state, token)?;
+            Some(())
+        });
+        states.count()
+    }
+
+    /// Whether the output so far is complete. It may still be able to grow, as `12` can.
+    pub fn can_stop(&self) -> bool {
+        self.state.can_stop()
+    }
+
+    /// Whether the output is complete, and nothing but an end token can follow.
+    pub fn must_stop(&self) -> bool {
+        self.state.threads.iter().all(|thread| thread.node == Grammar::END)
+    }
+
+    /// The present point, in constant time.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { grammar: self.grammar.clone(), state: self.state.clone() }
+    }
+
+    /// Goes back to a checkpoint of this matcher or of a fork of it, in constant time.
+    pub fn rollback(&mut self, to: &Checkpoint) {
+        if !self.grammar.is(&to.grammar) {
+            (self.grammar, self.memo) = (to.grammar.clone(), Memo::default());
+        }
+        self.state = to.state.clone();
+    }
+
+    /// Goes back to the start.
+    pub fn reset(&mut self) {
+        self.state = State::start(&self.grammar);
+    }
+
+    /// The sections that the output is known to divide into, whatever comes next. It only grows,
+    /// so it is safe to stream.
+    pub fn settled(&self) -> Reading {
+        self.state.settled()
+    }
+
+    /// The sections that the whole output divides into if it ends here.
+    pub fn preferred(&self) -> Reading {
+        self.state.preferred()
+    }
+
+    /// The bytes that every continuation starts with, up to 4,096. They may end inside a character.
+    pub fn forced_bytes(&self) -> Vec<u8> {
+        let (mut forced, mut state) = (Vec::new(), self.state.clone());
+        while forced.len() < MOST_FORCED_BYTES
+            && self.special_tokens(&state).next().is_none()
+            && !state.can_stop()
+        {
+            let mut options =
+                (0..=u8::MAX).filter_map(|byte| Some((byte, state.step(&self.grammar, byte)?)));
+            let (Some((byte, next)), None) = (options.next(), options.next()) else { break };
+            forced.push(byte);
+            state = next;
+        }
+        forced
+    }
+
+    /// The tokens that can be given to the model without asking it. They are not accepted yet.
+    ///
+    /// `tokenize` should treat its text as a continuation: no special tokens, and no added space.
+    /// Its result is used only if it spells the text. The tail is held back where a longer allowed
+    /// token could span it, so that the model still chooses between, say, `"` and `",`.
+    pub fn forced_tokens(&self, tokenize: impl FnOnce(&str) -> Vec<TokenId>) -> Vec<TokenId> {
+        if let [thread] = &*self.state.threads
+            && let Node::Token(token, _) = self.grammar.node(thread.node)
+        {
+            return vec![*token];
+        }
+        let forced = self.forced_bytes();
+        let text = forced.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if text.is_empty() {
+            return Vec::new();
+        }
+        let mut tokens = tokenize(text);
+        let spelled: Option<Vec<_>> =
+            tokens.iter().map(|&token| self.vocabulary.text(token)).collect();
+        if spelled.is_none_or(|pieces| pieces.concat() != text.as_bytes()) {
+            tokens = self.vocabulary.longest_first(text.as_bytes());
+        }
+
+        let Some(end) = self.state.after(&self.grammar, &forced) else { return Vec::new() };
+        let mut offset = 0;
+        let safe = tokens.iter().take_while(|&&token| {
+            let is_spanned =
+                masks::can_extend(&self.grammar, &self.vocabulary, &end, &forced[offset..]);
+            offset += self.vocabulary.text(token).map_or(0, <[u8]>::len);
+            !is_spanned
+        });
+        tokens.truncate(safe.count());
+        tokens
+    }
+
+    /// How many containers are open.
+    pub(crate) fn depth(&self) -> usize {
+        self.json().and_then(|(json, _)| json.frame.as_ref()).map_or(0, |frame| frame.depth.into())
+    }
+
+    /// Inside a JSON string, about how many characters are needed before its closing quote.
+    pub(crate) fn distance_in_string(&self) -> Option<u32> {
+        let (json, schema) = self.json()?;
+        let Phase::String(lexeme) = &json.phase else { return None };
+        Some(lexeme.distance(json.scope(schema)))
+    }
+
+    fn json(&self) -> Option<(&Json, &Schema)> {
+        let thread = self.state.threads.first()?;
+        match (&thread.position, self.grammar.node(thread.node)) {
+            (Position::Json(json), Node::Json(schema, _)) => Some((json, schema)),
+            _ => None,
+        }
+    }
+
+    fn special_tokens(&self, state: &State) -> impl Iterator<Item = TokenId> {
+        masks::special_tokens(&self.grammar, state)
+    }
+
+    fn after(&self, state: &State, token: TokenId) -> Option<State> {
+        if let Some(text) = self.vocabulary.text(token) {
+            return state.after(&self.grammar, text);
+        }
+        let is_known = (token as usize) < self.vocabulary.len();
+        state.after_special(&self.grammar, token).filter(|_| is_known).or_else(|| {
+            state
+                .only(|thread| thread.node == Grammar::END)
+                .filter(|_| self.vocabulary.is_end(token))
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Free text: any UTF-8 that avoids some markers.
+
+use std::sync::Arc;
+
+use aho_corasick::Anchored;
+use aho_corasick::automaton::{Automaton, StateID};
+use aho_corasick::nfa::contiguous::NFA;
+
+use crate::utf8::{self, Decoded, Partial};
+
+#[derive(Debug)]
+pub(crate) struct FreeText {
+    pub(crate) markers: Arc<[String]>,
+    automaton: NFA,
+    start: StateID,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TextState {
+    seen: StateID,
+    partial: Option<Partial>,
+}
+
+pub(crate) enum TextStep {
+    Inside(TextState),
+    /// The byte completes a marker.
+    Marker,
+    NotUtf8,
+}
+
+impl FreeText {
+    /// `None` if a marker is empty, or the markers are too many to search for.
+    pub(crate) fn new(markers: &[String]) -> Option<Self> {
+        let automaton = NFA::builder().prefilter(false).build(markers).ok()?;
+        let start = automaton.start_state(Anchored::No).ok()?;
+        (!automaton.is_match(start)).then(|| Self { markers: markers.into(), automaton, start })
+    }
+
+    pub(crate) fn start(&self) -> TextState {
+        TextState { seen: self.start, partial: None }
+    }
+
+    #[inline]
+    pub(crate) fn step(&self, state: TextState, byte: u8) -> TextStep {
+        let partial = match utf8::decode(state.partial, byte) {
+            Some(Decoded::Whole(_)) => None,
+            Some(Decoded::Partial(partial)) => Some(partial),
+            None => return TextStep::NotUtf8,
+        };
+        match self.automaton.next_state(Anchored::No, state.seen, byte) {
+            seen if self.automaton.is_match(seen) => TextStep::Marker,
+            seen => TextStep::Inside(TextState { seen, partial }),
+        }
+    }
+}
+
+impl TextState {
+    pub(crate) fn can_end(self) -> bool {
+        self.partial.is_none()
+    }
+}

@@ -1,0 +1,143 @@
+//! The tokens that can start inside a JSON string, sorted by what they do.
+//!
+//! Most *stay* inside. The others are *closers*: some *content*, the closing quote, and a *tail*.
+//! Contents and tails are judged separately, and there are few of each: Llama 3's 1,345 tokens
+//! with a quote have 138 tails that can follow a string.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::Entry;
+use super::between::{Between, Spacing, skeleton};
+use super::trie::Trie;
+use crate::json::escape::{Pending, Unit};
+use crate::json::is_whitespace;
+
+#[derive(Debug)]
+pub(crate) struct Content {
+    pub(crate) decoded: Box<[u8]>,
+    pub(crate) spelled: Box<[u8]>,
+    /// Each closer with this content, and its tail.
+    pub(crate) closers: Vec<(u32, u32)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tail {
+    bytes: Box<[u8]>,
+    /// The closers with this tail, and beside them their contents.
+    pub(crate) closers: Vec<u32>,
+    pub(crate) contents: Vec<u32>,
+}
+
+/// A closer that goes on into another string, which might repeat the one that it closes.
+#[derive(Debug)]
+pub(crate) struct Tangle {
+    pub(crate) id: u32,
+    pub(crate) bytes: Box<[u8]>,
+    pub(crate) closes_key: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Inside {
+    /// Tells this index from all others, in the cache.
+    pub(crate) serial: u32,
+    /// Holds every id that stays inside, and may hold others.
+    pub(crate) stays: Arc<Trie>,
+    /// Sorted by decoded text.
+    pub(crate) contents: Vec<Content>,
+    /// The contents as they are spelled, with their indices as ids.
+    pub(crate) content_trie: Trie,
+    pub(crate) tails: Vec<Tail>,
+    pub(crate) tangles: Vec<Tangle>,
+    /// The tails with their indices as ids, under exact and under loose spacing.
+    after: [OnceLock<Between>; 2],
+}
+
+impl Inside {
+    /// `all` is a trie of the entries, if there is one already.
+    pub(super) fn new(entries: &[Entry], all: Option<Arc<Trie>>) -> Self {
+        static SERIALS: AtomicU32 = AtomicU32::new(0);
+
+        let with_quote = entries.iter().filter(|(bytes, _)| bytes.contains(&b'"'));
+        let mut closers: Vec<_> =
+            with_quote.filter_map(|&(bytes, id)| Some((split(bytes)?, bytes, id))).collect();
+        closers.sort_unstable();
+        let mut tails: Vec<&[u8]> = closers.iter().map(|((_, _, tail), ..)| *tail).collect();
+        tails.sort_unstable();
+        tails.dedup();
+        let mut tails: Vec<_> = tails
+            .into_iter()
+            .map(|tail| Tail { bytes: tail.into(), closers: Vec::new(), contents: Vec::new() })
+            .collect();
+
+        let (mut contents, mut tangles) = (Vec::<Content>::new(), Vec::new());
+        for ((decoded, spelled, tail), bytes, id) in closers {
+            if contents.last().is_none_or(|last| *last.spelled != *spelled) {
+                contents.push(Content {
+                    decoded: decoded.into(),
+                    spelled: spelled.into(),
+                    closers: Vec::new(),
+                });
+            }
+            let (content, index) =
+                (contents.len() - 1, tails.partition_point(|known| *known.bytes < *tail));
+            contents[content].closers.push((id, index as u32));
+            tails[index].closers.push(id);
+            tails[index].contents.push(content as u32);
+            if is_tangled(tail) {
+                tangles.push(Tangle {
+                    id,
+                    bytes: bytes.into(),
+                    closes_key: first_sign(tail) == Some(b':'),
+                });
+            }
+        }
+        Self {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            stays: all.unwrap_or_else(|| Arc::new(Trie::new(entries.iter().copied()))),
+            content_trie: Trie::new(contents.iter().map(|content| &*content.spelled).zip(0..)),
+            contents,
+            tails,
+            tangles,
+            after: Default::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn after(&self, is_loose: bool) -> &Between {
+        self.after[usize::from(is_loose)].get_or_init(|| {
+            let spacing = if is_loose { Spacing::Loose } else { Spacing::Exact };
+            Between::new(self.tails.iter().map(|tail| &*tail.bytes).zip(0..), spacing)
+        })
+    }
+}
+
+/// A closer's decoded content, spelled content and tail. `None` for any other token.
+fn split(bytes: &[u8]) -> Option<(Vec<u8>, &[u8], &[u8])> {
+    let (mut pending, mut decoded) = (Pending::None, String::new());
+    for (at, &byte) in bytes.iter().enumerate() {
+        pending = match pending.feed(byte)? {
+            Unit::Pending(pending) => pending,
+            Unit::Character { character, .. } => {
+                decoded.push(character);
+                Pending::None
+            }
+            Unit::Quote => {
+                let tail = &bytes[at + 1..];
+                let can_follow = first_sign(tail).is_none_or(|sign| b",:]}".contains(&sign))
+                    && skeleton(tail, Spacing::Loose).is_some();
+                return can_follow.then(|| (decoded.into_bytes(), &bytes[..at], tail));
+            }
+        };
+    }
+    None
+}
+
+fn first_sign(tail: &[u8]) -> Option<u8> {
+    tail.iter().copied().find(|&byte| !is_whitespace(byte))
+}
+
+/// Whether a comma is followed by a quote and something more.
+fn is_tangled(tail: &[u8]) -> bool {
+    tail.iter().skip_while(|&&byte| byte != b',').skip_while(|&&byte| byte != b'"').count() > 1
+}

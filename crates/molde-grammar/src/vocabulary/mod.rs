@@ -1,0 +1,223 @@
+//! A model's tokens, classified once so that no schema ever has to look at them all.
+
+pub(crate) mod between;
+mod cache;
+pub(crate) mod inside;
+pub(crate) mod trie;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use self::between::{Between, Spacing};
+use self::cache::Cache;
+use self::inside::Inside;
+use self::trie::Trie;
+use crate::masks::{InteriorKey, Shared};
+use crate::{mask, masks};
+
+/// The index of a token, which is also the index of its logit.
+pub type TokenId = u32;
+
+/// Bytes, and the id that they belong to.
+type Entry<'a> = (&'a [u8], u32);
+
+const MOST_TOKENS: usize = 1 << 24;
+/// Walks recurse once for each byte of a token.
+const LONGEST_TOKEN: usize = 512;
+
+/// What a token is to a grammar.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    /// Text. The bytes need not be whole characters. If there are none, it is never allowed.
+    Text(Vec<u8>),
+    /// Ends the output.
+    End,
+    /// A control, reserved or unused token. Only a [`Section::Token`](crate::Section::Token)
+    /// allows it, and never as text.
+    Special,
+}
+
+/// Why tokens do not make a vocabulary.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum VocabularyError {
+    /// There are no tokens, or far too many.
+    #[error("a vocabulary has from 1 to {MOST_TOKENS} tokens")]
+    Size,
+    /// A token is too long.
+    #[error("token {0} is longer than {LONGEST_TOKEN} bytes")]
+    TokenTooLong(TokenId),
+}
+
+/// A model's tokens, with a cache of mask parts that all its matchers share. A clone shares both.
+#[derive(Clone)]
+pub struct Vocabulary(pub(crate) Arc<Index>);
+
+pub(crate) struct Index {
+    /// All tokens' bytes, end to end, and where each starts.
+    bytes: Vec<u8>,
+    starts: Vec<u32>,
+    pub(crate) ends: Vec<TokenId>,
+    pub(crate) trie: Arc<Trie>,
+    pub(crate) inside: Inside,
+    /// One for each [`Spacing`].
+    between: [Between; 3],
+    /// For each count, the tokens that add at most so many characters to a string.
+    no_longer_than: Vec<OnceLock<Box<[u32]>>>,
+    characters: OnceLock<Vec<u16>>,
+    pub(crate) cache: Cache<InteriorKey, Shared>,
+}
+
+impl Vocabulary {
+    /// The cache's size unless another is chosen.
+    pub const DEFAULT_CACHE_BYTES: usize = 48 << 20;
+
+    /// Prepares the tokens, given in the order of their ids: one for each logit.
+    pub fn new(tokens: impl IntoIterator<Item = Token>) -> Result<Self, VocabularyError> {
+        Self::with_cache(tokens, Self::DEFAULT_CACHE_BYTES)
+    }
+
+    /// Like [`Self::new`], with a cache of at most `cache_bytes`. Masks are the same at any size.
+    pub fn with_cache(
+        tokens: impl IntoIterator<Item = Token>,
+        cache_bytes: usize,
+    ) -> Result<Self, VocabularyError> {
+        let (mut bytes, mut starts, mut ends) = (Vec::new(), vec![0], Vec::new());
+        for (token, id) in tokens.into_iter().zip(0..) {
+            match token {
+                _ if id as usize == MOST_TOKENS => return Err(VocabularyError::Size),
+                Token::Text(text) if text.len() > LONGEST_TOKEN => {
+                    return Err(VocabularyError::TokenTooLong(id));
+                }
+                Token::Text(text) => bytes.extend(text),
+                Token::End => ends.push(id),
+                Token::Special => {}
+            }
+            starts.push(u32::try_from(bytes.len()).map_err(|_| VocabularyError::Size)?);
+        }
+        if starts.len() == 1 {
+            return Err(VocabularyError::Size);
+        }
+        Ok(Self::index(bytes, starts, ends, cache_bytes))
+    }
+
+    /// One token for each byte, with the byte as its id, and then an end token: for work without
+    /// a model.
+    pub fn bytes() -> Self {
+        let starts = (0..=256).chain([256]).collect();
+        Self::index((0..=u8::MAX).collect(), starts, vec![256], Self::DEFAULT_CACHE_BYTES)
+    }
+
+    fn index(bytes: Vec<u8>, starts: Vec<u32>, ends: Vec<TokenId>, cache_bytes: usize) -> Self {
+        let texts =
+            starts.array_windows().map(|&[start, end]| &bytes[start as usize..end as usize]);
+        let entries: Vec<Entry> = texts.zip(0..).filter(|(text, _)| !text.is_empty()).collect();
+        let trie = Arc::new(Trie::new(entries.iter().copied()));
+        let inside = Inside::new(&entries, Some(trie.clone()));
+        let structural: Vec<Entry> = entries
+            .into_iter()
+            .filter(|(text, _)| between::skeleton(text, Spacing::Loose).is_some())
+            .collect();
+        let between = [Spacing::Exact, Spacing::Loose, Spacing::LooseAfterLexeme]
+            .map(|spacing| Between::new(structural.iter().copied(), spacing));
+        let no_longer_than = (0..=trie.below(Trie::ROOT).depth).map(|_| OnceLock::new()).collect();
+        let (characters, cache) = (OnceLock::new(), Cache::new(cache_bytes));
+        Self(Arc::new(Index {
+            bytes,
+            starts,
+            ends,
+            trie,
+            inside,
+            between,
+            no_longer_than,
+            characters,
+            cache,
+        }))
+    }
+
+    /// The number of tokens, which is the width of the logits.
+    #[expect(clippy::len_without_is_empty, reason = "a vocabulary is never empty")]
+    pub fn len(&self) -> usize {
+        self.0.starts.len() - 1
+    }
+
+    /// The bytes of a text token.
+    #[inline]
+    pub fn text(&self, token: TokenId) -> Option<&[u8]> {
+        let &[start, end] = self.0.starts.get(token as usize..)?.first_chunk()?;
+        Some(&self.0.bytes[start as usize..end as usize]).filter(|text| !text.is_empty())
+    }
+
+    /// Whether `token` ends the output.
+    pub fn is_end(&self, token: TokenId) -> bool {
+        self.0.ends.contains(&token)
+    }
+
+    /// The bytes that UTF-8 uses, but that have no token of their own. An output that needs one
+    /// can meet an [empty mask](crate::MatchError::EmptyMask).
+    pub fn missing_bytes(&self) -> Vec<u8> {
+        let used = (0..0xC0).chain(0xC2..=0xF4);
+        used.filter(|&byte| self.longest_prefix(&[byte]).is_none()).collect()
+    }
+
+    /// The longest text token that `bytes` start with.
+    pub fn longest_prefix(&self, bytes: &[u8]) -> Option<TokenId> {
+        let trie = &self.0.trie;
+        let path = bytes.iter().scan(Trie::ROOT, |node, &byte| {
+            *node = trie.child(*node, byte)?;
+            Some(*node)
+        });
+        // Where several ids spell the same, the byte fallbacks come first.
+        path.filter_map(|node| trie.ids_at(node).last().copied()).last()
+    }
+
+    /// How much the cache holds now, in bytes.
+    pub fn cached_bytes(&self) -> usize {
+        self.0.cache.bytes()
+    }
+
+    /// Empties the cache.
+    pub fn clear_cache(&self) {
+        self.0.cache.clear();
+    }
+
+    /// Tokens for as much of `bytes` as has them, each the longest that fits.
+    pub(crate) fn longest_first(&self, mut bytes: &[u8]) -> Vec<TokenId> {
+        let next = || {
+            let token = self.longest_prefix(bytes)?;
+            bytes = &bytes[self.text(token)?.len()..];
+            Some(token)
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    pub(crate) fn between(&self, spacing: Spacing) -> &Between {
+        &self.0.between[spacing as usize]
+    }
+
+    /// The tokens that add at most `count` characters to a string, counting a half-written one.
+    pub(crate) fn no_longer_than(&self, count: u32) -> &[u32] {
+        let count = (count as usize).min(self.0.no_longer_than.len() - 1);
+        self.0.no_longer_than[count].get_or_init(|| {
+            let characters = self.0.characters.get_or_init(|| {
+                let texts =
+                    (0..self.len() as TokenId).map(|token| self.text(token).unwrap_or_default());
+                texts.map(masks::characters_in).collect()
+            });
+            let mut words = vec![0; mask::words_for(self.len())];
+            for (word, lengths) in words.iter_mut().zip(characters.chunks(32)) {
+                *word = lengths
+                    .iter()
+                    .rev()
+                    .fold(0, |word, &n| word << 1 | u32::from(usize::from(n) <= count));
+            }
+            words.into()
+        })
+    }
+}
+
+impl fmt::Debug for Vocabulary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vocabulary").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,63 @@
+//! The documents that a compilation can see, and the places in them.
+
+use std::collections::BTreeMap;
+use std::ptr;
+
+use serde_json::Value;
+
+use crate::Pointer;
+
+pub(crate) struct Documents<'a> {
+    pub(super) root: &'a Value,
+    pub(super) others: &'a BTreeMap<String, Value>,
+}
+
+impl<'a> Documents<'a> {
+    pub(crate) fn new(root: &'a Value, others: &'a BTreeMap<String, Value>) -> Self {
+        Self { root, others }
+    }
+
+    pub(crate) fn locate(&self, target: &Value) -> Pointer {
+        self.locate_all(&[target]).pop().unwrap_or_default()
+    }
+
+    /// The pointers to values inside the documents, found by address in one pass. Carrying a
+    /// path along while reading would cost every schema for the sake of the few with errors.
+    pub(super) fn locate_all(&self, targets: &[&Value]) -> Vec<Pointer> {
+        let mut pointers = vec![Pointer::default(); targets.len()];
+        let others = self.others.iter().map(|(name, value)| (Some(name.as_str()), value));
+        for (document, root) in [(None, self.root)].into_iter().chain(others) {
+            let mut path: Vec<Step> = Vec::new();
+            let mut stack = vec![(0, None, root)];
+            while let Some((depth, step, value)) = stack.pop() {
+                path.truncate(depth);
+                path.extend(step);
+                for (pointer, _) in
+                    pointers.iter_mut().zip(targets).filter(|(_, target)| ptr::eq(**target, value))
+                {
+                    *pointer = path.iter().fold(Pointer::root_of(document), Step::follow);
+                }
+                let depth = path.len();
+                let members = value.as_object().into_iter().flatten();
+                stack.extend(members.map(|(key, child)| (depth, Some(Step::Key(key)), child)));
+                let items = value.as_array().into_iter().flatten().enumerate();
+                stack.extend(items.map(|(index, child)| (depth, Some(Step::Index(index)), child)));
+            }
+        }
+        pointers
+    }
+}
+
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl Step<'_> {
+    fn follow(pointer: Pointer, step: &Self) -> Pointer {
+        match step {
+            Self::Key(key) => pointer.join(key),
+            Self::Index(index) => pointer.join(&index.to_string()),
+        }
+    }
+}

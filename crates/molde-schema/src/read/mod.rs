@@ -1,0 +1,273 @@
+//! Reads a schema document into a [`Formula`], each part by the rules of its draft.
+//!
+//! Only what the root can reach is read, and nothing is checked against a meta-schema: real
+//! schemas have broken definitions that they never use.
+
+mod containers;
+mod dialect;
+mod documents;
+mod literals;
+mod references;
+mod scalars;
+mod unevaluated;
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use self::dialect::{Declared, Keywords, declared, drafts_with};
+pub(crate) use self::dialect::{Holds, holds};
+pub(crate) use self::documents::Documents;
+use self::references::{Place, References};
+use crate::budget::{Budget, check_depth};
+use crate::decimal::Decimal;
+use crate::error::Fault;
+use crate::formula::{Builder, Expr, Formula, Term};
+use crate::{Draft, SchemaError, Warning};
+
+const MOST_WARNINGS: usize = 20;
+
+pub(crate) struct Reading<'a> {
+    pub(crate) formula: Formula<'a>,
+    pub(crate) root: Term,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+pub(crate) fn read<'a>(
+    documents: &Documents<'a>,
+    draft: Draft,
+    budget: &mut Budget,
+) -> Result<Reading<'a>, SchemaError> {
+    let (references, root) = References::new(documents, draft);
+    let mut reader = Reader {
+        formula: Builder::new(),
+        references,
+        budget,
+        deferred: Vec::new(),
+        declared: FxHashMap::default(),
+        depth: 0,
+        warnings: Vec::new(),
+    };
+    let root = reader.defer(root);
+    while let Some((place, handle)) = reader.deferred.pop() {
+        let term = reader.schema(place).map_err(|(fault, at)| fault.at(documents.locate(at)))?;
+        reader.formula.define(handle, term);
+    }
+    let formula = reader.formula.finish();
+    let formula =
+        formula.map_err(|(fault, at)| fault.at(documents.locate(at.unwrap_or(documents.root))))?;
+
+    let (places, messages): (Vec<_>, Vec<_>) = reader.warnings.into_iter().unzip();
+    let pointers = if places.is_empty() { Vec::new() } else { documents.locate_all(&places) };
+    let warnings = pointers.into_iter().zip(messages).map(|(at, message)| Warning { at, message });
+    Ok(Reading { formula, root, warnings: warnings.collect() })
+}
+
+/// A result whose error points at the value that caused it.
+type Read<'a, T> = Result<T, (Fault, &'a Value)>;
+
+struct Reader<'a, 'b> {
+    formula: Builder<'a>,
+    references: References<'a>,
+    budget: &'b mut Budget,
+    /// Targets of references are read from this list, so that long chains need no deep stack.
+    deferred: Vec<(Place<'a>, usize)>,
+    declared: FxHashMap<(*const Value, usize), Term>,
+    depth: usize,
+    warnings: Vec<(&'a Value, String)>,
+}
+
+/// A schema object that is being read.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    place: Place<'a>,
+    keywords: Keywords<'a>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn defer(&mut self, place: Place<'a>) -> Term {
+        *self.declared.entry(place.identity()).or_insert_with(|| {
+            let (term, handle) = self.formula.declare();
+            self.formula.attribute(term, place.value);
+            self.deferred.push((place, handle));
+            term
+        })
+    }
+
+    fn site(&self, place: Place<'a>) -> Option<Site<'a>> {
+        let keywords = Keywords::new(place.value.as_object()?, self.references.draft(place));
+        Some(Site { place, keywords })
+    }
+
+    fn subschema(&mut self, site: Site<'a>, value: &'a Value) -> Read<'a, Term> {
+        let place = self.references.child(site.place, value);
+        self.nested(value, |reader| reader.schema(place))
+    }
+
+    fn subschemas(&mut self, site: Site<'a>, list: &'a Value) -> Read<'a, Vec<Term>> {
+        let schemas = list.as_array().ok_or((Fault::expected("an array of schemas"), list))?;
+        schemas.iter().map(|schema| self.subschema(site, schema)).collect()
+    }
+
+    fn nested<T>(
+        &mut self,
+        at: &'a Value,
+        read: impl FnOnce(&mut Self) -> Read<'a, T>,
+    ) -> Read<'a, T> {
+        self.depth += 1;
+        check_depth(self.depth).and_then(|()| self.budget.spend(8)).map_err(|fault| (fault, at))?;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn schema(&mut self, place: Place<'a>) -> Read<'a, Term> {
+        let Some(site) = self.site(place) else {
+            return match place.value {
+                Value::Bool(holds) => Ok(if *holds { Term::TRUE } else { Term::FALSE }),
+                other => Err((Fault::expected("a schema: an object, `true` or `false`"), other)),
+            };
+        };
+        let mut terms = Vec::new();
+        let exprs_before = self.formula.len();
+        for (keyword, value) in site.keywords.all {
+            if keyword == "$schema" {
+                self.check_dialect(site, value)?;
+            } else if site.keywords.applies(keyword) {
+                self.keyword(site, keyword, value, &mut terms)?;
+            } else {
+                self.warn_of_ignored(site, keyword, value);
+            }
+        }
+        let added = (self.formula.len() - exprs_before).min(terms.len());
+        self.budget.spend(terms.len() + 8 * added).map_err(|fault| (fault, place.value))?;
+        let term = self.formula.all(terms);
+        self.formula.attribute(term, place.value);
+        Ok(term)
+    }
+
+    /// Adds to `terms` what one keyword asserts.
+    fn keyword(
+        &mut self,
+        site: Site<'a>,
+        keyword: &'a str,
+        value: &'a Value,
+        terms: &mut Vec<Term>,
+    ) -> Read<'a, ()> {
+        let term = match keyword {
+            "$ref" | "$dynamicRef" | "$recursiveRef" => {
+                let target = self.references.follow(site.place, keyword, value);
+                self.defer(target.map_err(|fault| (fault, value))?)
+            }
+            "allOf" => {
+                terms.extend(self.subschemas(site, value)?);
+                return Ok(());
+            }
+            "anyOf" => {
+                let options = self.subschemas(site, value)?;
+                self.formula.any(options)
+            }
+            "oneOf" => {
+                let options = self.subschemas(site, value)?;
+                self.formula.exactly_one(&options)
+            }
+            "not" => !self.subschema(site, value)?,
+            "if" => self.conditional(site, value)?,
+            "type" => self.types(site, value)?,
+            "const" => self.literals(std::slice::from_ref(value))?,
+            "enum" => {
+                self.literals(value.as_array().ok_or((Fault::expected("an array"), value))?)?
+            }
+            "unevaluatedItems" | "unevaluatedProperties" => {
+                self.unevaluated(site, keyword, value)?
+            }
+            _ => {
+                terms.extend(self.scalar_keyword(site, keyword, value).map_err(|f| (f, value))?);
+                self.array_keyword(site, keyword, value, terms)?;
+                return self.object_keyword(site, keyword, value, terms);
+            }
+        };
+        terms.push(term);
+        Ok(())
+    }
+
+    fn conditional(&mut self, site: Site<'a>, condition: &'a Value) -> Read<'a, Term> {
+        let [then, otherwise] = ["then", "else"].map(|keyword| site.keywords.get(keyword));
+        if then.is_none() && otherwise.is_none() {
+            return Ok(Term::TRUE);
+        }
+        let condition = self.subschema(site, condition)?;
+        let mut case = |condition: Term, branch: Option<&'a Value>| {
+            let branch = branch.map_or(Ok(Term::TRUE), |branch| self.subschema(site, branch))?;
+            Ok(self.formula.all([condition, branch]))
+        };
+        let cases = [case(condition, then)?, case(!condition, otherwise)?];
+        Ok(self.formula.any(cases))
+    }
+
+    fn check_dialect(&mut self, site: Site<'a>, uri: &'a Value) -> Read<'a, ()> {
+        match declared(uri.as_str().unwrap_or_default()) {
+            Declared::Draft(_) => {}
+            Declared::Ancient => {
+                let reason = "drafts before 4 are not supported; convert the schema";
+                return Err((Fault::unsupported("$schema", reason), uri));
+            }
+            Declared::Other => {
+                self.warn(uri, || {
+                    format!("not a known draft; read as draft {}", site.keywords.draft)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_of_ignored(&mut self, site: Site<'a>, keyword: &str, value: &'a Value) {
+        const HARMLESS: [&str; 12] = [
+            "id",
+            "$id",
+            "$comment",
+            "$defs",
+            "definitions",
+            "title",
+            "description",
+            "default",
+            "examples",
+            "deprecated",
+            "readOnly",
+            "writeOnly",
+        ];
+        let draft = site.keywords.draft;
+        if HARMLESS.contains(&keyword) {
+        } else if drafts_with(keyword).contains(&draft) {
+            self.warn(value, || format!("draft {draft} ignores this beside `$ref`; use `allOf`"));
+        } else {
+            self.warn(value, || format!("draft {draft} has no `{keyword}`, so it is ignored"));
+        }
+    }
+
+    fn warn(&mut self, at: &'a Value, message: impl FnOnce() -> String) {
+        let is_known = self.warnings.iter().any(|(known, _)| std::ptr::eq(*known, at));
+        if !is_known && self.warnings.len() < MOST_WARNINGS {
+            self.warnings.push((at, message()));
+        }
+    }
+
+    fn add(&mut self, expr: Expr<'a>) -> Term {
+        self.formula.add(expr)
+    }
+}
+
+fn number(value: &Value) -> Result<Decimal, Fault> {
+    let number = value.as_number().ok_or_else(|| Fault::expected("a number"))?;
+    Decimal::parse(number.as_str()).ok_or_else(|| {
+        Fault::TooComplex(format!(
+            "a digit lies more than {} places from the point",
+            Decimal::REACH
+        ))
+    })
+}
+
+/// Reads a count. One that no output could reach saturates, a little below `u32::MAX`.
+fn count(value: &Value) -> Result<u32, Fault> {
+    let count = number(value)?.to_count().ok_or_else(|| Fault::expected("a count: 0, 1, 2, …"))?;
+    Ok(count.min(u32::MAX - 2))
+}

@@ -1,0 +1,270 @@
+//! Where `$ref`, `$dynamicRef` and `$recursiveRef` lead.
+//!
+//! A *resource* is a schema with a URI of its own. A dynamic reference depends on the resources
+//! that were entered on the way to it, so a subschema is read once for each such *scope*.
+
+use std::borrow::Cow;
+use std::ptr;
+
+use fluent_uri::{Iri, IriRef};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::Documents;
+use super::dialect::{Declared, Holds, Keywords, declared, holds};
+use crate::Draft;
+use crate::error::Fault;
+
+/// The folder of a schema that has no URI. It lies deep, so that `../` stays visible.
+const HOME: &str = "molde:/-/-/-/-/-/-/-/-/";
+
+/// What people leave unescaped in a file name, though a URI cannot hold it.
+const STRAY: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+/// The dynamic anchor that `$recursiveAnchor` stands for.
+const RECURSIVE: &str = "";
+
+/// A subschema, with what its references depend on.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) value: &'a Value,
+    resource: usize,
+    scope: usize,
+}
+
+impl Place<'_> {
+    pub(super) fn identity(&self) -> (*const Value, usize) {
+        (self.value, self.scope)
+    }
+}
+
+struct Resource<'a> {
+    uri: String,
+    root: &'a Value,
+    draft: Draft,
+    anchors: FxHashMap<&'a str, &'a Value>,
+    dynamic_anchors: Vec<&'a str>,
+}
+
+/// For each dynamic anchor, the outermost resource entered that has it. Sorted.
+type Scope<'a> = Vec<(&'a str, usize)>;
+
+pub(super) struct References<'a> {
+    resources: Vec<Resource<'a>>,
+    by_uri: FxHashMap<String, usize>,
+    by_root: FxHashMap<*const Value, usize>,
+    scopes: Vec<Scope<'a>>,
+    scope_numbers: FxHashMap<Scope<'a>, usize>,
+}
+
+impl<'a> References<'a> {
+    /// Indexes the documents, and gives the place of the schema itself.
+    pub(super) fn new(documents: &Documents<'a>, default: Draft) -> (Self, Place<'a>) {
+        let mut references = Self {
+            resources: Vec::new(),
+            by_uri: FxHashMap::default(),
+            by_root: FxHashMap::default(),
+            scopes: vec![Vec::new()],
+            scope_numbers: FxHashMap::default(),
+        };
+        let resource = references.index(documents.root, HOME.to_owned(), default);
+        let Resource { uri: base, draft, .. } = &references.resources[resource];
+        let (base, draft) = (base.clone(), *draft);
+        for (name, document) in documents.others {
+            if let Some(uri) = join(&base, name.trim_end_matches('#')) {
+                references.index(document, uri, draft);
+            }
+        }
+        let root = references.enter(0, resource, documents.root);
+        (references, root)
+    }
+
+    pub(super) fn draft(&self, place: Place) -> Draft {
+        self.resources[place.resource].draft
+    }
+
+    /// The place of a subschema written inside `parent`.
+    pub(super) fn child(&mut self, parent: Place<'a>, value: &'a Value) -> Place<'a> {
+        match self.by_root.get(&ptr::from_ref(value)) {
+            Some(&resource) => self.enter(parent.scope, resource, value),
+            None => Place { value, ..parent },
+        }
+    }
+
+    /// Follows a reference that stands in `from` under `keyword`.
+    pub(super) fn follow(
+        &mut self,
+        from: Place<'a>,
+        keyword: &str,
+        reference: &Value,
+    ) -> Result<Place<'a>, Fault> {
+        let reference = reference.as_str().ok_or_else(|| Fault::expected("a URI"))?;
+        let (uri, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let mut resource = self.resource(from.resource, uri)?;
+
+        let is_dynamic = self.resources[resource].dynamic_anchors.contains(&&*fragment);
+        if keyword != "$ref" && is_dynamic {
+            let outermost = self.scopes[from.scope].iter().find(|(name, _)| *name == fragment);
+            resource = outermost.map_or(resource, |&(_, outermost)| outermost);
+        }
+        let found = match fragment.strip_prefix('/') {
+            Some(pointer) => self.walk(resource, pointer),
+            None if fragment.is_empty() => Some((resource, self.resources[resource].root)),
+            None => self.resources[resource].anchors.get(&*fragment).map(|&at| (resource, at)),
+        };
+        let (resource, value) =
+            found.ok_or_else(|| Fault::Invalid(format!("`{reference}` leads nowhere")))?;
+        Ok(self.enter(from.scope, resource, value))
+    }
+
+    fn resource(&self, from: usize, reference: &str) -> Result<usize, Fault> {
+        if reference.is_empty() {
+            return Ok(from);
+        }
+        let uri = join(&self.resources[from].uri, reference);
+        let uri = uri.ok_or_else(|| Fault::Invalid(format!("`{reference}` is not a valid URI")))?;
+        let missing = || Fault::MissingDocument(relative(&self.resources[0].uri, &uri));
+        self.by_uri.get(&uri).copied().ok_or_else(missing)
+    }
+
+    fn walk(&self, mut resource: usize, pointer: &str) -> Option<(usize, &'a Value)> {
+        let mut value = self.resources[resource].root;
+        for segment in pointer.split('/') {
+            value = match value {
+                Value::Array(items) => items.get(segment.parse::<usize>().ok()?)?,
+                _ if segment.contains('~') => {
+                    value.get(segment.replace("~1", "/").replace("~0", "~"))?
+                }
+                _ => value.get(segment)?,
+            };
+            resource = self.by_root.get(&ptr::from_ref(value)).copied().unwrap_or(resource);
+        }
+        Some((resource, value))
+    }
+
+    fn enter(&mut self, mut scope: usize, resource: usize, value: &'a Value) -> Place<'a> {
+        let anchors = &self.resources[resource].dynamic_anchors;
+        if !anchors.is_empty() {
+            let mut wider = self.scopes[scope].clone();
+            wider.extend(anchors.iter().map(|&name| (name, resource)));
+            // The sort is stable, so the outermost holder of each name stays.
+            wider.sort_by_key(|&(name, _)| name);
+            wider.dedup_by_key(|&mut (name, _)| name);
+            scope = *self.scope_numbers.entry(wider).or_insert_with_key(|wider| {
+                self.scopes.push(wider.clone());
+                self.scopes.len() - 1
+            });
+        }
+        Place { value, resource, scope }
+    }
+
+    /// Finds the resources and anchors of one document, and gives its outermost resource.
+    fn index(&mut self, document: &'a Value, uri: String, default: Draft) -> usize {
+        let draft = own_draft(document).unwrap_or(default);
+        let outermost = self.add_resource(document, uri, draft);
+        let mut stack = vec![(document, outermost)];
+        while let Some((schema, mut resource)) = stack.pop() {
+            let Value::Object(all) = schema else { continue };
+            if all.keys().any(|key| key == "id" || key.starts_with('$') && key != "$ref") {
+                resource = self.identify(schema, resource);
+            }
+            for (keyword, value) in all {
+                match (holds(keyword), value) {
+                    (Holds::Schemas, Value::Array(list)) => {
+                        stack.extend(list.iter().map(|schema| (schema, resource)));
+                    }
+                    (Holds::Schemas, _) => stack.push((value, resource)),
+                    (Holds::NamedSchemas, Value::Object(named)) => {
+                        stack.extend(named.values().map(|schema| (schema, resource)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        outermost
+    }
+
+    /// Records what `schema` calls itself, and gives the resource that it belongs to.
+    fn identify(&mut self, schema: &'a Value, mut resource: usize) -> usize {
+        let Value::Object(all) = schema else { return resource };
+        let is_root = ptr::eq(schema, self.resources[resource].root);
+        let draft = own_draft(schema).unwrap_or(self.resources[resource].draft);
+        let keywords = Keywords::new(all, draft);
+        let text = |keyword| keywords.get(keyword).and_then(Value::as_str);
+
+        let id = text("$id").or_else(|| text("id")).unwrap_or_default();
+        let (uri, fragment) = id.split_once('#').unwrap_or((id, ""));
+        if !uri.is_empty()
+            && let Some(uri) = join(&self.resources[resource].uri, uri)
+            && uri != self.resources[resource].uri
+        {
+            if is_root {
+                self.by_uri.entry(uri.clone()).or_insert(resource);
+                self.resources[resource].uri = uri;
+            } else {
+                resource = self.add_resource(schema, uri, draft);
+            }
+        }
+
+        let Resource { anchors, dynamic_anchors, root, .. } = &mut self.resources[resource];
+        let names = [Some(fragment), text("$anchor"), text("$dynamicAnchor")];
+        anchors.extend(names.into_iter().flatten().map(|name| (name, schema)));
+        dynamic_anchors.extend(text("$dynamicAnchor"));
+        if ptr::eq(schema, *root) && keywords.get("$recursiveAnchor") == Some(&Value::Bool(true)) {
+            dynamic_anchors.push(RECURSIVE);
+        }
+        resource
+    }
+
+    fn add_resource(&mut self, root: &'a Value, uri: String, draft: Draft) -> usize {
+        let resource = self.resources.len();
+        self.by_uri.entry(uri.clone()).or_insert(resource);
+        self.by_root.insert(root, resource);
+        let (anchors, dynamic_anchors) = Default::default();
+        self.resources.push(Resource { uri, root, draft, anchors, dynamic_anchors });
+        resource
+    }
+}
+
+fn own_draft(schema: &Value) -> Option<Draft> {
+    match declared(schema.get("$schema")?.as_str()?) {
+        Declared::Draft(draft) => Some(draft),
+        Declared::Ancient | Declared::Other => None,
+    }
+}
+
+/// Resolves a reference without a fragment against an absolute URI.
+fn join(base: &str, reference: &str) -> Option<String> {
+    let reference = Cow::from(utf8_percent_encode(reference, STRAY));
+    let resolved = IriRef::parse(&*reference).ok()?.resolve_against(&Iri::parse(base).ok()?);
+    Some(resolved.ok()?.normalize().into_string())
+}
+
+/// `uri` as the schema at `base` would name a file: relative if it lies beside or below the
+/// schema, or if the schema has no URI.
+fn relative(base: &str, uri: &str) -> String {
+    let mut folder = &base[..base.rfind('/').map_or(0, |slash| slash + 1)];
+    let mut climb = String::new();
+    while !uri.starts_with(folder) && HOME.starts_with(folder) {
+        let Some(parent) = folder.strip_suffix("-/") else { break };
+        folder = parent;
+        climb.push_str("../");
+    }
+    match uri.strip_prefix(folder) {
+        Some(path) if folder == "molde:/" => format!("/{path}"),
+        Some(path) if !folder.is_empty() => climb + &percent_decode_str(path).decode_utf8_lossy(),
+        _ => uri.to_owned(),
+    }
+}

@@ -1,0 +1,118 @@
+//! `type`, and the keywords about numbers and strings.
+
+use serde_json::Value;
+
+use super::{Read, Reader, Site, count, number};
+use crate::decimal::Decimal;
+use crate::error::Fault;
+use crate::format::{self, Format};
+use crate::formula::{Automaton, Expr, Kinds, NumberAtom, StringAtom, Term};
+use crate::{Draft, pattern};
+
+impl<'a> Reader<'a, '_> {
+    pub(super) fn types(&mut self, site: Site<'a>, value: &'a Value) -> Read<'a, Term> {
+        let (mut kinds, mut has_integer) = (Kinds::NONE, false);
+        for name in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            has_integer |= name == "integer";
+            kinds = kinds
+                | match name.as_str() {
+                    Some("null") => Kinds::NULL,
+                    Some("boolean") => Kinds::TRUE | Kinds::FALSE,
+                    Some("integer") => Kinds::NONE,
+                    Some("number") => Kinds::NUMBER,
+                    Some("string") => Kinds::STRING,
+                    Some("array") => Kinds::ARRAY,
+                    Some("object") => Kinds::OBJECT,
+                    _ => {
+                        let types =
+                            "a type: null, boolean, integer, number, string, array or object";
+                        return Err((Fault::expected(types), name));
+                    }
+                };
+        }
+        if !has_integer || kinds.has(Kinds::NUMBER) {
+            return Ok(self.add(Expr::Is(kinds)));
+        }
+        let mut integer = self.multiple_of(1.into());
+        if site.keywords.draft == Draft::Draft4 {
+            let bare = self.add(Expr::Number(NumberAtom::BareDigits));
+            let inner = self.formula.all([integer, bare]);
+            integer = self.add(Expr::Inexact { inner, outer: integer });
+        }
+        let kinds = self.add(Expr::Is(kinds | Kinds::NUMBER));
+        Ok(self.formula.all([kinds, integer]))
+    }
+
+    pub(super) fn scalar_keyword(
+        &mut self,
+        site: Site<'a>,
+        keyword: &str,
+        value: &'a Value,
+    ) -> Result<Option<Term>, Fault> {
+        let text = || value.as_str().ok_or_else(|| Fault::expected("a string"));
+        // Draft 4 writes an exclusive bound as a flag, which has no other meaning in any draft.
+        let flag = |keyword| site.keywords.get(keyword) == Some(&Value::Bool(true));
+        Ok(Some(match keyword {
+            "minimum" => self.at_least(number(value)?, flag("exclusiveMinimum")),
+            "maximum" => self.at_most(number(value)?, flag("exclusiveMaximum")),
+            "exclusiveMinimum" if !value.is_boolean() => self.at_least(number(value)?, true),
+            "exclusiveMaximum" if !value.is_boolean() => self.at_most(number(value)?, true),
+            "multipleOf" => match number(value)? {
+                step if step > Decimal::ZERO => self.multiple_of(step),
+                _ => return Err(Fault::expected("a number above zero")),
+            },
+            "minLength" => self.length(count(value)?, None),
+            "maxLength" => self.length(0, Some(count(value)?)),
+            "pattern" => self.pattern(text()?)?,
+            "format" => self.format(text()?)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn pattern(&mut self, source: &str) -> Result<Term, Fault> {
+        let pattern::Pattern { dfa, min, max } = pattern::compile(source, self.budget)?;
+        let matches = match dfa.is_universal() {
+            true => Term::TRUE,
+            false => self.add(Expr::String(StringAtom::Matches(Automaton(dfa)))),
+        };
+        let length = self.length(min, max);
+        Ok(self.formula.all([matches, length]))
+    }
+
+    fn format(&mut self, name: &str) -> Result<Term, Fault> {
+        let (inner, outer) = match format::lookup(name)? {
+            None => return Ok(Term::TRUE),
+            Some(Format::Text { inner, longest, outer }) => {
+                let mut matches = |dfa| self.add(Expr::String(StringAtom::Matches(Automaton(dfa))));
+                let (inner, outer) = (matches(inner), matches(outer));
+                let length = self.length(0, longest);
+                (self.formula.all([inner, length]), outer)
+            }
+            // No validator checks a width, so a value that must fail cannot do so by its width.
+            Some(Format::Width(least, greatest)) => {
+                let range = [self.at_least(least, false), self.at_most(greatest, false)];
+                (self.formula.all(range), Term::TRUE)
+            }
+        };
+        Ok(if inner == outer { inner } else { self.add(Expr::Inexact { inner, outer }) })
+    }
+
+    fn length(&mut self, min: u32, max: Option<u32>) -> Term {
+        let min = (min > 0).then_some(StringAtom::MinLength(min));
+        let bounds = [min, max.map(StringAtom::MaxLength)];
+        let bounds = bounds.map(|atom| atom.map_or(Term::TRUE, |a| self.add(Expr::String(a))));
+        self.formula.all(bounds)
+    }
+
+    fn at_least(&mut self, bound: Decimal, strictly: bool) -> Term {
+        self.add(Expr::Number(NumberAtom::AtLeast { bound, strictly }))
+    }
+
+    fn at_most(&mut self, bound: Decimal, strictly: bool) -> Term {
+        self.add(Expr::Number(NumberAtom::AtMost { bound, strictly }))
+    }
+
+    fn multiple_of(&mut self, step: Decimal) -> Term {
+        self.add(Expr::Number(NumberAtom::MultipleOf(step)))
+    }
+}

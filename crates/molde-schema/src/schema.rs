@@ -1,0 +1,62 @@
+//! A compiled schema, and the pipeline that makes one.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::budget::Budget;
+use crate::read::{self, Documents};
+use crate::shape::{Shape, ShapeId};
+use crate::{Options, SchemaError, Style, Warning, solve};
+
+/// A compiled schema. It is immutable, and a clone shares it.
+#[derive(Clone, Debug)]
+pub struct Schema(Arc<Compiled>);
+
+#[derive(Debug)]
+struct Compiled {
+    shapes: Vec<Shape>,
+    style: Style,
+    warnings: Vec<Warning>,
+}
+
+impl Schema {
+    /// Compiles a schema with the default [`Options`].
+    pub fn compile(schema: &Value) -> Result<Self, SchemaError> {
+        Self::compile_with(schema, &Options::default())
+    }
+
+    /// Compiles a schema, or says which part of it cannot be enforced or satisfied.
+    pub fn compile_with(schema: &Value, options: &Options) -> Result<Self, SchemaError> {
+        let mut budget = Budget::new(options.limits.work);
+        let documents = Documents::new(schema, &options.documents);
+        let reading = read::read(&documents, options.draft, &mut budget)?;
+        let shapes = solve::solve(&reading.formula, reading.root, options, &mut budget)
+            .map_err(|failure| failure.locate(&documents))?;
+        Ok(Self(Arc::new(Compiled { shapes, style: options.style, warnings: reading.warnings })))
+    }
+
+    /// The parts of the schema that have no effect.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
+    }
+
+    /// The style that the schema was compiled in.
+    pub fn style(&self) -> Style {
+        self.0.style
+    }
+
+    /// One of the schema's shapes. The whole value has [`ShapeId::ROOT`].
+    ///
+    /// # Panics
+    /// May panic if `id` comes from another schema.
+    #[inline]
+    pub fn shape(&self, id: ShapeId) -> &Shape {
+        &self.0.shapes[id.index()]
+    }
+
+    /// Roughly how much memory the schema keeps alive, for callers that cache schemas.
+    pub fn heap_bytes(&self) -> usize {
+        self.0.shapes.iter().map(Shape::heap_bytes).sum()
+    }
+}

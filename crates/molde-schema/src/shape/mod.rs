@@ -1,0 +1,104 @@
+//! What a compiled schema is made of. This is the interface between the compiler and a matcher;
+//! applications have no need of it.
+//!
+//! A [`Shape`] is a union of rules, each for one kind of value. Rules may overlap. Every rule has
+//! a value, and so has every shape that a rule mentions: whatever a rule lets a writer begin, the
+//! writer can finish.
+
+mod array;
+mod bits;
+mod number;
+mod object;
+mod string;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::array::Tally;
+pub use self::array::{ArrayProgress, ArrayRule, Distinctness};
+pub(crate) use self::bits::Bits;
+pub(crate) use self::number::Interval;
+pub use self::number::{NumberForm, NumberRule};
+pub(crate) use self::object::Member;
+pub use self::object::{Key, ObjectProgress, ObjectRule, Region};
+pub use self::string::{Language, Words};
+pub use crate::decimal::Decimal;
+pub use crate::dfa::{Dfa, StateId};
+
+/// A count of values that no output will use up. Counts saturate here.
+pub const PLENTY: u32 = 1 << 24;
+
+/// The maximum of a length or count that has none.
+pub const UNBOUNDED: u32 = u32::MAX;
+
+/// Names a [`Shape`] within its schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ShapeId(pub(crate) u32);
+
+impl ShapeId {
+    /// The shape of the whole value.
+    pub const ROOT: Self = Self(0);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The values allowed at one place.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Shape {
+    /// Whether `null` is allowed.
+    pub null: bool,
+    /// Whether `false` and `true` are allowed, in that order.
+    pub booleans: [bool; 2],
+    /// The numbers.
+    pub numbers: Vec<NumberRule>,
+    /// The strings that are listed.
+    pub words: Words,
+    /// The strings that are described.
+    pub languages: Vec<Language>,
+    /// The arrays.
+    pub arrays: Vec<ArrayRule>,
+    /// The objects.
+    pub objects: Vec<ObjectRule>,
+    /// At least this many different values are allowed, up to [`PLENTY`]. It is worked out only
+    /// for the items of unique arrays, and is zero elsewhere.
+    pub fewest_values: u32,
+}
+
+impl Shape {
+    pub(crate) fn has_scalars(&self) -> bool {
+        self.null
+            || self.booleans.contains(&true)
+            || !self.numbers.is_empty()
+            || !self.words.is_empty()
+            || !self.languages.is_empty()
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.words.heap_bytes()
+            + self.numbers.iter().map(NumberRule::heap_bytes).sum::<usize>()
+            + self.languages.iter().map(Language::heap_bytes).sum::<usize>()
+            + self.arrays.iter().map(ArrayRule::heap_bytes).sum::<usize>()
+            + self.objects.iter().map(ObjectRule::heap_bytes).sum::<usize>()
+    }
+}
+
+/// A set of a container's *duties*, one bit each: demands on some of its values rather than all,
+/// such as `contains`.
+pub type Duties = u8;
+
+/// A shape for one value of a container, and the duties that a value of that shape serves.
+///
+/// A value may have several of its slot's variants. It then serves all their duties.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// The shape of the value.
+    pub shape: ShapeId,
+    /// The duties served.
+    pub serves: Duties,
+}
+
+/// The variants of one slot. If one serves no duty, it comes first and contains all the others.
+pub(crate) type Variants = SmallVec<[Variant; 2]>;

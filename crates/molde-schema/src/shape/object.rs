@@ -1,0 +1,347 @@
+//! Rules for objects, and whether a half-written object can still meet one.
+
+use smallvec::SmallVec;
+
+use super::{Bits, Duties, Language, PLENTY, ShapeId, UNBOUNDED, Variant, Variants, Words};
+
+/// A key that the rule names.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    /// Empty if the key is forbidden.
+    pub(crate) variants: Variants,
+    /// The members that must be present if this one is, directly or not.
+    pub(crate) implies: Vec<u32>,
+    pub(crate) is_declared: bool,
+}
+
+/// Keys that the rule does not name, and whose values it treats alike. Regions are disjoint.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub(crate) keys: Vec<Language>,
+    pub(crate) variants: Variants,
+    pub(crate) is_asked_for: bool,
+    /// How many keys there are, at least.
+    pub(crate) capacity: u32,
+}
+
+impl Region {
+    /// The region's keys are the members of these languages, except for the rule's names.
+    #[inline]
+    pub fn keys(&self) -> &[Language] {
+        &self.keys
+    }
+}
+
+/// A key, as far as a rule cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    /// The name at this index of [`ObjectRule::names`].
+    Name(u32),
+    /// A key of the region at this index of [`ObjectRule::regions`].
+    Region(u32),
+}
+
+/// The objects with given members, counts, implications between keys, and duties.
+#[derive(Clone, Debug)]
+pub struct ObjectRule {
+    pub(crate) names: Words,
+    /// For each name, its index in `members`.
+    pub(crate) ranks: Vec<u32>,
+    /// In the order of writing.
+    pub(crate) members: Vec<Member>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) required: Bits,
+    pub(crate) min: u32,
+    pub(crate) max: u32,
+    /// Each must be served by some member's value.
+    pub(crate) duties: Duties,
+    /// Whether members keep their order, with the regions' keys after them.
+    pub(crate) is_ordered: bool,
+    /// Implications never come together with counts or duties, which keeps every test below exact.
+    pub(crate) has_implications: bool,
+}
+
+/// How far an object has come under one rule.
+#[derive(Clone, Debug)]
+pub struct ObjectProgress {
+    seen: Bits,
+    /// The members that have yet to come.
+    needed: Bits,
+    /// Members before this rank can come no more.
+    cursor: u32,
+    count: u32,
+    open_duties: Duties,
+    /// The keys taken from each region. Kept only where the rule has counts or duties.
+    taken: SmallVec<[u32; 2]>,
+}
+
+impl ObjectProgress {
+    /// The duties that no value has served yet.
+    #[inline]
+    pub fn open_duties(&self) -> Duties {
+        self.open_duties
+    }
+
+    /// Records the duties that the last value served.
+    pub fn serve(&mut self, duties: Duties) {
+        self.open_duties &= !duties;
+    }
+}
+
+impl ObjectRule {
+    /// The keys that the rule names, whether it allows them or not.
+    #[inline]
+    pub fn names(&self) -> &Words {
+        &self.names
+    }
+
+    /// The other keys.
+    #[inline]
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+
+    /// The progress of an empty object.
+    #[inline]
+    pub fn start(&self) -> ObjectProgress {
+        ObjectProgress {
+            seen: Bits::default(),
+            needed: self.required.clone(),
+            cursor: 0,
+            count: 0,
+            open_duties: self.duties,
+            taken: smallvec::smallvec![0; if self.is_plain() { 0 } else { self.regions.len() }],
+        }
+    }
+
+    /// Whether `key` may come next, such that the object can then be finished. The caller keeps
+    /// the keys taken from regions, and lets none come twice.
+    #[inline]
+    pub fn allows(&self, progress: &ObjectProgress, key: Key) -> bool {
+        self.is_in_turn(progress, key)
+            && (self.is_plain() && !self.has_implications
+                || self.values(&self.after_key(progress, key), key).next().is_some())
+    }
+
+    /// The progress after a key that the rule allows.
+    #[inline]
+    pub fn after_key(&self, progress: &ObjectProgress, key: Key) -> ObjectProgress {
+        let mut next = progress.clone();
+        next.count = next.count.saturating_add(1);
+        if let Key::Region(region) = key {
+            next.taken.get_mut(region as usize).into_iter().for_each(|taken| *taken += 1);
+        }
+        let rank = self.rank(key);
+        if let Some(member) = self.members.get(rank as usize) {
+            next.seen.insert(rank);
+            next.needed.remove(rank);
+            let implied = member.implies.iter().filter(|&&implied| !next.seen.contains(implied));
+            implied.for_each(|&implied| next.needed.insert(implied));
+        }
+        if self.is_ordered {
+            next.cursor = (rank + 1).min(self.members.len() as u32);
+        }
+        next
+    }
+
+    /// The variants that the value may have, given the progress after its `key`.
+    #[inline]
+    pub fn values(&self, progress: &ObjectProgress, key: Key) -> impl Iterator<Item = Variant> {
+        let variants = self.variants(key).iter().copied();
+        variants.filter(|variant| self.can_finish(progress, progress.open_duties & !variant.serves))
+    }
+
+    /// Whether the object may end here.
+    #[inline]
+    pub fn can_close(&self, progress: &ObjectProgress) -> bool {
+        progress.needed.first().is_none() && progress.count >= self.min && progress.open_duties == 0
+    }
+
+    /// True only if the keys still to come leave the object plenty of ways to finish.
+    pub fn has_plenty_left(
+        &self,
+        progress: &ObjectProgress,
+        is_plentiful: impl Fn(ShapeId) -> bool,
+    ) -> bool {
+        let mut keys = self.regions.iter().flat_map(|region| &region.keys);
+        self.max == UNBOUNDED && self.duties == 0 && keys.any(|keys| keys.count() == PLENTY)
+            || self.is_plain()
+                && !self.has_implications
+                && self
+                    .unwritten(progress)
+                    .any(|(_, member)| is_plentiful(member.variants[0].shape))
+    }
+
+    /// A name that has to come sooner or later, and might as well come next.
+    pub fn unavoidable(&self, progress: &ObjectProgress) -> Option<Key> {
+        let rank = progress.needed.first().filter(|_| !self.is_ordered)?;
+        self.ranks.iter().position(|&known| known == rank).map(|name| Key::Name(name as u32))
+    }
+
+    /// Where `key` stands in the order of writing.
+    #[inline]
+    pub fn rank(&self, key: Key) -> u32 {
+        match key {
+            Key::Name(name) => self.ranks[name as usize],
+            Key::Region(_) => self.members.len() as u32,
+        }
+    }
+
+    #[inline]
+    fn is_plain(&self) -> bool {
+        self.min == 0 && self.max == UNBOUNDED && self.duties == 0
+    }
+
+    #[inline]
+    fn variants(&self, key: Key) -> &Variants {
+        match key {
+            Key::Name(_) => &self.members[self.rank(key) as usize].variants,
+            Key::Region(region) => &self.regions[region as usize].variants,
+        }
+    }
+
+    #[inline]
+    fn is_in_turn(&self, progress: &ObjectProgress, key: Key) -> bool {
+        let rank = self.rank(key);
+        let skips_needed = || progress.needed.first().is_some_and(|needed| needed < rank);
+        rank >= progress.cursor
+            && !progress.seen.contains(rank)
+            && !self.variants(key).is_empty()
+            && !(self.is_ordered && skips_needed())
+    }
+
+    #[inline]
+    fn can_finish(&self, progress: &ObjectProgress, open_duties: Duties) -> bool {
+        if progress.needed.first().is_some_and(|needed| needed < progress.cursor) {
+            return false;
+        }
+        if self.is_plain() {
+            return true;
+        }
+        let fewest = progress.count.saturating_add(progress.needed.len());
+        let further = self.keys_to_serve(progress, open_duties);
+        let missing = self.min.saturating_sub(progress.count) as usize;
+        let most = || {
+            let regions =
+                (0..self.regions.len()).map(|region| self.room(progress, region) as usize);
+            self.unwritten(progress).take(missing).count() + regions.sum::<usize>()
+        };
+        further.is_some_and(|further| fewest.saturating_add(further).max(self.min) <= self.max)
+            && (missing == 0 || most() >= missing)
+    }
+
+    /// The fewest keys, besides the needed ones, whose values can serve the `open` duties: a set
+    /// cover, solved for every subset of them.
+    fn keys_to_serve(&self, progress: &ObjectProgress, open: Duties) -> Option<u32> {
+        if open == 0 {
+            return Some(0);
+        }
+        // The cost of having served exactly the duties in each index.
+        let mut costs: SmallVec<[u8; 32]> = smallvec::smallvec![u8::MAX; usize::from(open) + 1];
+        costs[0] = 0;
+        let mut offer = |variants: &Variants, cost: u8| {
+            // Going down, no cost that this key has lowered is read again.
+            for served in (0..costs.len()).rev() {
+                for variant in variants.iter().filter(|variant| variant.serves & open != 0) {
+                    let more = served | usize::from(variant.serves & open);
+                    if more != served && more < costs.len() {
+                        costs[more] = costs[more].min(costs[served].saturating_add(cost));
+                    }
+                }
+            }
+        };
+        for (rank, member) in self.unwritten(progress) {
+            offer(&member.variants, (!progress.needed.contains(rank)).into());
+        }
+        for (index, region) in self.regions.iter().enumerate() {
+            for _ in 0..self.room(progress, index).min(open.count_ones()) {
+                offer(&region.variants, 1);
+            }
+        }
+        Some(costs[usize::from(open)]).filter(|&cost| cost != u8::MAX).map(u32::from)
+    }
+
+    fn unwritten(&self, progress: &ObjectProgress) -> impl Iterator<Item = (u32, &Member)> {
+        let members = (0..).zip(&self.members).skip(progress.cursor as usize);
+        members
+            .filter(|(rank, member)| !member.variants.is_empty() && !progress.seen.contains(*rank))
+    }
+
+    fn room(&self, progress: &ObjectProgress, region: usize) -> u32 {
+        match self.regions[region].capacity {
+            PLENTY => UNBOUNDED,
+            capacity => capacity.saturating_sub(progress.taken[region]),
+        }
+    }
+
+    /// Drops the variants whose shapes have no value, and says whether any object is left.
+    pub(crate) fn settle(&mut self, has_values: impl Fn(ShapeId) -> bool) -> bool {
+        let members = self.members.iter_mut().map(|member| &mut member.variants);
+        for variants in members.chain(self.regions.iter_mut().map(|region| &mut region.variants)) {
+            variants.retain(|variant| has_values(variant.shape));
+        }
+        self.regions.retain(|region| !region.variants.is_empty());
+        let is_forbidden =
+            |members: &[Member], rank: u32| members[rank as usize].variants.is_empty();
+        for rank in 0..self.members.len() {
+            if self.members[rank].implies.iter().any(|&other| is_forbidden(&self.members, other)) {
+                self.members[rank].variants.clear();
+            }
+        }
+        self.required.iter().all(|rank| !is_forbidden(&self.members, rank))
+            && self.can_finish(&self.start(), self.duties)
+    }
+
+    /// [`Self::settle`]'s answer, without changing the rule.
+    pub(crate) fn is_possible(&self, has_values: impl Fn(ShapeId) -> bool) -> bool {
+        // What is required is closed under implication.
+        self.required_shapes().all(|shape| shape.is_some_and(&has_values))
+            && (self.is_plain() || self.clone().settle(has_values))
+    }
+
+    /// The shape of each required member, or `None` where it is forbidden too.
+    pub(crate) fn required_shapes(&self) -> impl Iterator<Item = Option<ShapeId>> {
+        let plain = |rank: u32| Some(self.members[rank as usize].variants.first()?.shape);
+        self.required.iter().map(plain)
+    }
+
+    /// Leaves out the keys that the schema neither declares nor asks for, as far as the rule
+    /// still has an object without them.
+    pub(crate) fn close(&mut self) {
+        let declares_keys = self.members.iter().any(|member| member.is_declared)
+            || self.regions.iter().any(|region| region.is_asked_for);
+        if !declares_keys {
+            return;
+        }
+        if self.is_plain() {
+            return self.keep_undeclared(|_| false);
+        }
+        let attempts: [fn(&mut Variant) -> bool; 2] = [|_| false, |variant| variant.serves != 0];
+        for keep in attempts {
+            let mut closed = self.clone();
+            closed.keep_undeclared(keep);
+            if closed.settle(|_| true) {
+                *self = closed;
+                return;
+            }
+        }
+    }
+
+    fn keep_undeclared(&mut self, keep: fn(&mut Variant) -> bool) {
+        let members = self.members.iter_mut().filter(|member| !member.is_declared);
+        members.for_each(|member| member.variants.retain(keep));
+        let regions = self.regions.iter_mut().filter(|region| !region.is_asked_for);
+        regions.for_each(|region| region.variants.retain(keep));
+        self.regions.retain(|region| !region.variants.is_empty());
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let languages = self.regions.iter().flat_map(|region| &region.keys);
+        size_of::<Self>()
+            + self.names.heap_bytes()
+            + size_of_val(&*self.ranks)
+            + size_of_val(&*self.members)
+            + size_of_val(&*self.regions)
+            + languages.map(Language::heap_bytes).sum::<usize>()
+    }
+}

@@ -1,0 +1,245 @@
+//! Sets of strings: listed as [`Words`], or described as a [`Language`].
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::{Dfa, PLENTY, StateId, UNBOUNDED};
+use crate::budget::Budget;
+use crate::error::Fault;
+
+/// A sorted list of strings. The words with one prefix form a range, so the list is also a trie.
+#[derive(Clone, Debug, Default)]
+pub struct Words {
+    text: String,
+    ends: Vec<u32>,
+}
+
+impl Words {
+    /// `sorted` is ascending and has no repeats.
+    pub(crate) fn new<'a>(sorted: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let mut text = String::with_capacity(sorted.clone().map(str::len).sum());
+        let ends = sorted.map(|word| {
+            text.push_str(word);
+            text.len() as u32
+        });
+        Self { ends: ends.collect(), text }
+    }
+
+    /// The indices of all the words.
+    #[inline]
+    pub fn indices(&self) -> Range<u32> {
+        0..self.ends.len() as u32
+    }
+
+    /// Whether there is no word.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The UTF-8 of the word at `index`.
+    #[inline]
+    pub fn get(&self, index: u32) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text.as_bytes()[start as usize..self.ends[index as usize] as usize]
+    }
+
+    /// The index of `word`.
+    pub fn find(&self, word: &[u8]) -> Option<u32> {
+        let index = self.partition(self.indices(), |known| known < word);
+        self.indices().contains(&index).then_some(index).filter(|&index| self.get(index) == word)
+    }
+
+    /// The least word that is not below `text`.
+    #[inline]
+    pub fn at_or_after(&self, text: &[u8]) -> Option<&[u8]> {
+        let index = self.partition(self.indices(), |word| word < text);
+        self.indices().contains(&index).then(|| self.get(index))
+    }
+
+    /// Of the words in `range`, which share their first `depth` bytes, those that go on with `byte`.
+    #[inline]
+    pub fn narrow(&self, range: Range<u32>, depth: usize, byte: u8) -> Range<u32> {
+        let start = self.partition(range.clone(), |word| word.get(depth) < Some(&byte));
+        start..self.partition(start..range.end, |word| word.get(depth) == Some(&byte))
+    }
+
+    /// The first index in `range` whose word fails `is_before`.
+    #[inline]
+    fn partition(&self, mut range: Range<u32>, is_before: impl Fn(&[u8]) -> bool) -> u32 {
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end - 1);
+            match is_before(self.get(middle)) {
+                true => range.start = middle + 1,
+                false => range.end = middle,
+            }
+        }
+        range.start
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        starts.zip(&self.ends).map(|(start, &end)| &self.text[start as usize..end as usize])
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.text.len() + size_of_val(&*self.ends)
+    }
+}
+
+/// The strings that an automaton accepts, within a range of lengths and less a few exceptions.
+/// Lengths count characters.
+#[derive(Clone, Debug)]
+pub struct Language {
+    dfa: Arc<Dfa>,
+    min: u32,
+    max: u32,
+    except: Words,
+    /// Row `k - 1` gives, for each state, the shortest way to finish that has at least `k`
+    /// characters. Empty where any longer length works as well as the shortest.
+    shortest_from: Vec<u32>,
+    detour: u32,
+    count: OnceLock<u32>,
+}
+
+impl Language {
+    /// The language, unless it is empty.
+    pub(crate) fn new(
+        dfa: Arc<Dfa>,
+        lengths: (u32, u32),
+        except: Words,
+        budget: &mut Budget,
+    ) -> Result<Option<Self>, Fault> {
+        if dfa.is_empty() {
+            return Ok(None);
+        }
+        let (min, max) = lengths;
+        let mut detour = dfa.farthest();
+        let mut shortest_from = Vec::new();
+        if min > 0 && !dfa.is_universal() {
+            budget.spend(dfa.size().saturating_mul(min as usize) / 2)?;
+            let states = 0..dfa.states() as StateId;
+            let mut row: Vec<u32> = states.clone().map(|state| dfa.shortest(state)).collect();
+            for least in 1..=min {
+                let best = |state| dfa.successors(state).map(|(_, next)| row[next as usize]).min();
+                let longer = |best: Option<u32>| best.map_or(UNBOUNDED, |b| b.saturating_add(1));
+                row = states.clone().map(best).map(longer).collect();
+                detour = row.iter().map(|length| length - least).fold(detour, u32::max);
+                shortest_from.extend_from_slice(&row);
+            }
+        }
+        let language =
+            Self { dfa, min, max, except, shortest_from, detour, count: OnceLock::new() };
+        let is_empty = !language.can_finish(Dfa::START, 0)
+            || !language.except.is_empty() && language.count() == 0;
+        Ok((!is_empty).then_some(language))
+    }
+
+    /// The automaton.
+    #[inline]
+    pub fn dfa(&self) -> &Dfa {
+        &self.dfa
+    }
+
+    /// The least and the greatest length, which may be [`UNBOUNDED`].
+    #[inline]
+    pub fn lengths(&self) -> (u32, u32) {
+        (self.min, self.max)
+    }
+
+    /// The strings that are left out. The other methods that take a state do not look at them.
+    #[inline]
+    pub fn exceptions(&self) -> &Words {
+        &self.except
+    }
+
+    /// From any state, a string can be finished within this many characters past its least length.
+    pub fn detour(&self) -> u32 {
+        self.detour
+    }
+
+    /// Whether a string that is at `state` after `length` characters can be finished.
+    #[inline]
+    pub fn can_finish(&self, state: StateId, length: u32) -> bool {
+        let needed = self.shortest(state, length);
+        needed != UNBOUNDED && length.saturating_add(needed) <= self.max
+    }
+
+    /// The fewest characters that finish such a string, or [`UNBOUNDED`] if none reach the least
+    /// length.
+    #[inline]
+    pub fn shortest(&self, state: StateId, length: u32) -> u32 {
+        match self.min.saturating_sub(length) {
+            0 => self.dfa.shortest(state),
+            missing if self.shortest_from.is_empty() => missing,
+            missing => {
+                self.shortest_from[(missing - 1) as usize * self.dfa.states() + state as usize]
+            }
+        }
+    }
+
+    /// Whether a string that is at `state` after `length` characters may end there.
+    #[inline]
+    pub fn can_end(&self, state: StateId, length: u32) -> bool {
+        self.dfa.accepts_at(state) && (self.min..=self.max).contains(&length)
+    }
+
+    /// Whether every prefix that can be finished can be finished in infinitely many ways.
+    #[inline]
+    pub fn is_endless(&self) -> bool {
+        self.max == UNBOUNDED && self.dfa.is_endless()
+    }
+
+    /// Whether `text` is a member.
+    pub fn contains(&self, text: &str) -> bool {
+        self.describes(text) && self.except.find(text.as_bytes()).is_none()
+    }
+
+    /// The number of members, up to [`PLENTY`]. Very long members may go uncounted.
+    pub fn count(&self) -> u32 {
+        *self.count.get_or_init(|| {
+            if self.is_endless() {
+                return PLENTY;
+            }
+            let excepted = self.except.iter().filter(|word| self.describes(word)).count() as u64;
+            let described = self.count_described(u64::from(PLENTY) + excepted);
+            described.saturating_sub(excepted) as u32
+        })
+    }
+
+    fn describes(&self, text: &str) -> bool {
+        (self.min..=self.max).contains(&(text.chars().count() as u32)) && self.dfa.accepts(text)
+    }
+
+    fn count_described(&self, cap: u64) -> u64 {
+        const MOST_STEPS: usize = 1 << 20;
+        let sizes = self.dfa.class_sizes();
+        let (mut total, mut steps) = (0, 0);
+        let mut ways = vec![(Dfa::START, 1u64)];
+        for length in 0..=self.max {
+            let ending = ways.iter().filter(|(state, _)| self.can_end(*state, length));
+            total += ending.map(|(_, ways)| ways).sum::<u64>();
+            // Each of these prefixes has a member of its own.
+            let prefixes = ways.iter().map(|(_, ways)| ways).sum::<u64>();
+            steps += ways.len() * sizes.len();
+            if total.max(prefixes) >= cap || ways.is_empty() || steps > MOST_STEPS {
+                return total.max(prefixes).min(cap);
+            }
+            let mut longer = std::collections::BTreeMap::new();
+            for &(state, ways) in &ways {
+                for (class, next) in self.dfa.successors(state) {
+                    if self.can_finish(next, length + 1) {
+                        *longer.entry(next).or_default() += ways * u64::from(sizes[class]);
+                    }
+                }
+            }
+            ways = longer.into_iter().collect();
+        }
+        total
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let shared = 4 * self.dfa.size() / Arc::strong_count(&self.dfa);
+        size_of::<Self>() + shared + self.except.heap_bytes() + size_of_val(&*self.shortest_from)
+    }
+}

@@ -1,0 +1,199 @@
+//! Turns a [`Formula`] into shapes.
+//!
+//! A shape answers a *goal*: a list of terms that must all hold for one value. For each kind of
+//! value, `search` multiplies the goal out into sketches, which become rules. A rule's inner
+//! values are goals again. Equal goals share one shape, which is why recursion ends. Last,
+//! `settle` removes what has no value.
+
+mod array;
+mod number;
+mod object;
+mod regions;
+mod search;
+mod settle;
+mod string;
+mod uniqueness;
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use self::array::ArraySketch;
+use self::number::NumberSketch;
+use self::object::ObjectSketch;
+use self::search::Sketch;
+use self::string::StringSketch;
+use crate::budget::Budget;
+use crate::dfa::Dfa;
+use crate::error::Fault;
+use crate::formula::{Formula, Kinds, Term, Truth};
+use crate::read::Documents;
+use crate::shape::{Duties, Shape, ShapeId, Variant, Variants};
+use crate::{Options, SchemaError};
+
+/// How many levels of values a test for emptiness looks into. Past that it answers "maybe".
+const DEEPEST_LOOK: usize = 8;
+
+/// The terms that one value must satisfy. Their order decides the order of declared keys.
+type Goal = SmallVec<[Term; 4]>;
+
+/// Why there are no shapes, and the subschema to blame.
+pub(crate) struct Failure<'a> {
+    /// `None` if the schema is sound but has no value.
+    fault: Option<Fault>,
+    at: Option<&'a Value>,
+}
+
+impl Failure<'_> {
+    pub(crate) fn locate(self, documents: &Documents) -> SchemaError {
+        let at = self.at.map(|at| documents.locate(at)).unwrap_or_default();
+        match self.fault {
+            Some(fault) => fault.at(at),
+            None => SchemaError::Unsatisfiable { at },
+        }
+    }
+}
+
+pub(crate) fn solve<'a>(
+    formula: &Formula<'a>,
+    root: Term,
+    options: &Options,
+    budget: &mut Budget,
+) -> Result<Vec<Shape>, Failure<'a>> {
+    let mut solver = Solver {
+        formula,
+        options,
+        budget,
+        goals: Vec::new(),
+        origins: Vec::new(),
+        shape_of: FxHashMap::default(),
+        verdicts: FxHashMap::default(),
+        products: FxHashMap::default(),
+        depth: 0,
+    };
+    solver.shape_for(&[root]);
+    let mut shapes = Vec::new();
+    while let Some(goal) = solver.goals.get(shapes.len()).cloned() {
+        let at = solver.origins[shapes.len()];
+        shapes.push(solver.shape(&goal).map_err(|fault| Failure { fault: Some(fault), at })?);
+    }
+    let origins = solver.origins;
+    settle::settle(&mut shapes, options.style, budget)
+        .map_err(|(fault, shape)| Failure { fault, at: origins[shape.index()] })?;
+    Ok(shapes)
+}
+
+struct Solver<'s, 'a> {
+    formula: &'s Formula<'a>,
+    options: &'s Options,
+    budget: &'s mut Budget,
+    /// The goal of each shape, and the subschema that it comes from.
+    goals: Vec<Goal>,
+    origins: Vec<Option<&'a Value>>,
+    shape_of: FxHashMap<Goal, ShapeId>,
+    /// False for a goal that is known to have no value.
+    verdicts: FxHashMap<Goal, bool>,
+    products: FxHashMap<(u128, u128, bool), std::sync::Arc<Dfa>>,
+    depth: usize,
+}
+
+impl<'a> Solver<'_, 'a> {
+    fn shape(&mut self, goal: &[Term]) -> Result<Shape, Fault> {
+        self.budget.spend(32)?;
+        let always = self.truth(goal).always;
+        let mut shape = Shape {
+            null: always.has(Kinds::NULL),
+            booleans: [always.has(Kinds::FALSE), always.has(Kinds::TRUE)],
+            ..Shape::default()
+        };
+        shape.numbers = number::rules(self.sketches(goal)?, self.options.style.spelling);
+        (shape.words, shape.languages) = self.strings(goal)?;
+        for sketch in self.sketches::<ArraySketch>(goal)? {
+            shape.arrays.push(sketch.rule(self)?);
+        }
+        for sketch in self.sketches::<ObjectSketch>(goal)? {
+            shape.objects.extend(sketch.rules(self)?);
+        }
+        Ok(shape)
+    }
+
+    /// The shape that answers `terms`. It is built later, if it is new.
+    fn shape_for(&mut self, terms: &[Term]) -> ShapeId {
+        *self.shape_of.entry(self.goal(terms)).or_insert_with_key(|goal| {
+            self.goals.push(goal.clone());
+            self.origins.push(terms.iter().find_map(|&term| self.formula.origin(term)));
+            ShapeId(self.goals.len() as u32 - 1)
+        })
+    }
+
+    /// The variants of a value that satisfies `base`, and may serve each duty by any of its terms.
+    fn variants(
+        &mut self,
+        base: Goal,
+        duties: impl IntoIterator<Item = (Duties, Goal)>,
+    ) -> Result<Variants, Fault> {
+        self.budget.spend(4 + base.len())?;
+        if self.truth(&base).never == Kinds::ALL {
+            return Ok(Variants::new());
+        }
+        let mut goals: SmallVec<[_; 1]> = smallvec::smallvec![(base, 0)];
+        for (duty, ways) in duties {
+            for known in 0..goals.len() {
+                for &way in &ways {
+                    let (mut goal, serves) = goals[known].clone();
+                    goal.push(way);
+                    self.budget.spend(16)?;
+                    if self.may_have_value(&goal)? {
+                        goals.push((goal, serves | duty));
+                    }
+                }
+            }
+        }
+        Ok(goals
+            .iter()
+            .map(|(goal, serves)| Variant { shape: self.shape_for(goal), serves: *serves })
+            .collect())
+    }
+
+    /// False only if no value satisfies `terms`. It serves to cut the search short, so a goal that
+    /// is still being looked at, or lies too deep, counts as possible.
+    fn may_have_value(&mut self, terms: &[Term]) -> Result<bool, Fault> {
+        self.budget.spend(2 + terms.len())?;
+        let truth = self.truth(terms);
+        if truth.always != Kinds::NONE || truth.never == Kinds::ALL || self.depth >= DEEPEST_LOOK {
+            return Ok(truth.never != Kinds::ALL);
+        }
+        let goal = self.goal(terms);
+        if let Some(&verdict) = self.verdicts.get(&goal) {
+            return Ok(verdict);
+        }
+        self.verdicts.insert(goal.clone(), true);
+        self.depth += 1;
+        let verdict = self.may_have::<NumberSketch>(&goal)?
+            || self.may_have::<StringSketch>(&goal)?
+            || self.may_have::<ArraySketch>(&goal)?
+            || self.may_have::<ObjectSketch>(&goal)?;
+        self.depth -= 1;
+        self.verdicts.insert(goal, verdict);
+        Ok(verdict)
+    }
+
+    fn may_have<S: Sketch<'a>>(&mut self, goal: &[Term]) -> Result<bool, Fault> {
+        Ok(!self.truth(goal).never.has(S::KIND) && self.may_extend(S::default(), goal)?)
+    }
+
+    fn goal(&self, terms: &[Term]) -> Goal {
+        let mut goal = Goal::new();
+        for &term in terms {
+            let (term, _) = self.formula.resolve(term);
+            if self.formula.truth(term).always != Kinds::ALL && !goal.contains(&term) {
+                goal.push(term);
+            }
+        }
+        goal
+    }
+
+    fn truth(&self, terms: &[Term]) -> Truth {
+        terms.iter().fold(Truth::TRUE, |all, &term| all.and(self.formula.truth(term)))
+    }
+}

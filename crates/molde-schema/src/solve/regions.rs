@@ -1,0 +1,90 @@
+//! Cuts the keys that an object's schema does not name into regions that it treats alike.
+
+use super::object::{Clause, Flaw, ObjectSketch};
+use super::string::StringSketch;
+use super::{Goal, Solver};
+use crate::error::Fault;
+use crate::formula::Term;
+use crate::shape::{Language, PLENTY, Region, Words};
+
+/// The regions of one object, and the keys that turned out to be listed one by one.
+pub(super) struct Partition {
+    regions: Vec<Region>,
+    listed: Vec<Words>,
+}
+
+impl Solver<'_, '_> {
+    pub(super) fn partition(&mut self, sketch: &ObjectSketch) -> Result<Partition, Fault> {
+        let mut partition = Partition { regions: Vec::new(), listed: Vec::new() };
+        for cell in self.cells(sketch)? {
+            let selects = |clause: &&Clause| {
+                clause.keys.matching == Term::TRUE || cell.contains(&clause.keys.matching)
+            };
+            let goal: Goal = sketch.clauses.iter().filter(selects).map(|c| c.value).collect();
+            let is_asked_for = !goal.is_empty();
+            let duties = sketch.duties.iter().enumerate().map(|(duty, flaws)| {
+                let ways = flaws.iter().filter_map(selected).filter(selects).map(|c| c.value);
+                (1 << duty, ways.collect())
+            });
+            let variants = self.variants(goal, duties)?;
+            if variants.is_empty() {
+                continue;
+            }
+            let (words, keys) = self.strings(&cell)?;
+            partition.listed.push(words);
+            partition.listed.extend(keys.iter().map(|language| language.exceptions().clone()));
+            if !keys.is_empty() {
+                partition.regions.push(Region { keys, variants, is_asked_for, capacity: PLENTY });
+            }
+        }
+        Ok(partition)
+    }
+
+    /// Every way for a key to pass or fail each of the sketch's tests.
+    fn cells(&mut self, sketch: &ObjectSketch) -> Result<Vec<Goal>, Fault> {
+        let clauses =
+            sketch.clauses.iter().chain(sketch.duties.iter().flatten().filter_map(selected));
+        let mut cells = vec![Goal::new()];
+        for test in clauses.map(|clause| clause.keys.matching).filter(|&test| test != Term::TRUE) {
+            for cell in std::mem::take(&mut cells) {
+                for side in [test, !test].into_iter().filter(|&side| !cell.contains(&!side)) {
+                    let mut finer = cell.clone();
+                    finer.extend((!cell.contains(&side)).then_some(side));
+                    if self.may_have::<StringSketch>(&finer)? {
+                        cells.push(finer);
+                    }
+                }
+            }
+            self.check_alternatives(cells.len())?;
+        }
+        Ok(cells)
+    }
+}
+
+fn selected<'f, 'a>(flaw: &'f Flaw<'a>) -> Option<&'f Clause<'a>> {
+    match flaw {
+        Flaw::Selected(clause) => Some(clause),
+        Flaw::Named(..) => None,
+    }
+}
+
+impl Partition {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.listed.iter().flat_map(Words::iter)
+    }
+
+    /// The regions, less the keys in `names`. Their capacities are worked out if they matter.
+    pub(super) fn regions(&self, names: &Words, is_counted: bool) -> Vec<Region> {
+        let unnamed = |language: &Language| match language.count() {
+            PLENTY => PLENTY,
+            count => {
+                count.saturating_sub(names.iter().filter(|n| language.contains(n)).count() as u32)
+            }
+        };
+        let mut regions = self.regions.clone();
+        for region in regions.iter_mut().filter(|_| is_counted) {
+            region.capacity = region.keys.iter().map(unnamed).max().unwrap_or(0);
+        }
+        regions
+    }
+}
