@@ -1,0 +1,45 @@
+//! One module for each command: its arguments, and `run`.
+
+mod check;
+mod completions;
+mod generate;
+mod models;
+mod pull;
+mod run;
+mod sample;
+
+use clap::Subcommand;
+
+use crate::failure::Result;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Answer a prompt with one JSON value that follows a schema
+    Generate(generate::Generate),
+    /// Answer a Messages request, with tools, thinking and a format
+    Run(run::Run),
+    /// Compile a schema without a model, and show what is wrong with it
+    Check(check::Check),
+    /// Print random values that follow a schema, without a model
+    Sample(sample::Sample),
+    /// Fetch a model now, and print the path of its GGUF file
+    Pull(pull::Pull),
+    /// List the models that have short names
+    Models,
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(self) -> Result {
+        match self {
+            Command::Generate(command) => command.run(),
+            Command::Run(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Sample(command) => command.run(),
+            Command::Pull(command) => command.run(),
+            Command::Models => models::run(),
+            Command::Completions(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! `molde models`: the catalogue, and which of its models are on this machine.
+
+use std::io::{self, Write};
+
+use molde::models::{Store, catalogue};
+
+use crate::failure::Result;
+
+pub fn run() -> Result {
+    let store = Store::from_env();
+    let mut rows =
+        vec![["NAME", "DOWNLOAD", "PRESENT", "LICENCE", "SOURCE", "NOTE"].map(String::from)];
+    rows.extend(catalogue().iter().map(|entry| {
+        let size = format!("{} MB", entry.megabytes);
+        let present = if store.find(&entry.name).is_some() { "yes" } else { "no" };
+        [&entry.name, &size, present, &entry.license, &entry.source, &entry.summary]
+            .map(String::from)
+    }));
+
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    for row in &rows {
+        let cells =
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        writeln!(io::stdout(), "{}", cells.collect::<String>().trim_end())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! The one place where users' files become text, so that each is read the same way.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::failure::{Failure, Result};
+use crate::place;
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+const MOST_MEBIBYTES: u64 = 64;
+
+/// A file's text, with `\n` for every line ending.
+pub struct Text {
+    /// What to call the file in a message.
+    pub name: String,
+    pub content: String,
+}
+
+impl Text {
+    /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
+    pub fn read(path: &Path) -> Result<Text> {
+        let name = if path == STDIN { "<stdin>".to_owned() } else { path.display().to_string() };
+        let unreadable = |reason: &str| Failure::BadInput(format!("cannot read {name}: {reason}"));
+        let limit = MOST_MEBIBYTES << 20;
+        let bytes =
+            read_at_most(path, limit + 1).map_err(|error| unreadable(&error.to_string()))?;
+        if bytes.len() as u64 > limit {
+            return Err(unreadable(&format!("it is larger than {MOST_MEBIBYTES} MiB")));
+        }
+        let (content, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        // UTF-16 without its mark passes as UTF-8, with a NUL beside each letter.
+        if malformed || content.contains('\0') {
+            return Err(unreadable("it is not UTF-8 text; save it as UTF-8"));
+        }
+        Ok(Text { content: content.replace("\r\n", "\n").replace('\r', "\n"), name })
+    }
+
+    /// The text as JSON. A syntax error shows its place.
+    pub fn json(&self) -> Result<Value> {
+        serde_json::from_str(&self.content).map_err(|error| {
+            let (line, column) = (error.line(), error.column());
+            let reason = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+            let place = place::show(self, place::of_line_and_column(&self.content, line, column));
+            Failure::BadInput(format!("not valid JSON: {reason}\n{place}"))
+        })
+    }
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == STDIN { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,99 @@
+//! The arguments that choose and set up a model, and fetching it with a progress bar.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, value_parser};
+use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use molde::models::{DEFAULT_MODEL, Progress, Store};
+use molde::{Engine, EngineOptions, Guard, RuleGuard};
+
+use crate::failure::{Failure, Result, note};
+use crate::input::Text;
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelArgs {
+    /// A GGUF file, a folder, a name from `molde models`, or OWNER/NAME[:QUANT] on Hugging Face
+    #[arg(short, long, env = "MOLDE_MODEL", default_value = DEFAULT_MODEL)]
+    model: String,
+
+    /// Room for prompt and answer, in tokens [default: 8192, or the model's limit if lower]
+    #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
+    context: Option<u32>,
+
+    /// CPU threads [default: one for each physical core]
+    #[arg(long, value_name = "N", env = "MOLDE_THREADS", value_parser = value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
+
+    /// A Jinja chat template to use instead of the model's own
+    #[arg(long, value_name = "FILE")]
+    chat_template: Option<PathBuf>,
+}
+
+impl ModelArgs {
+    /// Fetches and loads the model. `options` holds whatever these arguments do not set.
+    pub fn load(&self, options: EngineOptions) -> Result<Engine> {
+        let template = self.chat_template.as_deref().map(Text::read).transpose()?;
+        let options = EngineOptions {
+            context: self.context,
+            threads: self.threads.map(usize::from),
+            chat_template: template.map(|text| text.content),
+            ..options
+        };
+        Ok(Engine::load(fetch(&self.model)?, options)?)
+    }
+}
+
+/// What an engine that answers Messages requests rejects and refuses.
+#[derive(Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleArgs {
+    /// Accept only what the hosted API accepts, and write required keys first
+    #[arg(long)]
+    hosted: bool,
+
+    /// Refuse requests and output that match a line of this file, written `category: regex`
+    #[arg(long, value_name = "RULES")]
+    refuse: Option<PathBuf>,
+}
+
+impl RuleArgs {
+    pub fn options(&self) -> Result<EngineOptions> {
+        let guard = self.refuse.as_deref().map(read_guard).transpose()?;
+        Ok(EngineOptions { hosted: self.hosted, guard, ..EngineOptions::default() })
+    }
+}
+
+fn read_guard(path: &Path) -> Result<Arc<dyn Guard>> {
+    let Text { name, content } = Text::read(path)?;
+    match content.parse::<RuleGuard>() {
+        Ok(guard) => Ok(Arc::new(guard)),
+        Err(error) => Err(Failure::BadInput(format!("{name}: {error}"))),
+    }
+}
+
+/// The model's GGUF file. Each download or import is announced, with a bar on a terminal.
+pub fn fetch(model: &str) -> Result<PathBuf> {
+    let mut bar = ProgressBar::hidden();
+    let path = Store::from_env().fetch(model, |progress| match progress {
+        Progress::Download { repository, bytes } => {
+            start(&mut bar, &format!("Downloading {repository}"), bytes);
+        }
+        Progress::Import { bytes } => start(&mut bar, "Importing safetensors as Q8_0", bytes),
+        Progress::Done(bytes) => bar.set_position(bytes),
+        Progress::Waiting => {
+            bar.suspend(|| note("Waiting for another process to fetch this model"))
+        }
+        _ => {}
+    })?;
+    Ok(path)
+}
+
+fn start(bar: &mut ProgressBar, task: &str, bytes: u64) {
+    const LAYOUT: &str = "{wide_bar} {decimal_bytes} at {decimal_bytes_per_sec}, {eta} left";
+    bar.finish_and_clear();
+    note(&format!("{task} ({})", DecimalBytes(bytes)));
+    let style = ProgressStyle::with_template(LAYOUT).expect("the layout is a valid template");
+    *bar = ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear);
+}

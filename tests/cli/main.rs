@@ -1,0 +1,10 @@
+//! Runs the real `molde` binary, with the real smollm2-135m where a model is needed. What it prints
+//! is judged by the `jsonschema` crate, which shares no code with molde.
+
+mod check;
+mod generate;
+mod models;
+mod references;
+mod run;
+mod sample;
+mod support;
