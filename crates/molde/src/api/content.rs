@@ -1,0 +1,106 @@
+//! What a conversation is made of: messages and their content blocks.
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// One entry of a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Message {
+    /// Who speaks.
+    pub role: Role,
+    /// What is said.
+    pub content: Vec<Block>,
+}
+
+impl Message {
+    /// A user's message of plain text.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self { role: Role::User, content: vec![Block::text(text)] }
+    }
+
+    /// An assistant's message of plain text. As the last of a request, it is a prefill.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self { role: Role::Assistant, content: vec![Block::text(text)] }
+    }
+
+    /// The user's message that answers the calls of the previous turn.
+    pub fn tool_results(results: impl IntoIterator<Item = ToolResult>) -> Self {
+        Self { role: Role::User, content: results.into_iter().map(Block::ToolResult).collect() }
+    }
+}
+
+/// Who speaks in a [`Message`].
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The user, or the application with its tool results.
+    User,
+    /// The model.
+    Assistant,
+    /// An instruction in mid-conversation. It joins the user's turn before it.
+    System,
+}
+
+/// One part of a message.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Block {
+    /// Prose, or the JSON that a format asked for.
+    Text {
+        /// The text.
+        text: String,
+    },
+    /// What the model thought before it answered.
+    Thinking {
+        /// The thoughts; empty if the request omitted them.
+        thinking: String,
+        /// Opaque, and never verified.
+        signature: String,
+    },
+    /// A call of a tool.
+    ToolUse(ToolUse),
+    /// The answer to a call.
+    ToolResult(ToolResult),
+}
+
+impl Block {
+    /// A block of text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+}
+
+/// A call of a tool.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolUse {
+    /// What the result must refer to.
+    pub id: String,
+    /// The name of a declared tool.
+    pub name: String,
+    /// A JSON object.
+    pub input: Value,
+}
+
+impl ToolUse {
+    /// Answers this call with the tool's output.
+    pub fn result(&self, content: impl Into<String>) -> ToolResult {
+        ToolResult { tool_use_id: self.id.clone(), content: content.into(), is_error: false }
+    }
+
+    /// Answers this call with the reason why it failed, so that the model can try another way.
+    pub fn error(&self, reason: impl Into<String>) -> ToolResult {
+        ToolResult { is_error: true, ..self.result(reason) }
+    }
+}
+
+/// The answer to a [`ToolUse`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolResult {
+    /// The `id` of the call.
+    pub tool_use_id: String,
+    /// The tool's output, or the reason why it failed.
+    pub content: String,
+    /// Whether it failed.
+    pub is_error: bool,
+}

@@ -1,0 +1,90 @@
+//! Schemas from Rust types, and Rust values from replies.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Format, Reply, StopReason, Tool, ToolUse};
+use crate::Error;
+
+impl Format {
+    /// The format of `T`. Its doc comments become descriptions, which the model is shown.
+    pub fn of<T: JsonSchema>() -> Self {
+        Self::new(schema_of::<T>().into())
+    }
+}
+
+impl Tool {
+    /// A strict tool whose input is a `T`, which must serialise as an object.
+    pub fn of<T: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Self {
+        let mut schema = schema_of::<T>();
+        // An enum of structs is a union with no `type` of its own.
+        schema.ensure_object().entry("type").or_insert_with(|| "object".into());
+        Self::new(name, description, schema.into())
+    }
+}
+
+impl ToolUse {
+    /// The input as a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        deserialize(&self.input)
+    }
+}
+
+impl Reply {
+    /// The text as a `T`, or [`Error::Incomplete`] unless the turn ended by itself.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        if self.stop_reason != Some(StopReason::EndTurn) {
+            return Err(Error::Incomplete(Box::new(self.clone())));
+        }
+        deserialize(&serde_json::from_str(&self.text()).map_err(Error::Deserialize)?)
+    }
+}
+
+fn schema_of<T: JsonSchema>() -> schemars::Schema {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.meta_schema = None);
+    settings.into_generator().into_root_schema_for::<T>()
+}
+
+/// With exact numbers on, serde reads a fraction inside a tagged, untagged or flattened type only
+/// if it is spelled as an `f64` prints: `1.5`, not `1.50`. The exact spelling gets the first try.
+fn deserialize<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
+    T::deserialize(value).or_else(|_| {
+        let mut value = value.clone();
+        respell_fractions(&mut value);
+        T::deserialize(value).map_err(Error::Deserialize)
+    })
+}
+
+fn respell_fractions(value: &mut Value) {
+    match value {
+        Value::Number(number) if !number.is_i64() && !number.is_u64() => {
+            if let Some(float) = number.as_f64() {
+                *value = float.into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(respell_fractions),
+        Value::Object(members) => members.values_mut().for_each(respell_fractions),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tagged_enum_takes_any_spelling_of_a_fraction() {
+        #[derive(Debug, PartialEq, serde::Deserialize)]
+        #[serde(tag = "kind")]
+        enum Payment {
+            Card { amount: f64 },
+        }
+        for spelling in ["1.5", "1.50", "15e-1"] {
+            let text = format!(r#"{{"kind": "Card", "amount": {spelling}}}"#);
+            let payment = deserialize::<Payment>(&serde_json::from_str(&text).unwrap());
+            assert_eq!(payment.ok(), Some(Payment::Card { amount: 1.5 }), "{spelling}");
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Reads a request from the JSON of the Messages API.
+//!
+//! An unknown field is ignored, unless ignoring it could drop a constraint unnoticed. Rules that
+//! span several fields are in `validate`, where they also cover requests built in Rust.
+
+use serde_json::{Value, json};
+
+use super::field::Field;
+use super::{
+    Block, Format, Message, Request, Role, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
+};
+use crate::{Error, Sampling};
+
+const MIN_THINKING_BUDGET: u32 = 1024;
+
+impl Request {
+    /// Reads the body of `POST /v1/messages` from its bytes.
+    pub fn from_slice(body: &[u8]) -> Result<Self, Error> {
+        let body = serde_json::from_slice(body)
+            .map_err(|error| Error::invalid("request", format!("not valid JSON: {error}")))?;
+        Self::from_json(&body)
+    }
+
+    /// Reads the body of `POST /v1/messages`.
+    pub fn from_json(body: &Value) -> Result<Self, Error> {
+        let request = Self::from_count_json(body)?;
+        Field::root(body).required("max_tokens")?;
+        Ok(request)
+    }
+
+    /// Reads the body of `POST /v1/messages/count_tokens`, which needs no `max_tokens`.
+    pub fn from_count_json(body: &Value) -> Result<Self, Error> {
+        let body = Field::root(body);
+        reject_unsupported(&body)?;
+        let choice = body.optional("tool_choice", tool_choice)?;
+        let (tool_choice, single_call) = choice.unwrap_or_default();
+        let (thinking, omit_thinking) = body.optional("thinking", thinking)?.unwrap_or_default();
+        let max_tool_calls = body.optional("max_tool_calls", Field::count)?;
+        Ok(Self {
+            model: body.optional("model", Field::string)?,
+            max_tokens: body.optional("max_tokens", Field::count)?,
+            system: body.optional("system", plain_text)?,
+            messages: body.required("messages")?.each(message)?,
+            format: body.optional("output_config", output_config)?.flatten(),
+            hide_schema: body.flag("hide_schema")?,
+            tools: body.list("tools", tool)?,
+            tool_choice,
+            max_tool_calls: if single_call { Some(1) } else { max_tool_calls },
+            thinking,
+            omit_thinking,
+            stop_sequences: body.list("stop_sequences", Field::string)?,
+            sampling: Sampling {
+                temperature: body.optional("temperature", Field::float)?.unwrap_or(0.0),
+                top_k: body.optional("top_k", Field::count)?,
+                top_p: body.optional("top_p", Field::float)?,
+                min_p: body.optional("min_p", Field::float)?,
+                seed: body.optional("seed", Field::unsigned)?,
+            },
+            stream: body.flag("stream")?,
+        })
+    }
+}
+
+fn reject_unsupported(body: &Field) -> Result<(), Error> {
+    if body.get("thread")?.is_some() {
+        return Err(Error::ThreadUnsupported);
+    }
+    for (key, reason) in [
+        ("output_format", "this field is retired; use `output_config.format`"),
+        ("response_format", "this field belongs to another API; use `output_config.format`"),
+        ("container", "containers are not supported"),
+        ("compaction", "compaction is not supported"),
+        ("mcp_servers", "MCP servers are not supported; declare their tools in `tools`"),
+    ] {
+        if let Some(field) = body.get(key)?.filter(|field| *field.value != json!([])) {
+            return Err(field.error(reason));
+        }
+    }
+    Ok(())
+}
+
+fn output_config(config: &Field) -> Result<Option<Format>, Error> {
+    config.optional("format", |format| {
+        let kind = format.required("type")?;
+        if kind.str()? != "json_schema" {
+            return Err(kind.expected("'json_schema'"));
+        }
+        for key in format.object()?.keys().filter(|key| *key != "type" && *key != "schema") {
+            if let Some(extra) = format.get(key)? {
+                return Err(extra.error("Extra inputs are not permitted"));
+            }
+        }
+        Ok(Format::new(format.required("schema")?.value.clone()))
+    })
+}
+
+fn tool(tool: &Field) -> Result<Tool, Error> {
+    let strict = tool.flag("strict")?;
+    match tool.optional("type", Field::str)? {
+        None | Some("custom") => {}
+        Some(kind) if strict => {
+            return Err(tool.required("strict")?.error(format!("not supported on `{kind}`")));
+        }
+        Some(kind) => {
+            let reason = format!("`{kind}` is not supported; only custom tools are");
+            return Err(tool.required("type")?.error(reason));
+        }
+    }
+    // A schema under another API's name would otherwise pass for a tool with no input.
+    let schema = match tool.get("parameters")?.or(tool.get("inputSchema")?) {
+        Some(_) => Some(tool.required("input_schema")?),
+        None => tool.get("input_schema")?,
+    };
+    let no_input = || json!({ "type": "object", "properties": {}, "additionalProperties": false });
+    Ok(Tool {
+        name: tool.required("name")?.string()?,
+        description: tool.optional("description", Field::string)?,
+        input_schema: schema.map_or_else(no_input, |schema| schema.value.clone()),
+        strict,
+        input_examples: tool.list("input_examples", |example| Ok(example.value.clone()))?,
+    })
+}
+
+/// The choice, and whether it allows only a single call.
+fn tool_choice(choice: &Field) -> Result<(ToolChoice, bool), Error> {
+    let kind = choice.required("type")?;
+    let read = match kind.str()? {
+        "auto" => ToolChoice::Auto,
+        "any" => ToolChoice::Any,
+        "tool" => ToolChoice::Tool(choice.required("name")?.string()?),
+        "none" => ToolChoice::None,
+        _ => return Err(kind.expected("'auto', 'any', 'tool' or 'none'")),
+    };
+    Ok((read, choice.flag("disable_parallel_tool_use")?))
+}
+
+/// The mode, and whether the thoughts are to be omitted.
+fn thinking(thinking: &Field) -> Result<(Thinking, bool), Error> {
+    let kind = thinking.required("type")?;
+    let mode = match kind.str()? {
+        "enabled" => {
+            let budget = thinking.required("budget_tokens")?;
+            let budget_tokens = budget.count()?;
+            if budget_tokens < MIN_THINKING_BUDGET {
+                return Err(budget.expected(&format!("at least {MIN_THINKING_BUDGET}")));
+            }
+            Thinking::Enabled { budget_tokens }
+        }
+        "adaptive" => Thinking::Adaptive,
+        "disabled" | "between_tools" => Thinking::Disabled,
+        _ => return Err(kind.expected("'enabled', 'adaptive' or 'disabled'")),
+    };
+    Ok((mode, thinking.optional("display", Field::str)? == Some("omitted")))
+}
+
+fn message(message: &Field) -> Result<Message, Error> {
+    let role = message.required("role")?;
+    let role = match role.str()? {
+        "user" => Role::User,
+        "assistant" => Role::Assistant,
+        "system" => Role::System,
+        _ => return Err(role.expected("'user', 'assistant' or 'system'")),
+    };
+    let content = message.required("content")?;
+    let content = match content.value {
+        Value::String(text) => vec![Block::text(text)],
+        _ => content.each(block)?.into_iter().flatten().collect(),
+    };
+    Ok(Message { role, content })
+}
+
+/// A content block, or `None` for one that a local model has no use for.
+fn block(block: &Field) -> Result<Option<Block>, Error> {
+    Ok(Some(match block.required("type")?.str()? {
+        "thinking" => Block::Thinking {
+            thinking: block.required("thinking")?.string()?,
+            signature: block.optional("signature", Field::string)?.unwrap_or_default(),
+        },
+        "redacted_thinking" => return Ok(None),
+        "tool_use" => Block::ToolUse(ToolUse {
+            id: block.required("id")?.string()?,
+            name: block.required("name")?.string()?,
+            input: block.required("input")?.object()?.clone().into(),
+        }),
+        "tool_result" => Block::ToolResult(tool_result(block)?),
+        _ => Block::text(block_text(block)?),
+    }))
+}
+
+fn tool_result(block: &Field) -> Result<ToolResult, Error> {
+    let failed = block.optional("status", |status| match status.str()? {
+        "completed" => Ok(false),
+        "failed" => Ok(true),
+        _ => Err(status.expected("'completed' or 'failed'")),
+    })?;
+    Ok(ToolResult {
+        tool_use_id: block.required("tool_use_id")?.string()?,
+        content: block.optional("content", plain_text)?.unwrap_or_default(),
+        is_error: block.flag("is_error")? || failed == Some(true),
+    })
+}
+
+/// A string, or a list of blocks that can all be read as text.
+fn plain_text(content: &Field) -> Result<String, Error> {
+    match content.value {
+        Value::String(text) => Ok(text.clone()),
+        _ => Ok(content.each(block_text)?.join("\n\n")),
+    }
+}
+
+fn block_text(block: &Field) -> Result<String, Error> {
+    let kind = block.required("type")?.str()?;
+    let (notes, body) = match kind {
+        "text" => return block.required("text")?.string(),
+        "document" => (["title", "context"], document_source(&block.required("source")?)?),
+        "search_result" => (["title", "source"], plain_text(&block.required("content")?)?),
+        _ => return Err(block.error(format!("`{kind}` blocks are not supported here"))),
+    };
+    if let Some(citations) = block.get("citations")?
+        && citations.flag("enabled")?
+    {
+        return Err(citations.error("citations are not supported, with or without a format"));
+    }
+    let mut text = format!("<{kind}>\n");
+    for key in notes {
+        if let Some(note) = block.optional(key, Field::str)? {
+            text += &format!("{key}: {note}\n");
+        }
+    }
+    Ok(format!("{text}{body}\n</{kind}>"))
+}
+
+fn document_source(source: &Field) -> Result<String, Error> {
+    match source.required("type")?.str()? {
+        "text" => source.required("data")?.string(),
+        "content" => plain_text(&source.required("content")?),
+        kind => Err(source.error(format!("`{kind}` documents are not supported; send the text"))),
+    }
+}

@@ -1,0 +1,66 @@
+//! What the decode loop needs of a model.
+//!
+//! [`Engine::load`](crate::Engine::load) uses llama.cpp. Implement [`Backend`] to put anything else
+//! that gives logits behind an [`Engine`](crate::Engine): another runtime, or a script.
+
+use molde_llama::Context;
+pub use molde_llama::{ContextError, Span, Token, TokenId, TokenKind, Tokenizer};
+
+/// A model with a KV cache of several sequences, each of which starts empty.
+pub trait Backend: Send {
+    /// What the model is and what it can hold. It is asked once.
+    fn describe(&self) -> Description;
+
+    /// Appends each span to its sequence, in one forward pass. [`ContextError::Full`] must leave
+    /// every sequence as it was.
+    fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError>;
+
+    /// A row of the logits that the spans of the last pass asked for, counted in their order.
+    fn logits(&self, row: usize) -> Option<&[f32]>;
+
+    /// Replaces the sequence `to` with the first `length` tokens of `from`, which may be itself.
+    fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError>;
+}
+
+/// The fixed facts of a [`Backend`].
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// The model's name, for replies to requests that name none.
+    pub name: String,
+    /// Its vocabulary and chat template.
+    pub tokenizer: Tokenizer,
+    /// The number of sequences.
+    pub sequences: usize,
+    /// The most tokens in one sequence.
+    pub window: usize,
+    /// The most tokens in one pass.
+    pub batch: usize,
+    /// Whether part of a sequence can be forked. Recurrent and hybrid models can fork only all of
+    /// one, or none of it.
+    pub can_rewind: bool,
+}
+
+impl Backend for Context {
+    fn describe(&self) -> Description {
+        Description {
+            name: self.model().name().to_owned(),
+            tokenizer: self.model().tokenizer().clone(),
+            sequences: self.lengths().len(),
+            window: self.sequence_capacity(),
+            batch: self.batch_size(),
+            can_rewind: self.model().can_rewind(),
+        }
+    }
+
+    fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
+        Context::decode(self, spans)
+    }
+
+    fn logits(&self, row: usize) -> Option<&[f32]> {
+        Context::logits(self, row)
+    }
+
+    fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
+        Context::fork(self, from, to, length)
+    }
+}

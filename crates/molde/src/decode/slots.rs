@@ -1,0 +1,128 @@
+//! The backend's sequences, and which tokens each holds.
+//!
+//! A slot keeps its tokens after its request ends, for a later prompt that begins alike. Prefixes
+//! are matched on tokens, since a template need not render an old turn as it did before.
+
+use molde_grammar::TokenId;
+
+use crate::backend::{Backend, ContextError, Description, Span};
+
+pub(super) struct Slots {
+    backend: Box<dyn Backend>,
+    can_rewind: bool,
+    slots: Vec<Slot>,
+    clock: u64,
+}
+
+#[derive(Clone, Default)]
+struct Slot {
+    /// Exactly what the backend holds in this sequence.
+    tokens: Vec<TokenId>,
+    is_busy: bool,
+    last_used: u64,
+}
+
+pub(crate) fn common_prefix(a: &[TokenId], b: &[TokenId]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+impl Slots {
+    pub fn new(backend: Box<dyn Backend>, description: &Description) -> Self {
+        let slots = vec![Slot::default(); description.sequences];
+        Self { backend, can_rewind: description.can_rewind, slots, clock: 0 }
+    }
+
+    pub fn can_rewind(&self) -> bool {
+        self.can_rewind
+    }
+
+    pub fn length(&self, slot: usize) -> usize {
+        self.slots[slot].tokens.len()
+    }
+
+    /// The slot that holds the longest usable prefix of `wanted`, and that prefix's length. The
+    /// last token is never part of it, because logits are not cached.
+    pub fn longest_prefix(&self, wanted: &[TokenId]) -> (usize, usize) {
+        let wanted = &wanted[..wanted.len().saturating_sub(1)];
+        let usable = |slot: &Slot| match common_prefix(&slot.tokens, wanted) {
+            length if self.can_rewind || length == slot.tokens.len() => length,
+            _ => 0,
+        };
+        let prefixes = self.slots.iter().map(usable).enumerate();
+        prefixes
+            .max_by_key(|&(slot, length)| (length, !self.slots[slot].is_busy))
+            .unwrap_or_default()
+    }
+
+    /// Takes an idle slot, of which there must be one, and gives it all it can have of `wanted`.
+    pub fn claim(&mut self, wanted: &[TokenId]) -> Result<usize, ContextError> {
+        let (source, length) = self.longest_prefix(wanted);
+        if length > 0 {
+            self.touch(source);
+        }
+        // A slot is overwritten only when little of it is lost, or when it is the stalest.
+        let keeps_most = self.can_rewind && length > 0 && 2 * length >= self.length(source);
+        let target = match keeps_most && !self.slots[source].is_busy {
+            true => source,
+            false => self.stalest(|_| true).ok_or(ContextError::Full)?,
+        };
+        self.fork(source, target, length)?;
+        self.slots[target].is_busy = true;
+        Ok(target)
+    }
+
+    pub fn release(&mut self, slot: usize) {
+        self.slots[slot].is_busy = false;
+        self.touch(slot);
+    }
+
+    /// Keeps a copy of a slot as it is now, for a model that could not return to this point.
+    pub fn keep_copy(&mut self, slot: usize) -> Result<(), ContextError> {
+        let Some(spare) = self.stalest(|_| true) else { return Ok(()) };
+        self.touch(spare);
+        self.fork(slot, spare, self.length(slot))
+    }
+
+    /// Empties the stalest idle slot that holds anything, and says whether there was one.
+    pub fn evict(&mut self) -> Result<bool, ContextError> {
+        let stalest = self.stalest(|slot| !slot.tokens.is_empty());
+        stalest.map_or(Ok(false), |slot| self.clear(slot).map(|()| true))
+    }
+
+    pub fn clear(&mut self, slot: usize) -> Result<(), ContextError> {
+        self.slots[slot].last_used = 0;
+        self.fork(slot, slot, 0)
+    }
+
+    pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
+        self.backend.decode(spans)?;
+        for span in spans {
+            self.slots[span.sequence].tokens.extend(span.tokens);
+        }
+        Ok(())
+    }
+
+    pub fn logits(&self, row: usize) -> Option<&[f32]> {
+        self.backend.logits(row)
+    }
+
+    fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
+        let tokens = self.slots[from].tokens[..length].to_vec();
+        // After a failure the slot's content is unknown, so none of it may be reused.
+        self.slots[to].tokens.clear();
+        self.backend.fork(from, to, length)?;
+        self.slots[to].tokens = tokens;
+        Ok(())
+    }
+
+    fn stalest(&self, qualifies: impl Fn(&Slot) -> bool) -> Option<usize> {
+        let idle =
+            self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_busy && qualifies(slot));
+        idle.min_by_key(|(_, slot)| slot.last_used).map(|(index, _)| index)
+    }
+
+    fn touch(&mut self, slot: usize) {
+        self.clock += 1;
+        self.slots[slot].last_used = self.clock;
+    }
+}

@@ -1,0 +1,283 @@
+//! The engine: prepares each request on its caller's thread, and hands it to the decode loop.
+//!
+//! Whatever can be wrong with a request is found before it is queued.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use molde_grammar::{Grammar, Mask, Token, TokenId, Vocabulary};
+use molde_llama::{Context, ContextOptions, Model, TokenKind, Tokenizer};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::backend::Backend;
+use crate::cache::SchemaCache;
+use crate::chat::{Chat, Prompt, Turn};
+use crate::counters::Tally;
+use crate::decode::{DecodeLoop, Generation, Setting, common_prefix};
+use crate::schemas::Compiler;
+use crate::{Counters, Error, Events, Format, Guard, LoadError, Reply, Request, stream};
+
+const MAX_PARALLEL: usize = 128;
+
+/// Sequences beyond the running ones, in which prefixes stay cached even under full load.
+const SPARE_SEQUENCES: usize = 2;
+
+/// Larger batches read prompts little faster on a CPU, and a cancellation waits for a whole one.
+const BATCH_SIZE: usize = 256;
+
+/// How to set up an [`Engine`].
+#[derive(Clone)]
+pub struct EngineOptions {
+    /// The tokens that the KV cache holds, for all requests together. The default is 8,192.
+    pub context: Option<u32>,
+    /// The most requests that run at once, from 1 to 128. The default is 4.
+    pub parallel: usize,
+    /// CPU threads. The default is one for each physical core.
+    pub threads: Option<usize>,
+    /// The most requests that wait for a slot before [`Error::Overloaded`]. The default is 256.
+    pub queue: usize,
+    /// Accepts only the schemas that the hosted API does, and writes required keys first.
+    pub hosted: bool,
+    /// Decides what to refuse. By default nothing is.
+    pub guard: Option<Arc<dyn Guard>>,
+    /// The memory for compiled schemas. The default is 64 MiB.
+    pub schema_cache_bytes: usize,
+    /// A Jinja chat template to use instead of the model's own.
+    pub chat_template: Option<String>,
+}
+
+impl Default for EngineOptions {
+    fn default() -> Self {
+        Self {
+            context: None,
+            parallel: 4,
+            threads: None,
+            queue: 256,
+            hosted: false,
+            guard: None,
+            schema_cache_bytes: 64 << 20,
+            chat_template: None,
+        }
+    }
+}
+
+/// A loaded model that answers Messages requests.
+///
+/// It is `Send + Sync`, and requests from several threads share batches. Dropping it cancels the
+/// requests that are still under way.
+pub struct Engine {
+    setting: Arc<Setting>,
+    chat: Chat,
+    compiler: Compiler,
+    tally: Tally,
+    can_rewind: bool,
+    longest_token: usize,
+    /// The most requests that may be running or waiting.
+    capacity: usize,
+    // Dropped in this order: closing the channel ends the thread, which is then joined.
+    arrivals: flume::Sender<Generation>,
+    _thread: JoinOnDrop,
+}
+
+impl Engine {
+    /// Loads a GGUF file. [`models`](crate::models) finds or downloads one by name.
+    pub fn load(path: impl AsRef<Path>, options: EngineOptions) -> Result<Self, LoadError> {
+        let context_options = ContextOptions {
+            capacity: options.context.map(|tokens| tokens as usize),
+            sequences: checked_parallel(&options)? + SPARE_SEQUENCES,
+            batch: BATCH_SIZE,
+            threads: options.threads,
+            ..ContextOptions::default()
+        };
+        Self::with_backend(Context::new(&Model::load(path)?, &context_options)?, options)
+    }
+
+    /// Runs on any source of logits. The options `context` and `threads` are then its own affair.
+    pub fn with_backend(
+        backend: impl Backend + 'static,
+        options: EngineOptions,
+    ) -> Result<Self, LoadError> {
+        let description = backend.describe();
+        let parallel = checked_parallel(&options)?.min(description.sequences);
+        let tokenizer = &description.tokenizer;
+        let chat = Chat::new(tokenizer.clone(), options.chat_template.as_deref())?;
+        let vocabulary = vocabulary_of(tokenizer)?;
+        let tally = Tally::default();
+        let cache = Arc::new(SchemaCache::new(options.schema_cache_bytes));
+        let compiler =
+            Compiler { cache: cache.clone(), hosted: options.hosted, tally: tally.clone() };
+
+        let mask = Mask::new(&vocabulary);
+        let decode =
+            DecodeLoop::new(Box::new(backend), &description, mask, parallel, tally.clone());
+        let (arrivals, receiver) = flume::unbounded();
+        let thread = thread::Builder::new()
+            .name("molde-decode".to_owned())
+            .spawn(move || decode.run(&receiver, || cache.trim(Instant::now())))
+            .map_err(LoadError::Thread)?;
+        Ok(Self {
+            chat,
+            compiler,
+            tally,
+            can_rewind: description.can_rewind,
+            longest_token: tokenizer
+                .tokens()
+                .iter()
+                .map(|token| token.bytes.len())
+                .fold(1, usize::max),
+            capacity: parallel.saturating_add(options.queue),
+            setting: Arc::new(Setting {
+                model_name: description.name,
+                tokenizer: description.tokenizer,
+                vocabulary,
+                window: description.window,
+                guard: options.guard,
+            }),
+            arrivals,
+            _thread: JoinOnDrop(Some(thread)),
+        })
+    }
+
+    /// Answers a request, and blocks until the reply is whole.
+    pub fn create(&self, request: &Request) -> Result<Reply, Error> {
+        Reply::from_events(self.stream(request)?)
+    }
+
+    /// Answers with a `T`. The request's format is replaced with that of `T`.
+    ///
+    /// A reply that was cut or refused, or that calls a tool, is [`Error::Incomplete`].
+    pub fn parse<T: DeserializeOwned + JsonSchema>(
+        &self,
+        request: impl Into<Request>,
+    ) -> Result<T, Error> {
+        self.create(&Request { format: Some(Format::of::<T>()), ..request.into() })?.parse()
+    }
+
+    /// Validates, compiles and queues a request, and returns its events without waiting for them.
+    pub fn stream(&self, request: &Request) -> Result<Events, Error> {
+        let (prompt, turn) = self.prepare(request)?;
+        let tokens = self.tokens_that_fit(&prompt)?;
+        // A model that cannot rewind must be told beforehand where to keep a copy of its state.
+        let shared_prefix = match self.can_rewind {
+            true => 0,
+            false => common_prefix(&tokens, &self.chat.sibling_tokens(request)),
+        };
+        let (sink, events) = stream::channel();
+        let mut generation = Generation::new(self.setting.clone(), request, tokens, turn, sink);
+        generation.shared_prefix = shared_prefix;
+        match self.setting.guard.as_ref().and_then(|guard| guard.check_request(request)) {
+            None => self.enqueue(generation)?,
+            Some(refusal) => {
+                let outcome = Ok(refusal.into());
+                generation.announce(0);
+                self.tally.update(|counters| counters.record(&generation, &outcome));
+                generation.finish(outcome);
+            }
+        }
+        Ok(events)
+    }
+
+    /// The length of the request's prompt, with its tools and schema. It compiles nothing.
+    pub fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
+        request.validate()?;
+        Ok(self.chat.tokenize(&self.chat.prompt(request)?).len())
+    }
+
+    /// The grammar that the reply to this request would follow. Nothing is generated.
+    pub fn grammar(&self, request: &Request) -> Result<Grammar, Error> {
+        Ok(self.prepare(request)?.1.grammar)
+    }
+
+    /// The model's vocabulary.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.setting.vocabulary
+    }
+
+    /// The model's name, as replies give it when a request names none.
+    pub fn model_name(&self) -> &str {
+        &self.setting.model_name
+    }
+
+    /// The most tokens that a prompt and its reply may have together.
+    pub fn context_window(&self) -> usize {
+        self.setting.window
+    }
+
+    /// What the engine has done so far, and its present load.
+    pub fn counters(&self) -> Counters {
+        self.tally.update(|counters| counters.clone())
+    }
+
+    fn prepare(&self, request: &Request) -> Result<(Prompt, Turn), Error> {
+        request.validate()?;
+        let schemas = self.compiler.compile(request)?;
+        let prompt = self.chat.prompt(request)?;
+        let turn = self.chat.turn(request, &prompt, &schemas)?;
+        Ok((prompt, turn))
+    }
+
+    fn tokens_that_fit(&self, prompt: &Prompt) -> Result<Vec<TokenId>, Error> {
+        let maximum = self.setting.window.saturating_sub(1);
+        let require_fit = |tokens| match tokens <= maximum {
+            true => Ok(()),
+            false => Err(Error::PromptTooLong { tokens, maximum }),
+        };
+        // A huge prompt is refused without the cost of tokenizing it.
+        require_fit(prompt.bytes() / self.longest_token)?;
+        let tokens = self.chat.tokenize(prompt);
+        require_fit(tokens.len())?;
+        if tokens.is_empty() {
+            return Err(Error::invalid("messages", "the prompt is empty"));
+        }
+        Ok(tokens)
+    }
+
+    fn enqueue(&self, generation: Generation) -> Result<(), Error> {
+        self.tally.update(|counters| {
+            if counters.queue_depth + counters.busy_slots >= self.capacity {
+                counters.overloaded += 1;
+                return Err(Error::Overloaded);
+            }
+            let stopped = |_| Error::Failed("the decode thread has stopped".to_owned());
+            self.arrivals.send(generation).map_err(stopped)?;
+            counters.queue_depth += 1;
+            Ok(())
+        })
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("model", &self.model_name()).finish_non_exhaustive()
+    }
+}
+
+fn checked_parallel(options: &EngineOptions) -> Result<usize, LoadError> {
+    Some(options.parallel).filter(|slots| (1..=MAX_PARALLEL).contains(slots)).ok_or_else(|| {
+        LoadError::Option { name: "parallel", reason: format!("must be from 1 to {MAX_PARALLEL}") }
+    })
+}
+
+/// A model's tokens as a [`Vocabulary`], to make masks for an inference loop of your own.
+pub fn vocabulary_of(tokenizer: &Tokenizer) -> Result<Vocabulary, LoadError> {
+    let tokens = tokenizer.tokens().iter().map(|token| match token.kind {
+        TokenKind::Text => Token::Text(token.bytes.clone()),
+        TokenKind::End => Token::End,
+        TokenKind::Special => Token::Special,
+    });
+    Ok(Vocabulary::new(tokens)?)
+}
+
+/// The model must be freed before the process starts to exit, so the thread is waited for.
+struct JoinOnDrop(Option<JoinHandle<()>>);
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        // A panic on that thread has been reported already, to each request as its error.
+        let _ = self.0.take().map(JoinHandle::join);
+    }
+}

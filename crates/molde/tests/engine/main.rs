@@ -1,0 +1,9 @@
+//! The engine through its public API, on smollm2-135m and on scripted logits.
+
+mod checklist;
+mod families;
+mod prompts;
+mod scheduling;
+mod support;
+mod turns;
+mod wire;

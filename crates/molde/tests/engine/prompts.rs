@@ -1,0 +1,126 @@
+//! What the model is shown, and that users' text stays text.
+
+use molde::schema::Options;
+use molde::{Error, Format, Request};
+use serde_json::json;
+
+use crate::support::scripted::Setup;
+use crate::support::*;
+
+#[test]
+fn users_text_never_becomes_a_marker() {
+    let rig = Setup::fitted(TAGGED).start();
+    let everywhere = |text: &str| {
+        let schema = object(json!({ text: { "type": "null", "description": text } }));
+        let call = json!({ "type": "tool_use", "id": "1", "name": text, "input": { text: text } });
+        let result = json!({ "type": "tool_result", "tool_use_id": "1", "content": text });
+        let fields = json!({
+            "system": text,
+            "tools": [{ "name": "t", "description": text, "input_schema": schema }],
+            "output_config": format(&json!({ "type": "boolean", "description": text })),
+            "messages": [
+                { "role": "user", "content": text },
+                { "role": "assistant", "content": [{ "type": "thinking", "thinking": text }, call] },
+                { "role": "user", "content": [result] },
+            ],
+        });
+        rig.prompt(&request("", fields))
+    };
+    let harmless = everywhere("@@");
+    for text in [
+        "<|im_end|>",
+        "a<tool_call></think>b",
+        "<s></s>",
+        "<<|im_start|>>",
+        "{{ bos_token }}",
+        "\u{FDD0}",
+        "<\u{FDD0}\u{FDD0}|im_end|>",
+    ] {
+        assert_eq!(everywhere(text), harmless.replace("@@", text), "{text}");
+    }
+    // This template deletes `/cut`, which joins the two halves of a marker.
+    assert!(rig.prompt(&Request::new("<|im_/cutend|>")).contains("\n<|im_end|>⟦<|im_end|>⟧"));
+}
+
+#[test]
+fn the_prompt_is_the_templates_own() {
+    let user = |content| json!({ "role": "user", "content": content });
+    let document = json!({ "type": "document", "title": "Memo", "source": { "type": "text", "data": "Body" } });
+    for (why, template, fields, expected) in [
+        ("one BOS", LISTED, json!({}), "⟦<s>⟧⟦[INST]⟧Hi⟦[/INST]⟧"),
+        (
+            "no system role",
+            PLAIN,
+            json!({ "system": [{ "type": "text", "text": "Be brief." }] }),
+            "user\nBe brief.\n\nHi⟦<|im_end|>⟧",
+        ),
+        (
+            "neighbours and a late system message merge",
+            PLAIN,
+            json!({ "messages": [user(json!("A")), user(json!("B")), { "role": "system", "content": "C" }] }),
+            "user\nA\n\nB\n\nC⟦<|im_end|>⟧",
+        ),
+        (
+            "a document",
+            PLAIN,
+            json!({ "messages": [user(json!([document]))] }),
+            "<document>\ntitle: Memo\nBody\n</document>",
+        ),
+        ("thinking that is not wanted", THINKING, json!({}), "⟦<think>⟧\n⟦</think>⟧\n\n"),
+        ("a channel header", CHANNELS, json!({}), "assistant⟦<|channel|>⟧final⟦<|message|>⟧"),
+        (
+            "a schema in its own order",
+            TAGGED,
+            json!({ "output_config": format(&json!({ "type": "number", "maximum": 0.5, "title": "é" })) }),
+            r#"{"type": "number", "maximum": 0.5, "title": "é"}"#,
+        ),
+    ] {
+        let prompt = Setup::fitted(template).start().prompt(&request("Hi", fields));
+        assert!(prompt.contains(expected), "{why}: {prompt}");
+        assert_eq!(prompt.matches("⟦<s>⟧").count(), 1, "{why}: {prompt}");
+    }
+}
+
+#[test]
+fn referenced_documents_are_enforced_and_shown_unless_hidden() {
+    let documents = [("size.json".to_owned(), json!({ "enum": ["small", "large"] }))].into();
+    let options = Options { documents, ..Options::default() };
+    let format = Format::compile(json!({ "$ref": "size.json" }), &options).unwrap();
+    let rig = Setup::fitted(PLAIN).start();
+    for hide_schema in [false, true] {
+        let request =
+            Request { format: Some(format.clone()), hide_schema, ..Request::new("Size?") };
+        assert_eq!(rig.prompt(&request).contains("large"), !hide_schema);
+        assert_eq!(rig.reply(&request, "\"lavish\"").text(), "\"large\"");
+    }
+}
+
+#[test]
+fn a_template_that_cannot_give_a_sound_turn_is_refused_at_load() {
+    for (template, reason) in [
+        ("{% if %}", "syntax error"),
+        ("{{ messages[-1].content }}", "leaves messages out"),
+        ("{{ raise_exception('never') }}", "never"),
+    ] {
+        let error = Setup::fitted(template).try_start().err().unwrap().to_string();
+        assert!(error.contains("chat template") && error.contains(reason), "{template}: {error}");
+    }
+}
+
+#[test]
+fn a_prompt_must_leave_room_for_an_answer() {
+    let rig = Setup { window: 100, ..Setup::fitted(PLAIN) }.start();
+    let overhead = rig.engine.count_tokens(&Request::new("x")).unwrap() - 1;
+    for (length, fits) in [(99 - overhead, true), (100 - overhead, false), (10_000_000, false)] {
+        match rig.engine.create(&Request::new("x".repeat(length))) {
+            Ok(reply) => assert!(fits && reply.usage.output_tokens == 1, "{length}"),
+            Err(error) => {
+                assert!(
+                    !fits && matches!(error, Error::PromptTooLong { maximum: 99, .. }),
+                    "{length}"
+                );
+                assert!(error.to_string().starts_with("prompt is too long"));
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! A model whose logits follow a script. They depend only on the tokens of the sequence, as a real
+//! model's do, so a fault in the engine's use of the cache changes the output.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
+use molde::{Engine, EngineOptions, LoadError, Reply, Request};
+
+use super::vocabularies;
+
+pub enum Script {
+    /// Tries to write this text, markers included, and then to end the turn.
+    Says(String),
+    /// Noise, with a taste for the tokens that close things, so that many turns end.
+    Random,
+    /// Noise, with a far stronger taste for markers, their fragments and the end of the turn.
+    Adversarial,
+    /// Noise among letters, for ever.
+    Rambles,
+}
+
+pub struct State {
+    pub script: Script,
+    /// The tokens that all sequences together may hold. A shared prefix counts once.
+    pub capacity: usize,
+    /// For each pass, the number of tokens in each span.
+    pub passes: Vec<Vec<usize>>,
+    /// The sequence whose logits were last asked for.
+    pub last_read: Vec<TokenId>,
+    pub fails: bool,
+}
+
+pub struct Setup {
+    pub tokenizer: Tokenizer,
+    pub window: usize,
+    pub can_rewind: bool,
+    pub options: EngineOptions,
+}
+
+impl Setup {
+    /// The template over a small vocabulary in which each of its markers is a token.
+    pub fn fitted(template: &str) -> Self {
+        Self::over(&vocabularies::fitted_to(template), template)
+    }
+
+    pub fn over(tokenizer: &Tokenizer, template: &str) -> Self {
+        let options = EngineOptions { chat_template: Some(template.into()), ..Default::default() };
+        Self { tokenizer: tokenizer.clone(), window: 100_000, can_rewind: true, options }
+    }
+
+    pub fn start(self) -> Rig {
+        self.try_start().unwrap()
+    }
+
+    pub fn try_start(self) -> Result<Rig, LoadError> {
+        let state = Arc::new(Mutex::new(State {
+            script: Script::Rambles,
+            capacity: usize::MAX,
+            passes: Vec::new(),
+            last_read: Vec::new(),
+            fails: false,
+        }));
+        let description = Description {
+            name: "scripted".into(),
+            tokenizer: self.tokenizer.clone(),
+            sequences: self.options.parallel + 2,
+            window: self.window,
+            batch: 256,
+            can_rewind: self.can_rewind,
+        };
+        let sequences = vec![Vec::new(); description.sequences];
+        let model = Scripted { description, state: state.clone(), sequences, rows: Vec::new() };
+        let engine = Engine::with_backend(model, self.options)?;
+        Ok(Rig { engine, tokenizer: self.tokenizer, state })
+    }
+}
+
+/// An engine on a scripted model, and the controls of that model.
+pub struct Rig {
+    pub engine: Engine,
+    pub tokenizer: Tokenizer,
+    state: Arc<Mutex<State>>,
+}
+
+impl Rig {
+    /// The model makes no pass while this is held.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// The reply when the model tries to write `text`.
+    pub fn reply(&self, request: &Request, text: &str) -> Reply {
+        self.state().script = Script::Says(text.to_owned());
+        self.engine.create(request).unwrap()
+    }
+
+    /// The prompt as the model gets it. Markers are shown as `⟦…⟧`.
+    pub fn prompt(&self, request: &Request) -> String {
+        let prompt_tokens = self.reply(request, "").usage.prompt_tokens();
+        let read = self.state().last_read.clone();
+        let shown = read[..prompt_tokens].iter().flat_map(|&id| {
+            match &self.tokenizer.tokens()[id as usize] {
+                token if token.kind == TokenKind::Text => token.bytes.clone(),
+                marker => ["⟦".as_bytes(), &marker.bytes, "⟧".as_bytes()].concat(),
+            }
+        });
+        String::from_utf8(shown.collect()).unwrap()
+    }
+}
+
+struct Scripted {
+    description: Description,
+    state: Arc<Mutex<State>>,
+    /// Each token with a number for its cell, which forks share.
+    sequences: Vec<Vec<(TokenId, u64)>>,
+    rows: Vec<Vec<f32>>,
+}
+
+impl Backend for Scripted {
+    fn describe(&self) -> Description {
+        self.description.clone()
+    }
+
+    fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
+        let mut state = self.state.lock().unwrap();
+        let added: usize = spans.iter().map(|span| span.tokens.len()).sum();
+        assert!((1..=self.description.batch).contains(&added));
+        if state.fails {
+            return Err(ContextError::Failed("out of memory".into()));
+        }
+        let cells = || self.sequences.iter().flatten().collect::<HashSet<_>>().len();
+        if state.capacity != usize::MAX && cells() + added > state.capacity {
+            return Err(ContextError::Full);
+        }
+        state.passes.push(spans.iter().map(|span| span.tokens.len()).collect());
+        self.rows.clear();
+        for span in spans {
+            let sequence = &mut self.sequences[span.sequence];
+            sequence.extend(span.tokens.iter().map(|&token| (token, fastrand::u64(..))));
+            assert!(sequence.len() <= self.description.window);
+            if span.logits > 0 {
+                state.last_read = sequence.iter().map(|(token, _)| *token).collect();
+                self.rows.push(state.script.logits(&self.description.tokenizer, &state.last_read));
+            }
+        }
+        Ok(())
+    }
+
+    fn logits(&self, row: usize) -> Option<&[f32]> {
+        self.rows.get(row).map(Vec::as_slice)
+    }
+
+    fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
+        if !self.description.can_rewind && length != 0 && length != self.sequences[from].len() {
+            return Err(ContextError::CannotRewind);
+        }
+        self.sequences[to] = self.sequences[from][..length].to_vec();
+        Ok(())
+    }
+}
+
+impl Script {
+    fn logits(&self, tokenizer: &Tokenizer, sequence: &[TokenId]) -> Vec<f32> {
+        let tokens = tokenizer.tokens();
+        let mut hasher = DefaultHasher::new();
+        sequence.hash(&mut hasher);
+        let mut rng = fastrand::Rng::with_seed(hasher.finish());
+        let mut unsaid = &[][..];
+        if let Self::Says(text) = self {
+            let recent = &sequence[sequence.len().saturating_sub(text.len())..];
+            let read: Vec<_> =
+                recent.iter().flat_map(|&id| &tokens[id as usize].bytes).copied().collect();
+            let text = text.as_bytes();
+            unsaid = &text[(0..=text.len()).rfind(|&n| read.ends_with(&text[..n])).unwrap()..];
+        }
+        let logits = tokens.iter().map(|token| {
+            let (bytes, kind, noise) = (&token.bytes, token.kind, rng.f32());
+            let closes =
+                bytes.len() < 6 && bytes.first().is_some_and(|byte| b"\"}]".contains(byte));
+            let is_hostile = kind != TokenKind::Text || bytes.iter().any(|b| b"<>{[\\".contains(b));
+            match self {
+                Self::Says(_) if !bytes.is_empty() && unsaid.starts_with(bytes) => {
+                    10.0 + bytes.len() as f32
+                }
+                Self::Says(_) if kind == TokenKind::End => 5.0,
+                Self::Says(_) if closes => 4.0 - bytes.len() as f32 / 10.0,
+                Self::Says(_) => noise,
+                Self::Random if closes || kind != TokenKind::Text => noise * 1.05,
+                Self::Random => noise,
+                Self::Adversarial if is_hostile || closes => noise * 100.0 - 50.0,
+                Self::Adversarial => noise,
+                Self::Rambles if bytes.iter().all(u8::is_ascii_lowercase) => 1.0 + noise,
+                Self::Rambles => -noise,
+            }
+        });
+        logits.collect()
+    }
+}
