@@ -23,5 +23,5 @@ pub(super) fn find(cache: &Path, repository: &Repository) -> Option<Files> {
     let snapshots = fs::read_dir(root.join("snapshots")).ok()?;
     let mut snapshots: Vec<_> = snapshots.flatten().map(|entry| entry.path()).collect();
     snapshots.sort_by_key(|path| (!path.ends_with(latest.trim()), path.clone()));
-    snapshots.iter().find_map(|folder| Files::in_folder(folder, repository.quant.as_deref()).ok())
+    snapshots.iter().find_map(|folder| Files::in_snapshot(folder, repository.quant.as_deref()))
 }

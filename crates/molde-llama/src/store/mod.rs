@@ -102,7 +102,7 @@ impl Store {
         let source = Source::parse(model)?;
         let files = match &source {
             Source::File(path) => return Ok(path.clone()),
-            Source::Folder(folder) => Files::in_folder(folder, None)?,
+            Source::Folder(folder) => Files::in_folder(folder)?,
             Source::Repository(repository) => match cache::find(&self.downloads, repository) {
                 Some(files) => files,
                 None => self.download(repository, &mut progress)?,
@@ -121,7 +121,7 @@ impl Store {
         let source = Source::parse(model).ok()?;
         let files = match &source {
             Source::File(path) => return Some(path.clone()),
-            Source::Folder(folder) => Files::in_folder(folder, None).ok()?,
+            Source::Folder(folder) => Files::in_folder(folder).ok()?,
             Source::Repository(repository) => cache::find(&self.downloads, repository)?,
         };
         let path = match &files.weights {

@@ -25,15 +25,25 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn in_folder(folder: &Path, quant: Option<&str>) -> Result<Files, StoreError> {
-        let listing = list(folder, 1).map_err(at(folder))?;
+    /// A user's folder. Its subfolders may hold older exports, so they are left alone.
+    pub fn in_folder(folder: &Path) -> Result<Files, StoreError> {
+        Files::select(folder, 0, None)
+    }
+
+    /// A cached repository, where a large quantisation often has a subfolder of its own.
+    pub fn in_snapshot(folder: &Path, quant: Option<&str>) -> Option<Files> {
+        Files::select(folder, 4, quant).ok()
+    }
+
+    fn select(folder: &Path, depth: usize, quant: Option<&str>) -> Result<Files, StoreError> {
+        let listing = list(folder, depth).map_err(at(folder))?;
         let weights = Weights::select(&listing, quant);
         let weights = weights.map_err(|reason| not_found(folder.display(), reason))?;
         Ok(Files { folder: folder.to_owned(), weights })
     }
 }
 
-/// The files in a folder and `depth` levels below it, where large quantisations are often kept.
+/// The files in a folder and `depth` levels below it.
 fn list(folder: &Path, depth: usize) -> io::Result<Vec<String>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {

@@ -256,6 +256,8 @@ fn truncated_weights_are_refused() {
 fn a_folder_is_imported_once_until_it_changes() {
     let mut checkpoint = Checkpoint::new(32);
     let folder = checkpoint.save();
+    fs::create_dir(folder.path().join("old")).unwrap();
+    fs::write(folder.path().join("old/export.gguf"), "not this one").unwrap();
     let imports = || {
         let mut count = 0;
         let path = fetch(&folder, |progress| {
