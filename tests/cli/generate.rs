@@ -127,6 +127,7 @@ fn other_input_is_checked_before_the_model_is_fetched() {
     scratch.pipe(" \n", "generate -s s.json").fails(2, &["give a prompt"]);
     scratch.pipe("{}", "generate -s -").fails(2, &["give a prompt"]);
     scratch.pipe(b"caf\xe9", "generate -s s.json").fails(2, &["not UTF-8"]);
+    scratch.pipe(b"h\0i\0", "generate -s s.json").fails(2, &["NUL", "UTF-16"]);
     for flag in
         ["--temperature=-1", "--temperature=NaN", "--top-p=2", "--context=0", "--threads=999"]
     {

@@ -33,9 +33,11 @@ impl Text {
             return Err(unreadable(&format!("it is larger than {MOST_MEBIBYTES} MiB")));
         }
         let (content, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        // UTF-16 without its mark passes as UTF-8, with a NUL beside each letter.
-        if malformed || content.contains('\0') {
+        if malformed {
             return Err(unreadable("it is not UTF-8 text; save it as UTF-8"));
+        }
+        if content.contains('\0') {
+            return Err(unreadable("it has NUL characters; if it is UTF-16, save it as UTF-8"));
         }
         Ok(Text { content: content.replace("\r\n", "\n").replace('\r', "\n"), name })
     }
