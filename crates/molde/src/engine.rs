@@ -159,8 +159,10 @@ impl Engine {
 
     /// Validates, compiles and queues a request, and returns its events without waiting for them.
     pub fn stream(&self, request: &Request) -> Result<Events, Error> {
-        let (prompt, turn) = self.prepare(request)?;
+        let prompt = self.prompt(request)?;
+        // The length is checked first, since it also bounds how much there is to compile.
         let tokens = self.tokens_that_fit(&prompt)?;
+        let turn = self.turn(request, &prompt)?;
         // A model that cannot rewind must be told beforehand where to keep a copy of its state.
         let shared_prefix = match self.can_rewind {
             true => 0,
@@ -183,13 +185,12 @@ impl Engine {
 
     /// The length of the request's prompt, with its tools and schema. It compiles nothing.
     pub fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
-        request.validate()?;
-        Ok(self.chat.tokenize(&self.chat.prompt(request)?).len())
+        Ok(self.chat.tokenize(&self.prompt(request)?).len())
     }
 
     /// The grammar that the reply to this request would follow. Nothing is generated.
     pub fn grammar(&self, request: &Request) -> Result<Grammar, Error> {
-        Ok(self.prepare(request)?.1.grammar)
+        Ok(self.turn(request, &self.prompt(request)?)?.grammar)
     }
 
     /// The model's vocabulary.
@@ -212,12 +213,13 @@ impl Engine {
         self.tally.update(|counters| counters.clone())
     }
 
-    fn prepare(&self, request: &Request) -> Result<(Prompt, Turn), Error> {
+    fn prompt(&self, request: &Request) -> Result<Prompt, Error> {
         request.validate()?;
-        let schemas = self.compiler.compile(request)?;
-        let prompt = self.chat.prompt(request)?;
-        let turn = self.chat.turn(request, &prompt, &schemas)?;
-        Ok((prompt, turn))
+        self.chat.prompt(request)
+    }
+
+    fn turn(&self, request: &Request, prompt: &Prompt) -> Result<Turn, Error> {
+        self.chat.turn(request, prompt, &self.compiler.compile(request)?)
     }
 
     fn tokens_that_fit(&self, prompt: &Prompt) -> Result<Vec<TokenId>, Error> {

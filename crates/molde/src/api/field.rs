@@ -85,9 +85,10 @@ impl<'a> Field<'a> {
         self.expect(self.value.as_u64(), "a non-negative integer")
     }
 
-    /// A count of tokens or calls. Counts too large to matter are clamped.
+    /// A count of tokens or calls, also as `256.0`. Counts too large to matter are clamped.
     pub fn count(&self) -> Result<u32, Error> {
-        Ok(self.unsigned()?.try_into().unwrap_or(u32::MAX))
+        let whole = self.value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+        self.expect(whole, "a non-negative integer").map(|number| number as u32)
     }
 
     pub fn float(&self) -> Result<f32, Error> {

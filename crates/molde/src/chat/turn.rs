@@ -22,6 +22,8 @@ pub(crate) enum Label {
     Text,
     /// The value that the format asked for.
     Json,
+    /// Whatever the model would write after its calls. The turn ends where this is sure to begin.
+    Afterword,
     /// The input of a call of the request's tool with this index.
     Input(usize),
 }
@@ -32,7 +34,8 @@ impl Label {
             0 => Self::Thinking,
             1 => Self::Text,
             2 => Self::Json,
-            _ => Self::Input(number as usize - 3),
+            3 => Self::Afterword,
+            _ => Self::Input(number as usize - 4),
         }
     }
 
@@ -41,7 +44,8 @@ impl Label {
             Self::Thinking => 0,
             Self::Text => 1,
             Self::Json => 2,
-            Self::Input(tool) => tool as u32 + 3,
+            Self::Afterword => 3,
+            Self::Input(tool) => tool as u32 + 4,
         };
         Section::Labelled { label, section: Box::new(section) }
     }
@@ -139,7 +143,10 @@ impl Builder<'_> {
             min: 0,
             max: self.request.max_tool_calls.map(|calls| calls - 1),
         };
-        Some(Section::Sequence(vec![call, more, self.markup(syntax.close)]))
+        // Were another call the only way to go on, a model that wants to chat would call for ever.
+        let excluding = vec![syntax.before_name[0].to_owned()];
+        let afterword = Label::Afterword.on(Section::Text { excluding });
+        Some(Section::Sequence(vec![call, more, self.markup(syntax.close), afterword]))
     }
 
     fn markup(&self, markup: &[&str]) -> Section {

@@ -54,6 +54,10 @@ impl Blocks {
         self.section == Some(Label::Thinking)
     }
 
+    pub fn is_past_calls(&self) -> bool {
+        self.section == Some(Label::Afterword)
+    }
+
     pub fn has_calls(&self) -> bool {
         self.has_calls
     }
@@ -117,7 +121,7 @@ impl Blocks {
         let new = &output[self.bytes_read..end];
         self.bytes_read = end;
         match self.section.filter(|_| !new.is_empty()) {
-            None => {}
+            None | Some(Label::Afterword) => {}
             Some(Label::Json) => {
                 self.open(Block::text(""));
                 self.send(Delta::Text { text: new.to_owned() });

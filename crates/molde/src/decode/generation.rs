@@ -172,8 +172,8 @@ impl Generation {
     /// Writes tokens for as long as there is no choice. A forced tail thus needs no pass at all.
     fn force(&mut self) -> Result<(), Stop> {
         loop {
-            self.check_end()?;
             self.publish(&self.matcher.settled())?;
+            self.check_end()?;
             let forced = match self.must_end_thinking() {
                 true => self.end_of_thinking.clone(),
                 false => self.matcher.forced_tokens(|text| self.setting.tokenizer.tokenize(text)),
@@ -204,7 +204,7 @@ impl Generation {
     }
 
     fn check_end(&mut self) -> Result<(), Stop> {
-        if self.matcher.must_stop() {
+        if self.matcher.must_stop() || self.blocks.is_past_calls() {
             Err(self.conclude(None))
         } else if self.output_length() >= self.limit.0 {
             Err(self.conclude(Some(self.limit.1)))

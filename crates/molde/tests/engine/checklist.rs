@@ -115,12 +115,11 @@ fn row_05_strict_does_not_force_a_call() {
 #[test]
 fn row_06_tool_choice_is_exact() {
     let tools = json!([flight_tool(), strict_tool("get_time", object(json!({})))]);
-    for (mut choice, allowed) in [
+    for (choice, allowed) in [
         (json!({ "type": "any" }), &["search_flights", "get_time"][..]),
         (json!({ "type": "tool", "name": "get_time" }), &["get_time"]),
         (json!({ "type": "tool", "name": "search_flights" }), &["search_flights"]),
     ] {
-        choice["disable_parallel_tool_use"] = true.into();
         let fields = json!({ "tools": tools, "tool_choice": choice });
         let reply = SMOLLM2.create(&request(TRIP, fields)).unwrap();
         let [Block::ToolUse(call)] = &reply.content[..] else { panic!("{choice}: {reply:?}") };

@@ -39,6 +39,12 @@ fn blocks_and_stop_reasons() {
             "tool_use | text: Hm. | ping: {}",
         ),
         (
+            "talk after a call ends the turn",
+            json!({ "tools": tools }),
+            format!("{ping}\n<tool_response>\n{ping}"),
+            "tool_use | ping: {}",
+        ),
+        (
             "a cap on calls",
             json!({ "tools": tools, "max_tool_calls": 2 }),
             format!("Hm.{ping}\n{ping}\n{ping}"),
@@ -114,6 +120,28 @@ fn bare_json_is_a_call_only_with_a_declared_name() {
         (r#"Wait. {"name": "ping", "parameters": {}}"#, "tool_use | text: Wait. | ping: {}"),
     ] {
         assert_eq!(outline(&rig.reply(&request, said)), expected);
+    }
+}
+
+#[test]
+fn a_marker_that_has_a_token_counts_when_spelled_out_too() {
+    // This vocabulary has the token `.<`, after which the model can only spell the rest.
+    let fields = json!({ "tools": [{ "name": "ping" }], "thinking": { "type": "adaptive" } });
+    let said = format!("<think>\nHm.</think>\n\nWait.{}", tagged_call("ping", "{}"));
+    let reply = Setup::fitted(TAGGED).start().reply(&request("Go.", fields), &said);
+    assert_eq!(outline(&reply), "tool_use | thinking: Hm. | text: Wait. | ping: {}");
+}
+
+#[test]
+fn an_input_too_deep_to_parse_is_never_a_call() {
+    let rig = Setup::fitted(TAGGED).start();
+    let tool = json!({ "name": "t", "input_schema": { "type": "object" } });
+    let request = request("Go.", json!({ "tools": [tool], "max_tokens": 2000 }));
+    for depth in [100, 127, 128, 200] {
+        let input = format!(r#"{{"a": {}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+        let reply = rig.reply(&request, &tagged_call("t", &input));
+        let inputs: Vec<_> = reply.tool_calls().map(|call| call.input.clone()).collect();
+        assert_eq!(inputs, Vec::from_iter(serde_json::from_str::<Value>(&input)), "{depth}");
     }
 }
 

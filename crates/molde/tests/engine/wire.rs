@@ -147,6 +147,7 @@ fn what_real_clients_send_is_accepted() {
     for fields in [
         json!({ "metadata": { "user_id": "u" }, "service_tier": "auto", "invented_later": 1 }),
         json!({ "output_config": { "effort": "high", "format": null }, "mcp_servers": [], "thread": null }),
+        json!({ "max_tokens": 256.0, "temperature": 1 }),
         json!({ "system": [text], "max_tokens": 1_u64 << 40, "model": null }),
         json!({ "tools": [{ "type": "custom", "name": "t", "defer_loading": true, "strict": null }] }),
         json!({ "tool_choice": { "type": "auto" }, "thinking": { "type": "between_tools" } }),
