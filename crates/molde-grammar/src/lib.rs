@@ -23,6 +23,7 @@
 //! Masks are exact: a text token is allowed when, and only when, its bytes can be accepted one by
 //! one. And every allowed token leads to some complete output.
 
+mod completion;
 mod grammar;
 mod json;
 mod mask;

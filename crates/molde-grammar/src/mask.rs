@@ -70,6 +70,16 @@ pub(crate) fn count(words: &[u32]) -> usize {
     words.iter().map(|word| word.count_ones() as usize).sum()
 }
 
+/// The member that has `n` others below it. There must be that many.
+pub(crate) fn nth_member(words: &[u32], mut n: usize) -> u32 {
+    let mut skipped = 0;
+    for block in words.chunks(16) {
+        let Some(left) = n.checked_sub(count(block)) else { break };
+        (n, skipped) = (left, skipped + block.len());
+    }
+    32 * skipped as u32 + members(words[skipped..].iter().copied()).nth(n).unwrap_or(0)
+}
+
 pub(crate) fn members(words: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
     words.zip(0u32..).filter(|(word, _)| *word != 0).flat_map(|(word, index)| {
         let rest = |word: &u32| Some(word & (word - 1)).filter(|&rest| rest != 0);

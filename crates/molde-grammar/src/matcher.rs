@@ -1,10 +1,10 @@
 //! Follows one output through a grammar, token by token.
 
 use crate::grammar::Node;
-use crate::json::{Json, Phase};
+use crate::json::Json;
 use crate::masks::{self, Memo};
 use crate::state::{Position, State};
-use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, mask};
+use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, completion, mask};
 
 /// Forced text is cut off here, since a schema can force more than any model could hold.
 const MOST_FORCED_BYTES: usize = 4096;
@@ -166,7 +166,7 @@ impl Matcher {
         let spelled: Option<Vec<_>> =
             tokens.iter().map(|&token| self.vocabulary.text(token)).collect();
         if spelled.is_none_or(|pieces| pieces.concat() != text.as_bytes()) {
-            tokens = self.vocabulary.longest_first(text.as_bytes());
+            tokens = self.vocabulary.spell(text.as_bytes()).unwrap_or_default();
         }
 
         let Some(end) = self.state.after(&self.grammar, &forced) else { return Vec::new() };
@@ -181,19 +181,14 @@ impl Matcher {
         tokens
     }
 
-    /// How many containers are open.
-    pub(crate) fn depth(&self) -> usize {
-        self.json().and_then(|(json, _)| json.frame.as_ref()).map_or(0, |frame| frame.depth.into())
+    /// Few tokens after which the output [can stop](Self::can_stop), for ending within a budget.
+    /// They are found greedily, so fewer may do. `None` if it takes more than 64 KiB.
+    pub fn completion(&self) -> Option<Vec<TokenId>> {
+        completion::tokens(&self.grammar, &self.vocabulary, &self.state)
     }
 
-    /// Inside a JSON string, about how many characters are needed before its closing quote.
-    pub(crate) fn distance_in_string(&self) -> Option<u32> {
-        let (json, schema) = self.json()?;
-        let Phase::String(lexeme) = &json.phase else { return None };
-        Some(lexeme.distance(json.scope(schema)))
-    }
-
-    fn json(&self) -> Option<(&Json, &Schema)> {
+    /// The JSON value that the preferred reading is in, if any.
+    pub(crate) fn json(&self) -> Option<(&Json, &Schema)> {
         let thread = self.state.threads.first()?;
         match (&thread.position, self.grammar.node(thread.node)) {
             (Position::Json(json), Node::Json(schema, _)) => Some((json, schema)),

@@ -42,10 +42,6 @@ pub struct Reading {
 }
 
 #[derive(Clone, Debug)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "JSON is the common case, and boxing it costs every step"
-)]
 pub(crate) enum Position {
     Literal(u32),
     Json(Json),

@@ -1,13 +1,23 @@
 //! Random outputs, made by walking through the real masks.
+//!
+//! A uniform walk would never close a string or hit a declared key. So this one often follows a
+//! *script*: a listed word, the end of a string, or a completion of the whole output. Scripted or
+//! not, every token has to be in the mask.
 
 use fastrand::Rng;
 
-use crate::{Grammar, Mask, MatchError, Matcher, TokenId, Vocabulary};
+use crate::json::Phase;
+use crate::json::completion::spell;
+use crate::json::escape::Pending;
+use crate::json::string::{Scope, StringLexeme};
+use crate::{Grammar, Mask, MatchError, Matcher, TokenId, Vocabulary, mask};
 
-/// Tokens that a walk takes at random before it starts to make for the end.
-const FREE_STEPS: std::ops::Range<usize> = 20..160;
-const MOST_STEPS: usize = 20_000;
-const ATTEMPTS: usize = 8;
+/// Choices that a walk makes freely before it heads for the end.
+const FREE_CHOICES: std::ops::Range<usize> = 10..120;
+/// It also heads there at this depth, well within what JSON parsers read.
+const DEEPEST: u16 = 12;
+/// On the way to the end, this many more scalars are random. The rest are the shortest.
+const LATE_SCALARS: usize = 24;
 
 /// Why a walk gave no output.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +31,8 @@ pub enum WalkError {
         /// What the matcher said.
         source: MatchError,
     },
-    /// No walk came to an end, as when the smallest output is huge.
-    #[error("no walk ended within {MOST_STEPS} tokens")]
+    /// No short [completion](Matcher::completion) was found.
+    #[error("even the smallest value is too long to write")]
     TooLong,
 }
 
@@ -32,103 +42,162 @@ pub fn random_text(
     vocabulary: &Vocabulary,
     seed: u64,
 ) -> Result<String, WalkError> {
+    let (matcher, mask) = (Matcher::new(grammar, vocabulary), Mask::new(vocabulary));
     let mut walker =
-        Walker { vocabulary, random: Rng::with_seed(seed), mask: Mask::new(vocabulary) };
-    for _ in 0..ATTEMPTS {
-        if let Some(text) = walker.walk(Matcher::new(grammar, vocabulary))? {
-            return Ok(text);
-        }
-    }
-    Err(WalkError::TooLong)
+        Walker { vocabulary, matcher, mask, random: Rng::with_seed(seed), bytes: Vec::new() };
+    walker.wander()?;
+    walker.finish()?;
+    Ok(walker.text())
 }
 
 struct Walker<'a> {
     vocabulary: &'a Vocabulary,
-    random: Rng,
+    matcher: Matcher,
     mask: Mask,
+    random: Rng,
+    bytes: Vec<u8>,
 }
 
 impl Walker<'_> {
-    fn walk(&mut self, mut matcher: Matcher) -> Result<Option<String>, WalkError> {
-        let mut bytes = Vec::new();
-        let free_steps = self.random.usize(FREE_STEPS);
-        let mut run = 0;
-        for step in 0..MOST_STEPS {
-            let is_ending = step >= free_steps;
-            if matcher.must_stop() || matcher.can_stop() && (is_ending || self.random.u8(..3) == 0)
+    fn wander(&mut self) -> Result<(), WalkError> {
+        for _ in 0..self.random.usize(FREE_CHOICES) {
+            let frame = self.matcher.json().and_then(|(json, _)| json.frame.as_ref());
+            let is_deep = frame.is_some_and(|frame| frame.depth >= DEEPEST);
+            if is_deep
+                || self.matcher.must_stop()
+                || self.matcher.can_stop() && self.random.u8(..3) == 0
             {
-                return Ok(Some(String::from_utf8_lossy(&bytes).into_owned()));
+                break;
             }
-            let depth = matcher.depth();
-            let stepped = matcher.fill_mask(&mut self.mask).and_then(|()| {
-                let token = self.choose(&matcher, is_ending, run).ok_or(MatchError::EmptyMask)?;
-                matcher.accept(token).map(|()| token)
-            });
-            let text = || String::from_utf8_lossy(&bytes).into_owned();
-            let token = stepped.map_err(|source| WalkError::DeadEnd { text: text(), source })?;
-            bytes.extend_from_slice(self.vocabulary.text(token).unwrap_or_default());
-            run = if matcher.distance_in_string().is_some() { run + 1 } else { 0 };
-            if depth > DEEPEST {
+            let is_in_number =
+                self.matcher.json().is_some_and(|(json, _)| matches!(json.phase, Phase::Number(_)));
+            let liked: &[u8] = match self.random.u8(..10) {
+                ..5 if is_in_number => b",]}",
+                ..5 => b",:\"[{",
+                5..8 => b",:\"[{}]tfn-0123456789",
+                _ => b"",
+            };
+            self.choose(liked)?;
+            self.string()?;
+        }
+        Ok(())
+    }
+
+    /// Follows a completion, but lets some of the strings and numbers in it be random.
+    fn finish(&mut self) -> Result<(), WalkError> {
+        let mut late_scalars = LATE_SCALARS;
+        while !self.matcher.can_stop() {
+            for token in self.matcher.completion().ok_or(WalkError::TooLong)? {
+                let is_value = self
+                    .matcher
+                    .json()
+                    .is_some_and(|(json, _)| matches!(json.phase, Phase::Value { .. }));
+                let text = self.vocabulary.text(token).unwrap_or_default();
+                let first =
+                    text.trim_ascii_start().first().filter(|_| is_value && late_scalars > 0);
+                let liked: &[u8] = match first {
+                    Some(b'"') => b"\"",
+                    Some(b'0'..=b'9') => b"0123456789",
+                    _ => {
+                        self.take(token)?;
+                        continue;
+                    }
+                };
+                self.write(&text[..text.len() - text.trim_ascii_start().len()])?;
+                self.choose(liked)?;
+                self.string()?;
+                late_scalars -= 1;
                 break;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// `run` counts the tokens taken in the current string.
-    fn choose(&mut self, matcher: &Matcher, is_ending: bool, run: usize) -> Option<TokenId> {
-        let wants_out = is_ending || self.random.usize(..24) < run;
-        if wants_out && matcher.distance_in_string().is_some() {
-            return self.towards_end_of_string(matcher).or_else(|| self.any());
+    /// Inside a string, writes the rest of it.
+    fn string(&mut self) -> Result<(), WalkError> {
+        let mut free_tokens = self.random.usize(..12);
+        let mut wants_word = self.random.u8(..5) > 0;
+        while let Some((lexeme, scope)) = lexeme(&self.matcher) {
+            if lexeme.pending != Pending::None {
+                self.choose(b"")?;
+            } else if std::mem::take(&mut wants_word)
+                && let Some(rest) = random_word(lexeme, scope, &mut self.random)
+            {
+                return self.write(rest.as_bytes());
+            } else if free_tokens > 0 {
+                free_tokens -= 1;
+                let is_tame = self.random.u8(..4) > 0;
+                self.choose(if is_tame { b"abcdefghijklmnopqrstuvwxyz0123456789 " } else { b"" })?;
+            } else if self.matcher.clone().accept_bytes(b"\"").is_ok() {
+                return self.write(b"\"");
+            } else {
+                let character =
+                    lexeme.good_character(scope, |options| self.random.usize(..options));
+                self.write(
+                    spell(character.ok_or_else(|| self.dead_end(MatchError::EmptyMask))?)
+                        .as_bytes(),
+                )?;
+            }
         }
-        let preferred: &[&[u8]] = match self.random.u8(..10) {
-            // The rest of the time, a walk that is ending shakes itself out of a loop.
-            ..9 if is_ending => &[b"}]", b",:", b"tfn0123456789-", b"\"", b"[{"],
-            _ if matcher.distance_in_string().is_some() => match self.random.u8(..4) {
-                0 => &[],
-                _ => &[b"abcdefghijklmnopqrstuvwxyz0123456789 -"],
-            },
-            ..5 => &[b",:\"[{"],
-            5..8 => &[b",:\"[{}]tfn-0123456789"],
-            _ => &[],
-        };
-        preferred.iter().find_map(|bytes| self.one_of(bytes)).or_else(|| self.any())
+        Ok(())
     }
 
-    /// The closing quote, or else a byte that brings it nearer.
-    fn towards_end_of_string(&mut self, matcher: &Matcher) -> Option<TokenId> {
-        let mut bytes: Vec<u8> = (b' '..=u8::MAX).collect();
-        self.random.shuffle(&mut bytes);
-        let tokens = bytes.iter().filter_map(|&byte| self.vocabulary.longest_prefix(&[byte]));
-        let distance = |&token: &TokenId| {
-            let mut next = matcher.clone();
-            next.accept(token).ok().and_then(|()| next.distance_in_string())
-        };
-        let quote =
-            self.vocabulary.longest_prefix(b"\"").filter(|quote| self.mask.contains(*quote));
-        quote
-            .filter(|quote| distance(quote).is_none())
-            .or_else(|| tokens.filter(|&token| self.mask.contains(token)).min_by_key(distance))
+    /// Takes one of the `liked` bytes or, if the mask has none, any token of it.
+    fn choose(&mut self, liked: &[u8]) -> Result<(), WalkError> {
+        self.fill_mask()?;
+        let liked = liked.iter().filter_map(|&byte| self.vocabulary.longest_prefix(&[byte]));
+        let liked: Vec<_> = liked.filter(|&token| self.mask.contains(token)).collect();
+        let token = self.random.choice(liked).unwrap_or_else(|| {
+            mask::nth_member(self.mask.words(), self.random.usize(..self.mask.count()))
+        });
+        self.accept(token)
     }
 
-    fn one_of(&mut self, bytes: &[u8]) -> Option<TokenId> {
-        let tokens = bytes.iter().filter_map(|&byte| self.vocabulary.longest_prefix(&[byte]));
-        self.random.choice(tokens.filter(|&token| self.mask.contains(token)).collect::<Vec<_>>())
+    fn write(&mut self, bytes: &[u8]) -> Result<(), WalkError> {
+        let tokens =
+            self.vocabulary.spell(bytes).ok_or_else(|| self.dead_end(MatchError::EmptyMask))?;
+        tokens.into_iter().try_for_each(|token| self.take(token))
     }
 
-    fn any(&mut self) -> Option<TokenId> {
-        let words = self.mask.words();
-        let mut left = self.random.usize(..self.mask.count().max(1));
-        let block = words.iter().position(|word| {
-            let is_here = left < word.count_ones() as usize;
-            left -= if is_here { 0 } else { word.count_ones() as usize };
-            is_here
-        })?;
-        crate::mask::members([words[block]].into_iter())
-            .nth(left)
-            .map(|bit| 32 * block as TokenId + bit)
+    fn take(&mut self, token: TokenId) -> Result<(), WalkError> {
+        self.fill_mask()?;
+        match self.mask.contains(token) {
+            true => self.accept(token),
+            false => Err(self.dead_end(MatchError::TokenRejected(token))),
+        }
+    }
+
+    fn fill_mask(&mut self) -> Result<(), WalkError> {
+        self.matcher.fill_mask(&mut self.mask).map_err(|error| self.dead_end(error))
+    }
+
+    fn accept(&mut self, token: TokenId) -> Result<(), WalkError> {
+        self.matcher.accept(token).map_err(|error| self.dead_end(error))?;
+        self.bytes.extend_from_slice(self.vocabulary.text(token).unwrap_or_default());
+        Ok(())
+    }
+
+    fn dead_end(&self, source: MatchError) -> WalkError {
+        WalkError::DeadEnd { text: self.text(), source }
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
     }
 }
 
-/// A walk that gets this deep starts again, well within what JSON parsers read.
-const DEEPEST: usize = 60;
+fn lexeme(matcher: &Matcher) -> Option<(&StringLexeme, Scope<'_>)> {
+    let (json, schema) = matcher.json()?;
+    Some((json.string()?, json.scope(schema)))
+}
+
+/// What is left of a listed word that the string can still become, with its closing quote.
+fn random_word(lexeme: &StringLexeme, scope: Scope, random: &mut Rng) -> Option<String> {
+    let (owner, range) = random.choice(lexeme.lists().collect::<Vec<_>>())?;
+    let permitted: Vec<_> = range.filter(|&word| lexeme.permits(scope, owner, word)).collect();
+    // Favouring early words keeps an ordered object from skipping most of its keys.
+    let draws = [(); 2].map(|()| random.choice(&permitted).copied());
+    let word = draws.into_iter().flatten().min_by_key(|&word| scope.rank(owner, word))?;
+    let rest = String::from_utf8_lossy(&scope.words(owner).get(word)[lexeme.text.len()..]);
+    Some(rest.chars().map(spell).chain(["\"".to_owned()]).collect())
+}

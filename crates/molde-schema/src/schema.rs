@@ -1,12 +1,12 @@
 //! A compiled schema, and the pipeline that makes one.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use crate::budget::Budget;
 use crate::read::{self, Documents};
-use crate::shape::{Shape, ShapeId};
+use crate::shape::{Shape, ShapeId, Sizes};
 use crate::{Options, SchemaError, Style, Warning, solve};
 
 /// A compiled schema. It is immutable, and a clone shares it.
@@ -16,6 +16,7 @@ pub struct Schema(Arc<Compiled>);
 #[derive(Debug)]
 struct Compiled {
     shapes: Vec<Shape>,
+    sizes: OnceLock<Sizes>,
     style: Style,
     warnings: Vec<Warning>,
 }
@@ -33,7 +34,12 @@ impl Schema {
         let reading = read::read(&documents, options.draft, &mut budget)?;
         let shapes = solve::solve(&reading.formula, reading.root, options, &mut budget)
             .map_err(|failure| failure.locate(&documents))?;
-        Ok(Self(Arc::new(Compiled { shapes, style: options.style, warnings: reading.warnings })))
+        Ok(Self(Arc::new(Compiled {
+            shapes,
+            sizes: OnceLock::new(),
+            style: options.style,
+            warnings: reading.warnings,
+        })))
     }
 
     /// The parts of the schema that have no effect.
@@ -53,6 +59,11 @@ impl Schema {
     #[inline]
     pub fn shape(&self, id: ShapeId) -> &Shape {
         &self.0.shapes[id.index()]
+    }
+
+    /// How long each shape's shortest values are. It is worked out on first use.
+    pub fn sizes(&self) -> &Sizes {
+        self.0.sizes.get_or_init(|| Sizes::new(&self.0.shapes))
     }
 
     /// Roughly how much memory the schema keeps alive, for callers that cache schemas.

@@ -12,7 +12,7 @@ use super::frame::served;
 pub(super) struct ArrayThread {
     shape: ShapeId,
     index: u32,
-    progress: ArrayProgress,
+    pub(super) progress: ArrayProgress,
 }
 
 impl ArrayThread {

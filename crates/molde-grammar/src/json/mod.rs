@@ -6,6 +6,7 @@
 //! tokens and forced text.
 
 mod array;
+pub(crate) mod completion;
 mod datum;
 pub(crate) mod escape;
 mod frame;
@@ -94,6 +95,13 @@ impl Json {
             }
     }
 
+    pub(crate) fn string(&self) -> Option<&StringLexeme> {
+        match &self.phase {
+            Phase::String(lexeme) => Some(lexeme),
+            _ => None,
+        }
+    }
+
     pub(crate) fn scope<'a>(&'a self, schema: &'a Schema) -> Scope<'a> {
         Scope { schema, frame: self.frame.as_deref() }
     }
@@ -164,7 +172,7 @@ impl Json {
     /// The ASCII bytes that JSON's syntax may allow next, outside a string, with a space for all
     /// whitespace. [`Self::step`] rejects the others.
     #[inline]
-    pub(crate) fn next_bytes(&self, _schema: &Schema) -> AsciiSet {
+    pub(crate) fn next_bytes(&self) -> AsciiSet {
         match self.phase {
             Phase::Value { .. } => const { ascii_set(b" \"[]{tfn-0123456789") },
             Phase::Key { .. } => const { ascii_set(b" \"}") },
@@ -208,6 +216,17 @@ impl Json {
     ) -> Option<(Option<Arc<Frame>>, Phase)> {
         let shapes =
             || frame.map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |f| f.expected(schema));
+        Self::begin_as(schema, frame, shapes, forbidden, byte)
+    }
+
+    #[inline]
+    fn begin_as(
+        schema: &Schema,
+        frame: Option<&Arc<Frame>>,
+        shapes: impl Fn() -> Shapes,
+        forbidden: &Values,
+        byte: u8,
+    ) -> Option<(Option<Arc<Frame>>, Phase)> {
         let constant = |datum: Datum, rest: &'static [u8]| {
             let mut shapes = shapes();
             shapes.retain(|&mut shape| match datum {
@@ -256,7 +275,7 @@ impl Json {
 
     /// The position after the closing quote.
     pub(crate) fn close_string(&self, schema: &Schema) -> Option<Self> {
-        let Phase::String(lexeme) = &self.phase else { return None };
+        let lexeme = self.string()?;
         self.after_string(schema, &lexeme.text, lexeme.matches(self.scope(schema)))
     }
 

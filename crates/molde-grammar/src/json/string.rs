@@ -88,6 +88,14 @@ impl<'a> Scope<'a> {
                 || language.is_none_or(|l| l.dfa().is_printable_ascii()))
     }
 
+    /// Where one of the owner's words stands in the order of writing.
+    pub(crate) fn rank(self, owner: Owner, word: u32) -> u32 {
+        match owner {
+            Owner::Value(_) => 0,
+            Owner::Key(thread) => self.thread(thread).rule(self.schema).rank(Key::Name(word)),
+        }
+    }
+
     #[inline]
     fn thread(self, index: u32) -> &'a super::object::ObjectThread {
         &self.frame.map_or(&[][..], Frame::object_threads)[index as usize]
@@ -240,17 +248,22 @@ impl StringLexeme {
         })
     }
 
-    /// About how many characters are needed before the closing quote.
-    pub(crate) fn distance(&self, scope: Scope) -> u32 {
-        let distances = self.cursors.iter().map(|&cursor| match cursor {
-            Cursor::Words { owner, start, .. } => {
-                (scope.words(owner).get(start).len() - self.text.len()) as u32
-            }
-            Cursor::Language { source, state } => {
-                scope.language(source).shortest(state, self.length)
-            }
-        });
-        distances.min().unwrap_or(0)
+    /// The cursors in languages.
+    #[inline]
+    pub(crate) fn languages(&self) -> impl Iterator<Item = (Source, StateId)> {
+        self.cursors.iter().filter_map(|cursor| match *cursor {
+            Cursor::Language { source, state } => Some((source, state)),
+            Cursor::Words { .. } => None,
+        })
+    }
+
+    /// The cursors in lists of words.
+    #[inline]
+    pub(crate) fn lists(&self) -> impl Iterator<Item = (Owner, Range<u32>)> {
+        self.cursors.iter().filter_map(|cursor| match *cursor {
+            Cursor::Words { owner, start, end } => Some((owner, start..end)),
+            Cursor::Language { .. } => None,
+        })
     }
 
     /// Whether the owner's word with this index may be written here.
@@ -265,7 +278,7 @@ impl StringLexeme {
     }
 
     /// Whether the pending character can become one that `cursor` goes on with.
-    fn awaits(&self, scope: Scope, cursor: Cursor) -> bool {
+    pub(super) fn awaits(&self, scope: Scope, cursor: Cursor) -> bool {
         match cursor {
             Cursor::Words { owner, start, end } => {
                 let ranges = self.pending.ranges(scope.is_plain(owner, None));
@@ -296,7 +309,7 @@ impl StringLexeme {
 
     /// Whether `text`, which leads to `state`, can become a string that is not ruled out.
     #[inline]
-    fn can_finish(
+    pub(super) fn can_finish(
         &self,
         scope: Scope,
         source: Source,
@@ -347,7 +360,7 @@ impl StringLexeme {
         false
     }
 
-    fn rules_out(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
+    pub(super) fn rules_out(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
         self.forbidden.contains(text) || scope.exceptions(source).find(text).is_some()
     }
 }
@@ -366,13 +379,13 @@ fn continuations(
     })
 }
 
-fn extended(text: &[u8], character: char) -> SmallVec<[u8; 32]> {
+pub(super) fn extended(text: &[u8], character: char) -> SmallVec<[u8; 32]> {
     let mut longer = SmallVec::from_slice(text);
     longer.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
     longer
 }
 
-fn first_character(utf8: &[u8]) -> Option<u32> {
+pub(super) fn first_character(utf8: &[u8]) -> Option<u32> {
     match *utf8.first()? {
         ascii @ ..0x80 => Some(ascii.into()),
         _ => utf8[..utf8.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(u32::from),

@@ -48,7 +48,7 @@ impl Painter<'_> {
             return self.digits(trie, node, number, words);
         }
         mask::insert_all(words, trie.ids_at(node));
-        let expected = json.next_bytes(self.schema);
+        let expected = json.next_bytes();
         for (byte, child) in trie.children(node).filter(|(byte, _)| expected >> byte & 1 == 1) {
             let is_in_lexeme = matches!(json.phase, Phase::Number(_) | Phase::Spelling(_));
             // Free whitespace at the end of a token changes nothing that matters here.

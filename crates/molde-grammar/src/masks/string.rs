@@ -4,7 +4,6 @@
 //! tails are judged once, after a stand-in. Only the few contents that would complete a *known*
 //! string (a name, an enum member, a key or value written before) are closed one by one.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use molde_schema::shape::{PLENTY, StateId, UNBOUNDED};
@@ -13,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use super::interior::{Interior, Shared, StringPlace};
 use super::probe::Probe;
 use super::{Canvas, Painter, QUOTE};
-use crate::json::string::{Cursor, Fed, Owner, Scope, Source, StringLexeme};
+use crate::json::string::{Fed, Scope, Source, StringLexeme};
 use crate::json::{Frame, Json};
 use crate::mask;
 use crate::vocabulary::inside::Inside;
@@ -45,7 +44,7 @@ impl Painter<'_> {
         let mut known = known_contents(inside, json, lexeme, scope);
         let mut fresh: SmallVec<[(Source, Shared); 2]> = SmallVec::new();
         let mut is_anything = false;
-        for (source, state) in languages(lexeme) {
+        for (source, state) in lexeme.languages() {
             let interior = self.place(inside, lexeme, scope, source, state).interior();
             interior.tokens.paint(canvas);
             let language = scope.language(source);
@@ -104,7 +103,7 @@ impl Painter<'_> {
     pub(super) fn inside_character(&self, json: &Json, lexeme: &StringLexeme, canvas: &mut Canvas) {
         let scope = json.scope(self.schema);
         let mut unshadowed = 0;
-        for (source, state) in languages(lexeme) {
+        for (source, state) in lexeme.languages() {
             if !lexeme.is_shadowed(scope, source, &lexeme.text) {
                 self.place(&self.vocabulary.0.inside, lexeme, scope, source, state)
                     .interior()
@@ -164,7 +163,7 @@ impl Painter<'_> {
 
     /// Adds the ids that spell the start of what is left of some listed word.
     fn listed(&self, trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut [u32]) {
-        for (owner, range) in lists(lexeme) {
+        for (owner, range) in lexeme.lists() {
             let list = scope.words(owner);
             // The nodes along the previous word, which the next one starts from.
             let mut path: SmallVec<[NodeId; 32]> = smallvec![Trie::ROOT];
@@ -228,20 +227,6 @@ impl Painter<'_> {
     }
 }
 
-fn languages(lexeme: &StringLexeme) -> impl Iterator<Item = (Source, StateId)> {
-    lexeme.cursors.iter().filter_map(|cursor| match *cursor {
-        Cursor::Language { source, state } => Some((source, state)),
-        Cursor::Words { .. } => None,
-    })
-}
-
-fn lists(lexeme: &StringLexeme) -> impl Iterator<Item = (Owner, Range<u32>)> {
-    lexeme.cursors.iter().filter_map(|cursor| match *cursor {
-        Cursor::Words { owner, start, end } => Some((owner, start..end)),
-        Cursor::Language { .. } => None,
-    })
-}
-
 /// The lexeme after `bytes`, if they keep it open.
 fn fed(lexeme: &StringLexeme, scope: Scope, bytes: &[u8]) -> Option<StringLexeme> {
     let mut next = lexeme.clone();
@@ -279,8 +264,8 @@ fn add_fresh_closers(
 /// The contents that complete the text to a string that the lexeme treats specially.
 fn known_contents(inside: &Inside, json: &Json, lexeme: &StringLexeme, scope: Scope) -> Contents {
     let mut known = Contents::new();
-    let mut lists: SmallVec<[_; 2]> = lists(lexeme).map(|(owner, _)| scope.words(owner)).collect();
-    lists.extend(languages(lexeme).map(|(source, _)| scope.exceptions(source)));
+    let mut lists: SmallVec<[_; 2]> = lexeme.lists().map(|(owner, _)| scope.words(owner)).collect();
+    lists.extend(lexeme.languages().map(|(source, _)| scope.exceptions(source)));
     lists.dedup_by(|a, b| std::ptr::eq(*a, *b));
     for list in lists.into_iter().filter(|list| !list.is_empty()) {
         intersect(inside, &lexeme.text, |text| list.at_or_after(text), &mut known);
@@ -325,7 +310,7 @@ fn drop_shadowed(
     scope: Scope,
     words: &mut [u32],
 ) {
-    if !languages(lexeme).any(|(source, _)| lexeme.is_shadowed(scope, source, &lexeme.text)) {
+    if !lexeme.languages().any(|(source, _)| lexeme.is_shadowed(scope, source, &lexeme.text)) {
         return;
     }
     for (byte, child) in trie.children(node) {

@@ -181,14 +181,15 @@ impl Vocabulary {
         self.0.cache.clear();
     }
 
-    /// Tokens for as much of `bytes` as has them, each the longest that fits.
-    pub(crate) fn longest_first(&self, mut bytes: &[u8]) -> Vec<TokenId> {
-        let next = || {
+    /// Tokens for `bytes`, each the longest that fits, unless a byte has none.
+    pub(crate) fn spell(&self, mut bytes: &[u8]) -> Option<Vec<TokenId>> {
+        let mut tokens = Vec::new();
+        while !bytes.is_empty() {
             let token = self.longest_prefix(bytes)?;
             bytes = &bytes[self.text(token)?.len()..];
-            Some(token)
-        };
-        std::iter::from_fn(next).collect()
+            tokens.push(token);
+        }
+        Some(tokens)
     }
 
     pub(crate) fn between(&self, spacing: Spacing) -> &Between {

@@ -27,11 +27,11 @@ impl<'a> Reader<'a, '_> {
                 let items = self.subschemas(site, value)?.into_iter().zip(0..);
                 atoms.extend(items.map(|(value, index)| ArrayAtom::Item { index, value }));
             }
-            "items" | "additionalItems" => {
-                if site.keywords.rest().is_some_and(|rest| std::ptr::eq(rest, value)) {
-                    let from = site.keywords.tuple().map_or(0, |tuple| tuple.len() as u32);
-                    atoms.push(ArrayAtom::Items { from, value: self.subschema(site, value)? });
-                }
+            "items" | "additionalItems"
+                if site.keywords.rest().is_some_and(|rest| std::ptr::eq(rest, value)) =>
+            {
+                let from = site.keywords.tuple().map_or(0, |tuple| tuple.len() as u32);
+                atoms.push(ArrayAtom::Items { from, value: self.subschema(site, value)? });
             }
             "contains" => {
                 let value = self.subschema(site, value)?;

@@ -116,11 +116,16 @@ impl ArrayRule {
 
     #[inline]
     fn can_finish(&self, progress: ArrayProgress) -> bool {
-        let needed = match self.tallies.is_empty() {
+        let missing = self.missing_items(progress);
+        missing != UNBOUNDED && progress.length.saturating_add(missing) <= self.max
+    }
+
+    #[inline]
+    pub(super) fn missing_items(&self, progress: ArrayProgress) -> u32 {
+        match self.tallies.is_empty() {
             true => self.min.saturating_sub(progress.length),
             false => self.distances[self.cell(progress)],
-        };
-        needed != UNBOUNDED && progress.length.saturating_add(needed) <= self.max
+        }
     }
 
     /// Drops the variants whose shapes have no value, and says whether any array is left.

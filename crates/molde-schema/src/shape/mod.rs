@@ -9,6 +9,7 @@ mod array;
 mod bits;
 mod number;
 mod object;
+mod size;
 mod string;
 
 use smallvec::SmallVec;
@@ -20,6 +21,7 @@ pub(crate) use self::number::Interval;
 pub use self::number::{NumberForm, NumberRule};
 pub(crate) use self::object::Member;
 pub use self::object::{Key, ObjectProgress, ObjectRule, Region};
+pub use self::size::Sizes;
 pub use self::string::{Language, Words};
 pub use crate::decimal::Decimal;
 pub use crate::dfa::{Dfa, StateId};

@@ -82,6 +82,10 @@ impl ObjectProgress {
         self.open_duties
     }
 
+    pub(super) fn needs(&self, rank: u32) -> bool {
+        self.needed.contains(rank)
+    }
+
     /// Records the duties that the last value served.
     pub fn serve(&mut self, duties: Duties) {
         self.open_duties &= !duties;
@@ -174,7 +178,11 @@ impl ObjectRule {
 
     /// A name that has to come sooner or later, and might as well come next.
     pub fn unavoidable(&self, progress: &ObjectProgress) -> Option<Key> {
-        let rank = progress.needed.first().filter(|_| !self.is_ordered)?;
+        self.needed_key(progress).filter(|_| !self.is_ordered)
+    }
+
+    pub(super) fn needed_key(&self, progress: &ObjectProgress) -> Option<Key> {
+        let rank = progress.needed.first()?;
         self.ranks.iter().position(|&known| known == rank).map(|name| Key::Name(name as u32))
     }
 
@@ -203,11 +211,11 @@ impl ObjectRule {
     #[inline]
     fn is_in_turn(&self, progress: &ObjectProgress, key: Key) -> bool {
         let rank = self.rank(key);
-        let skips_needed = || progress.needed.first().is_some_and(|needed| needed < rank);
+        let skips_nothing_needed = || progress.needed.first().is_none_or(|needed| needed >= rank);
         rank >= progress.cursor
             && !progress.seen.contains(rank)
             && !self.variants(key).is_empty()
-            && !(self.is_ordered && skips_needed())
+            && (!self.is_ordered || skips_nothing_needed())
     }
 
     #[inline]

@@ -89,7 +89,8 @@ impl Counter<'_> {
         }
         // The first item to serve a duty differs from all before it, which did not.
         let wants_one = rule.tallies.iter().all(|t| t.is_minimum && t.count == 1 && t.from == 0);
-        if !rule.tallies.is_empty() && !(wants_one && rule.is_uniform()) {
+        let is_decidable = rule.tallies.is_empty() || wants_one && rule.is_uniform();
+        if !is_decidable {
             return refuse(
                 "its items have few values, and are also counted by `contains`; \
                  drop `minContains` and `maxContains`, or check them afterwards",

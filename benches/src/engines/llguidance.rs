@@ -1,0 +1,80 @@
+//! llguidance at its best: JSON slices, a real tokenizer, and clones that share the lexer's caches.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use llguidance::api::TopLevelGrammar;
+use llguidance::earley::SlicedBiasComputer;
+use llguidance::toktrie::{InferenceCapabilities, TokEnv, TokRxInfo, TokTrie, TokenizerEnv};
+use llguidance::{Matcher, ParserFactory};
+use molde_grammar::TokenId;
+use molde_llama::{TokenKind, Tokenizer};
+use serde_json::Value;
+
+use super::{Engine, Refusal};
+
+/// llguidance with one vocabulary.
+pub struct Llguidance(ParserFactory);
+
+struct Environment {
+    trie: TokTrie,
+    tokenizer: Tokenizer,
+}
+
+impl TokenizerEnv for Environment {
+    fn tok_trie(&self) -> &TokTrie {
+        &self.trie
+    }
+
+    fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<TokenId> {
+        self.trie.tokenize_with_greedy_fallback(bytes, |text| self.tokenizer.tokenize(text))
+    }
+}
+
+impl Llguidance {
+    /// Prepares the vocabulary.
+    pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+        let tokens = tokenizer.tokens();
+        let words = tokens.iter().map(|token| match token.kind {
+            TokenKind::Text => token.bytes.clone(),
+            _ => [&[TokTrie::SPECIAL_TOKEN_MARKER], token.bytes.as_slice()].concat(),
+        });
+        let end = tokenizer.eos().context("the vocabulary has no end token")?;
+        let trie =
+            TokTrie::from(&TokRxInfo::new(tokens.len() as u32, end), &words.collect::<Vec<_>>());
+        let environment: TokEnv = Arc::new(Environment { trie, tokenizer: tokenizer.clone() });
+        let slices = SlicedBiasComputer::json_slices();
+        let mut factory =
+            ParserFactory::new(&environment, InferenceCapabilities::default(), &slices)?;
+        factory.quiet();
+        Ok(Self(factory))
+    }
+}
+
+impl Engine for Llguidance {
+    type Matcher = Matcher;
+
+    fn matcher(&self, schema: &Value) -> Result<Matcher, Refusal> {
+        let matcher =
+            Matcher::new(self.0.create_parser(TopLevelGrammar::from_json_schema(schema.clone())));
+        match matcher.get_error() {
+            Some(reason) => {
+                Err(Refusal { is_unsatisfiable: reason.contains("Unsatisfiable"), reason })
+            }
+            None => Ok(matcher),
+        }
+    }
+
+    fn fill_mask(matcher: &mut Matcher, mask: &mut [u32]) -> bool {
+        let computed = matcher.compute_mask_or_eos();
+        computed.map(|computed| mask.copy_from_slice(&computed.as_slice()[..mask.len()])).is_ok()
+    }
+
+    fn accept(matcher: &mut Matcher, token: TokenId) -> bool {
+        matcher.consume_token(token).is_ok()
+    }
+
+    fn can_stop(matcher: &mut Matcher) -> bool {
+        matcher.is_accepting().unwrap_or(false)
+    }
+}

@@ -1,0 +1,188 @@
+//! The `molde-bench` command.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::{Args, Parser, ValueEnum};
+use molde_bench::cases;
+use molde_bench::engines::{self, Llguidance, Molde};
+use molde_bench::replay::Tokenized;
+use molde_bench::report::{Column, Report};
+use molde_bench::walk::{Findings, Walker};
+use molde_grammar::Vocabulary;
+use molde_llama::Tokenizer;
+use molde_schema::{Draft, KeyOrder, Options, Style};
+
+/// The engines take turns on this many files, so that a slow spell of the machine hits both.
+const FILES_PER_TURN: usize = 100;
+
+/// Conformance and speed of molde, beside its peers.
+#[derive(Parser)]
+enum Command {
+    /// Feed each schema's instances through the masks, and time every step
+    Replay(Replay),
+    /// Take random walks through the masks, and have an independent validator judge each value
+    Walk(Walk),
+}
+
+#[derive(Args)]
+struct Corpus {
+    /// The draft of schemas that declare none: 4, 6, 7, 2019-09 or 2020-12
+    #[arg(long, default_value_t)]
+    draft: Draft,
+    /// Take only every Nth file
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: std::num::NonZeroUsize,
+    /// Files of case lines, MaskBench or Test Suite files, or folders of those
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+struct Replay {
+    /// A GGUF file, of which only the vocabulary is read
+    #[arg(long, value_name = "FILE")]
+    vocab: PathBuf,
+    /// Run only this engine [default: both, or molde with --json]
+    #[arg(long)]
+    engine: Option<EngineName>,
+    /// The order that molde allows keys in
+    #[arg(long, default_value = "declared")]
+    key_order: Order,
+    /// Empty molde's cache of masks before each schema
+    #[arg(long)]
+    no_sharing: bool,
+    /// Print one result line for each case
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    corpus: Corpus,
+}
+
+#[derive(Args)]
+struct Walk {
+    /// A GGUF file, of which only the vocabulary is read [default: one token for each byte]
+    #[arg(long, value_name = "FILE")]
+    vocab: Option<PathBuf>,
+    /// Walks for each schema, in each of the default and the widest style
+    #[arg(long, default_value_t = 20)]
+    walks: u32,
+    /// The seed of the first walk
+    #[arg(long, default_value_t = 0)]
+    seed: u32,
+    #[command(flatten)]
+    corpus: Corpus,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum EngineName {
+    Molde,
+    Llguidance,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    Declared,
+    Any,
+}
+
+fn main() -> Result<ExitCode> {
+    match Command::parse() {
+        Command::Replay(replay) => replay.run().map(|()| ExitCode::SUCCESS),
+        Command::Walk(walk) => walk.run(),
+    }
+}
+
+impl Corpus {
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(cases::files(&self.paths)?.into_iter().step_by(self.every.get()).collect())
+    }
+}
+
+impl Replay {
+    fn run(&self) -> Result<()> {
+        let files = self.corpus.files()?;
+        let tokenizer = Tokenizer::load(&self.vocab)?;
+        let only = self.engine.or(self.json.then_some(EngineName::Molde));
+        let start = Instant::now();
+        let molde =
+            (only != Some(EngineName::Llguidance)).then(|| self.molde(&tokenizer)).transpose()?;
+        let preparation = start.elapsed();
+        let llguidance =
+            (only != Some(EngineName::Molde)).then(|| Llguidance::new(&tokenizer)).transpose()?;
+
+        let mut columns =
+            ["molde", "llguidance"].map(|engine| Column { engine, outcomes: Vec::new() });
+        let mut peak_cache = 0;
+        for turn in files.chunks(FILES_PER_TURN) {
+            let cases = turn.iter().map(|file| cases::read(file)).collect::<Result<Vec<_>>>()?;
+            let cases = cases.iter().flatten().map(|case| Tokenized::new(case, &tokenizer));
+            let cases = cases.collect::<Result<Vec<_>>>()?;
+            if let Some(molde) = &molde {
+                for case in &cases {
+                    columns[0].outcomes.push(case.replay(molde));
+                    peak_cache = peak_cache.max(molde.vocabulary.cached_bytes());
+                }
+            }
+            if let Some(llguidance) = &llguidance {
+                columns[1].outcomes.extend(cases.iter().map(|case| case.replay(llguidance)));
+            }
+        }
+
+        let columns: Vec<_> =
+            columns.into_iter().filter(|column| !column.outcomes.is_empty()).collect();
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        if self.json {
+            for outcome in columns.iter().flat_map(|column| &column.outcomes) {
+                writeln!(out, "{}", serde_json::to_string(outcome)?)?;
+            }
+        } else {
+            write!(out, "{}", Report(&columns))?;
+            if molde.is_some() {
+                let megabytes = peak_cache as f64 / 1e6;
+                writeln!(
+                    out,
+                    "\nmolde prepared the vocabulary in {preparation:.0?}; its cache peaked at {megabytes:.1} MB."
+                )?;
+            }
+        }
+        Ok(out.flush()?)
+    }
+
+    fn molde(&self, tokenizer: &Tokenizer) -> Result<Molde> {
+        let key_order = match self.key_order {
+            Order::Declared => KeyOrder::Declared,
+            Order::Any => KeyOrder::Any,
+        };
+        let style = Style { key_order, ..Style::WIDEST };
+        Ok(Molde {
+            vocabulary: engines::vocabulary(tokenizer)?,
+            options: Options { style, draft: self.corpus.draft, ..Options::default() },
+            shares_cache: !self.no_sharing,
+        })
+    }
+}
+
+impl Walk {
+    fn run(&self) -> Result<ExitCode> {
+        let vocabulary = match &self.vocab {
+            Some(file) => engines::vocabulary(&Tokenizer::load(file)?)?,
+            None => Vocabulary::bytes(),
+        };
+        let walker = Walker {
+            vocabulary,
+            draft: self.corpus.draft,
+            walks: self.walks.into(),
+            seed: self.seed.into(),
+        };
+        let mut findings = Findings::default();
+        for file in self.corpus.files()? {
+            cases::read(&file)?.iter().for_each(|case| walker.walk(case, &mut findings));
+        }
+        write!(io::stdout(), "{findings}")?;
+        Ok(if findings.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

@@ -1,0 +1,277 @@
+//! A short way to finish a value.
+//!
+//! The machine has no dead ends, so any choice can be kept; the task is only to make progress.
+//! Each step commits to the rule that is nearest its end and takes what that rule still needs.
+//! Every byte goes through the machine, so a completion is valid by construction.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use molde_schema::Schema;
+use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
+
+use super::datum::Values;
+use super::escape::Pending;
+use super::frame::{Body, Frame};
+use super::string::{Cursor, Owner, Scope, StringLexeme, extended, first_character};
+use super::{Json, Phase};
+
+/// Longer completions are given up.
+const MOST_BYTES: usize = 1 << 16;
+
+/// How many prefixes of a number are tried breadth first, before going straight down.
+const NUMBER_SEARCH_WIDTH: usize = 200;
+const NUMBER_BYTES: &[u8] = b"0123456789.-e";
+
+struct Completer<'a> {
+    schema: &'a Schema,
+    json: Json,
+    bytes: Vec<u8>,
+}
+
+impl Json {
+    /// Few bytes that complete the value, unless it takes very many.
+    pub(crate) fn completion(&self, schema: &Schema) -> Option<Vec<u8>> {
+        let mut completer = Completer { schema, json: self.clone(), bytes: Vec::new() };
+        while !completer.json.can_end(schema) {
+            completer.advance().filter(|()| completer.bytes.len() < MOST_BYTES)?;
+        }
+        Some(completer.bytes)
+    }
+}
+
+impl Completer<'_> {
+    fn take(&mut self, byte: u8) -> Option<()> {
+        self.json = self.json.step(self.schema, byte)?;
+        self.bytes.push(byte);
+        Some(())
+    }
+
+    fn advance(&mut self) -> Option<()> {
+        if self.json.gap == 0 && self.json.is_spaced(self.schema) {
+            return self.take(b' ');
+        }
+        match &self.json.phase {
+            Phase::Spelling(rest) => self.take(rest[0]),
+            Phase::Colon => self.take(b':'),
+            Phase::Number(_) => self.number(),
+            Phase::String(_) => self.string(),
+            Phase::Key { .. } => self.take(b'}').or_else(|| self.take(b'"')),
+            Phase::AfterValue => {
+                self.take(b'}').or_else(|| self.take(b']')).or_else(|| self.take(b','))
+            }
+            Phase::Value { .. } => self.take(b']').or_else(|| self.value()),
+        }
+    }
+
+    /// Begins the smallest value that helps the container along, as that shape alone.
+    fn value(&mut self) -> Option<()> {
+        let (schema, sizes) = (self.schema, self.schema.sizes());
+        let Phase::Value { forbidden: Some(forbidden), .. } = &self.json.phase else { return None };
+        let frame = self.json.frame.as_ref();
+        let shapes =
+            frame.map_or_else(|| vec![ShapeId::ROOT], |frame| frame.shapes_by_promise(schema));
+        let begin = |shape: ShapeId, forbidden: &Values| {
+            let mut kinds = sizes.by_first_byte(schema.shape(shape));
+            kinds.sort_by_key(|(_, size)| *size);
+            let kinds = kinds.into_iter().filter(|(_, size)| *size < UNBOUNDED);
+            let mut bytes =
+                kinds.flat_map(
+                    |(byte, _)| if byte == b'0' { b"0123456789-".to_vec() } else { vec![byte] },
+                );
+            bytes.find_map(|byte| {
+                Some((
+                    byte,
+                    Json::begin_as(
+                        schema,
+                        frame,
+                        || [shape].into_iter().collect(),
+                        forbidden,
+                        byte,
+                    )?,
+                ))
+            })
+        };
+        let (byte, (frame, phase)) =
+            shapes.into_iter().find_map(|shape| begin(shape, forbidden))?;
+        self.json = self.json.moved(frame, phase);
+        self.bytes.push(byte);
+        Some(())
+    }
+
+    fn number(&mut self) -> Option<()> {
+        let Phase::Number(number) = &self.json.phase else { return None };
+        let mut queue = VecDeque::from([(number.clone(), Vec::new())]);
+        for tried in 0.. {
+            let is_wide = tried < NUMBER_SEARCH_WIDTH;
+            let (number, bytes) = if is_wide { queue.pop_front() } else { queue.pop_back() }?;
+            if number.finish(self.schema).is_some() {
+                self.bytes.extend(bytes);
+                self.json.phase = Phase::Number(number);
+                self.json = self.json.close_number(self.schema)?;
+                break;
+            }
+            let longer = |&byte: &u8| {
+                Some((number.step(self.schema, byte)?, [&bytes[..], &[byte]].concat()))
+            };
+            queue.extend(NUMBER_BYTES.iter().filter_map(longer).take(if is_wide {
+                usize::MAX
+            } else {
+                1
+            }));
+        }
+        Some(())
+    }
+
+    fn string(&mut self) -> Option<()> {
+        self.commit_to_key();
+        while let Phase::String(lexeme) = &self.json.phase
+            && self.bytes.len() < MOST_BYTES
+        {
+            if lexeme.pending != Pending::None {
+                // Prefers `\n` to `\u…`, and digits to letters there.
+                b"n\"\\0123456789abcdefu"
+                    .iter()
+                    .copied()
+                    .chain(0x20..=0xBF)
+                    .find_map(|byte| self.take(byte))?;
+            } else if self.take(b'"').is_none() {
+                let character =
+                    self.json.string()?.good_character(self.json.scope(self.schema), |_| 0)?;
+                spell(character).bytes().try_for_each(|byte| self.take(byte))?;
+            }
+        }
+        Some(())
+    }
+
+    /// Narrows a key to the one that the most promising rule wants, among those it can still become.
+    fn commit_to_key(&mut self) -> Option<()> {
+        let (schema, frame) = (self.schema, self.json.frame.clone()?);
+        let Phase::String(lexeme) = &mut self.json.phase else { return None };
+        let threads = frame.object_threads();
+        let mut order: Vec<usize> = (0..threads.len()).filter(|_| lexeme.is_key).collect();
+        order.sort_by_cached_key(|&t| {
+            schema.sizes().rest_of_object(threads[t].rule(schema), threads[t].progress.clone())
+        });
+        let scope = Scope { schema, frame: Some(&frame) };
+        let narrowed = |thread: usize, key: Key| {
+            let own = Owner::Key(thread as u32);
+            lexeme.cursors.iter().find_map(|&cursor| match (cursor, key) {
+                (Cursor::Words { owner, start, end }, Key::Name(name))
+                    if owner == own && (start..end).contains(&name) =>
+                {
+                    let cursor = Cursor::Words { owner, start: name, end: name + 1 };
+                    let is_open = lexeme.pending == Pending::None || lexeme.awaits(scope, cursor);
+                    (is_open && lexeme.permits(scope, owner, name)).then_some(cursor)
+                }
+                (Cursor::Language { source, .. }, Key::Region(region)) => {
+                    (source.owner == own && u32::from(source.region) == region).then_some(cursor)
+                }
+                _ => None,
+            })
+        };
+        let cursor = order.into_iter().find_map(|t| {
+            let keys = schema.sizes().next_keys(threads[t].rule(schema), &threads[t].progress);
+            keys.into_iter().find_map(|key| narrowed(t, key))
+        })?;
+        // Inside a unique item, this rule alone may have nothing new to offer.
+        if frame.memory.is_none() || threads.len() == 1 {
+            lexeme.cursors = [cursor].into_iter().collect();
+        }
+        Some(())
+    }
+}
+
+impl StringLexeme {
+    /// One of the characters that bring the closing quote nearest. `pick` chooses among so many.
+    pub(crate) fn good_character(
+        &self,
+        scope: Scope,
+        pick: impl FnOnce(usize) -> usize,
+    ) -> Option<char> {
+        const READABLE: [RangeInclusive<u32>; 4] =
+            [0x61..=0x7A, 0x30..=0x39, 0x20..=0x7E, 0..=0x10_FFFF];
+        const TRIED_PER_RUN: usize = 26;
+        // Each with its distance from the end, and then how unreadable it is.
+        let mut options: Vec<((u32, u8), char)> = Vec::new();
+        for (owner, words) in self.lists() {
+            let permitted = words.filter(|&word| self.permits(scope, owner, word));
+            let rests = permitted.map(|word| &scope.words(owner).get(word)[self.text.len()..]);
+            options.extend(rests.filter_map(|rest| {
+                Some(((rest.len() as u32, 0), char::from_u32(first_character(rest)?)?))
+            }));
+        }
+        for (source, state) in self.languages() {
+            let (language, length) = (scope.language(source), self.length + 1);
+            for (range, penalty) in READABLE.into_iter().zip([0, 0, 1, 2]) {
+                for (run, next) in language
+                    .dfa()
+                    .steps(state, range)
+                    .filter(|(_, next)| language.can_finish(*next, length))
+                {
+                    let texts =
+                        run.filter_map(char::from_u32).map(|c| (c, extended(&self.text, c)));
+                    let live = texts
+                        .filter(|(_, text)| self.can_finish(scope, source, text, next, length));
+                    options.extend(live.take(TRIED_PER_RUN).map(|(character, text)| {
+                        let is_taken = self.rules_out(scope, source, &text);
+                        (
+                            (1 + language.shortest(next, length) + u32::from(is_taken), penalty),
+                            character,
+                        )
+                    }));
+                }
+            }
+        }
+        let best = options.iter().map(|(cost, _)| *cost).min()?;
+        options.retain(|(cost, _)| *cost == best);
+        Some(options[pick(options.len())].1)
+    }
+}
+
+/// A character in its plain spelling, which every style allows.
+pub(crate) fn spell(character: char) -> String {
+    match character {
+        '"' | '\\' => format!("\\{character}"),
+        '\u{8}' => "\\b".to_owned(),
+        '\u{C}' => "\\f".to_owned(),
+        '\n' | '\r' | '\t' => character.escape_default().to_string(),
+        ..' ' => format!("\\u{:04x}", u32::from(character)),
+        _ => character.to_string(),
+    }
+}
+
+impl Frame {
+    /// The shapes for the next value, those that bring the container's end nearest first.
+    fn shapes_by_promise(self: &Arc<Self>, schema: &Schema) -> Vec<ShapeId> {
+        let sizes = schema.sizes();
+        match &self.body {
+            Body::Array(array) => sorted(array.threads.iter().flat_map(|thread| {
+                let (rule, progress) = (thread.rule(schema), thread.progress);
+                let rest = sizes.rest_of_array(rule, progress);
+                thread
+                    .variants(schema)
+                    .map(move |v| ((rest, sizes.rank_item(rule, progress, v)), v.shape))
+            })),
+            Body::Object(object) => sorted(object.threads.iter().flat_map(|thread| {
+                let rest = sizes.rest_of_object(thread.rule(schema), thread.progress.clone());
+                thread.variants(schema).map(move |v| {
+                    (
+                        (
+                            rest.saturating_add(sizes.of(v.shape)),
+                            sizes.rank_value(&thread.progress, v),
+                        ),
+                        v.shape,
+                    )
+                })
+            })),
+        }
+    }
+}
+
+fn sorted(ranked: impl Iterator<Item = (impl Ord, ShapeId)>) -> Vec<ShapeId> {
+    let mut ranked: Vec<_> = ranked.collect();
+    ranked.sort();
+    ranked.into_iter().map(|(_, shape)| shape).collect()
+}

@@ -1,0 +1,107 @@
+//! The promises, checked on generated schemas. Seeds are fixed, and `MOLDE_SEEDS=FROM..TO` tries others.
+
+mod support;
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use molde_grammar::{Grammar, Matcher, Vocabulary, random_text};
+use molde_schema::{KeyOrder, SchemaError, Style, Whitespace};
+use serde_json::Value;
+use support::{BYTES, accepts, awkward_tokens, compile, exact_mask, judge, schemas};
+
+fn seeds(count: u64) -> Range<u64> {
+    let Ok(range) = std::env::var("MOLDE_SEEDS") else { return 0..count };
+    let (from, to) = range.split_once("..").expect("MOLDE_SEEDS is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+fn styles() -> [Style; 4] {
+    [
+        Style::default(),
+        Style::WIDEST,
+        Style { whitespace: Whitespace::Compact, key_order: KeyOrder::Any, ..Style::default() },
+        Style { key_order: KeyOrder::Declared, ..Style::WIDEST },
+    ]
+}
+
+/// Runs `check` on each generated schema that compiles, and makes sure that most do.
+fn for_each_grammar(count: u64, mut check: impl FnMut(u64, &Value, &Grammar)) {
+    let mut compiled = 0;
+    for seed in seeds(count) {
+        let schema = schemas::schema(&mut Rng::with_seed(seed));
+        if let Ok(grammar) = compile(&schema, styles()[seed as usize % 4]) {
+            compiled += 1;
+            check(seed, &schema, &grammar);
+        }
+    }
+    assert!(compiled >= seeds(count).count() / 2, "only {compiled} schemas compiled");
+}
+
+#[test]
+fn accepts_exactly_the_valid_values() {
+    let (mut valid, mut invalid) = (0, 0);
+    for seed in seeds(3000) {
+        let mut random = Rng::with_seed(seed);
+        let schema = schemas::schema(&mut random);
+        let grammar = match compile(&schema, Style::WIDEST) {
+            Ok(grammar) => Some(grammar),
+            Err(SchemaError::Unsatisfiable { .. }) => None,
+            Err(_) => continue,
+        };
+        let judge = judge(&schema);
+        for _ in 0..60 {
+            let value = schemas::value(&mut random, 2);
+            let is_accepted =
+                grammar.as_ref().is_some_and(|grammar| accepts(grammar, &value.to_string()));
+            assert_eq!(is_accepted, judge.is_valid(&value), "seed {seed}: {value} under {schema}");
+            *(if is_accepted { &mut valid } else { &mut invalid }) += 1;
+        }
+    }
+    assert!(valid > invalid / 10 && invalid > valid / 10, "{valid} valid and {invalid} invalid");
+}
+
+#[test]
+fn walks_end_in_valid_values() {
+    for_each_grammar(2000, |seed, schema, grammar| {
+        let judge = judge(schema);
+        for walk in 0..4 {
+            let text = random_text(grammar, &BYTES, 4 * seed + walk)
+                .unwrap_or_else(|error| panic!("seed {seed}: {error} under {schema}"));
+            let value: Value = serde_json::from_str(&text).unwrap();
+            assert!(judge.is_valid(&value), "seed {seed}: {text} under {schema}");
+        }
+    });
+}
+
+#[test]
+fn masks_equal_accepting_each_token() {
+    let tokens = awkward_tokens(1200);
+    let cached = Vocabulary::new(tokens.clone()).unwrap();
+    let uncached = Vocabulary::with_cache(tokens, 0).unwrap();
+    for_each_grammar(400, |seed, schema, grammar| {
+        let vocabulary = if seed % 3 == 0 { &uncached } else { &cached };
+        let (mut matcher, mut text) = (Matcher::new(grammar, vocabulary), Vec::new());
+        let mut random = Rng::with_seed(seed);
+        for _ in 0..30 {
+            let mask = exact_mask(&mut matcher, vocabulary).unwrap_or_else(|fault| {
+                panic!("seed {seed}: after `{}`, {fault}, under {schema}", text.escape_ascii())
+            });
+            // Short tokens of few letters lead to repeats, which is where masks are hard.
+            let is_tame = |token: &u32| {
+                vocabulary
+                    .text(*token)
+                    .is_some_and(|t| t.len() < 3 && t.iter().all(|b| b"ab01\",:[]{}".contains(b)))
+            };
+            let tame = random.choice(mask.iter().filter(is_tame).collect::<Vec<_>>());
+            let token = tame
+                .filter(|_| random.u8(..5) > 0)
+                .or(random.choice(mask.iter().collect::<Vec<_>>()))
+                .unwrap();
+            let Some(bytes) = vocabulary.text(token) else { break };
+            text.extend_from_slice(bytes);
+            matcher.accept(token).unwrap();
+        }
+    });
+    assert!(cached.cached_bytes() > 0 && uncached.cached_bytes() == 0);
+}

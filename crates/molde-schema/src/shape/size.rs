@@ -1,0 +1,165 @@
+//! How long the shortest values are, and which choices lead to them.
+//!
+//! Sizes are bytes of JSON with one space after each `:` and `,`. They come from greedy choices,
+//! so they are estimates: good enough to steer by, and never a promise.
+
+use super::{
+    ArrayProgress, ArrayRule, Dfa, Key, Language, NumberRule, ObjectProgress, ObjectRule, Shape,
+    ShapeId, UNBOUNDED, Variant,
+};
+
+/// Containers are followed for this many values. A longer one counts as merely very long.
+const MOST_VALUES_FOLLOWED: usize = 2000;
+const VERY_LONG: u32 = 1 << 20;
+
+/// The size of a short value of each shape of a schema.
+#[derive(Debug)]
+pub struct Sizes(Vec<u32>);
+
+impl Sizes {
+    /// A least fixed point, so the choices that it leads to never recurse without end.
+    pub(crate) fn new(shapes: &[Shape]) -> Self {
+        let mut sizes = Self(vec![UNBOUNDED; shapes.len()]);
+        let mut is_shrinking = true;
+        while std::mem::take(&mut is_shrinking) {
+            for (index, shape) in shapes.iter().enumerate().rev() {
+                let size = sizes
+                    .by_first_byte(shape)
+                    .map(|(_, size)| size)
+                    .into_iter()
+                    .fold(UNBOUNDED, u32::min);
+                if size < sizes.0[index] {
+                    sizes.0[index] = size;
+                    is_shrinking = true;
+                }
+            }
+        }
+        sizes
+    }
+
+    /// The size of a short value of `shape`.
+    pub fn of(&self, shape: ShapeId) -> u32 {
+        self.0[shape.index()]
+    }
+
+    /// For each kind of value, the byte that it starts with (`0` for any number) and its size in
+    /// `shape`, or [`UNBOUNDED`].
+    pub fn by_first_byte(&self, shape: &Shape) -> [(u8, u32); 7] {
+        let least = |sizes: &mut dyn Iterator<Item = u32>| sizes.min().unwrap_or(UNBOUNDED);
+        let constant = |is_allowed: bool, size| if is_allowed { size } else { UNBOUNDED };
+        let words = shape.words.iter().map(|word| word.len() as u32);
+        let strings = least(&mut words.chain(shape.languages.iter().map(shortest)));
+        let arrays =
+            least(&mut shape.arrays.iter().map(|rule| self.rest_of_array(rule, rule.start())));
+        let objects =
+            least(&mut shape.objects.iter().map(|rule| self.rest_of_object(rule, rule.start())));
+        [
+            (b'n', constant(shape.null, 4)),
+            (b'f', constant(shape.booleans[0], 5)),
+            (b't', constant(shape.booleans[1], 4)),
+            (b'0', least(&mut shape.numbers.iter().map(digits))),
+            (b'"', strings.saturating_add(2)),
+            (b'[', arrays.saturating_add(2)),
+            (b'{', objects.saturating_add(2)),
+        ]
+    }
+
+    /// Ranks the variants for an array's next item: lower is better.
+    pub fn rank_item(
+        &self,
+        rule: &ArrayRule,
+        progress: ArrayProgress,
+        variant: Variant,
+    ) -> impl Ord + use<> {
+        let missing =
+            rule.after_item(progress, variant.serves).map(|next| rule.missing_items(next));
+        (self.of(variant.shape) == UNBOUNDED, missing, self.of(variant.shape))
+    }
+
+    /// Ranks the variants for the value after a key: lower is better.
+    pub fn rank_value(&self, progress: &ObjectProgress, variant: Variant) -> impl Ord + use<> {
+        let open = (progress.open_duties() & !variant.serves).count_ones();
+        (self.of(variant.shape) == UNBOUNDED, open, self.of(variant.shape))
+    }
+
+    /// The keys that may come next, those that bring the object's end nearest first.
+    pub fn next_keys(&self, rule: &ObjectRule, progress: &ObjectProgress) -> Vec<Key> {
+        let regions = (0..rule.regions.len() as u32).map(Key::Region);
+        let mut keys: Vec<_> = rule.names.indices().map(Key::Name).chain(regions).collect();
+        keys.retain(|&key| rule.allows(progress, key));
+        keys.sort_by_cached_key(|&key| {
+            let after = rule.after_key(progress, key);
+            let best =
+                rule.values(&after, key).map(|variant| self.rank_value(&after, variant)).min();
+            match progress.needs(rule.rank(key)) {
+                true => (None, rule.rank(key)),
+                false => (best, key_size(rule, key)),
+            }
+        });
+        keys
+    }
+
+    /// The size of the items that an array still needs.
+    pub fn rest_of_array(&self, rule: &ArrayRule, mut progress: ArrayProgress) -> u32 {
+        let mut size = 0u32;
+        for _ in 0..MOST_VALUES_FOLLOWED {
+            if rule.can_close(progress) {
+                return size;
+            }
+            let best = rule
+                .next_item(progress)
+                .min_by_key(|&variant| self.rank_item(rule, progress, variant));
+            let Some((best, next)) =
+                best.and_then(|best| Some((best, rule.after_item(progress, best.serves)?)))
+            else {
+                return UNBOUNDED;
+            };
+            (size, progress) = (size.saturating_add(self.of(best.shape)).saturating_add(2), next);
+        }
+        size.saturating_add(VERY_LONG)
+    }
+
+    /// The size of the members that an object still needs.
+    pub fn rest_of_object(&self, rule: &ObjectRule, mut progress: ObjectProgress) -> u32 {
+        let mut size = 0u32;
+        for _ in 0..MOST_VALUES_FOLLOWED {
+            if rule.can_close(&progress) {
+                return size;
+            }
+            let needed = rule.needed_key(&progress).filter(|&key| rule.allows(&progress, key));
+            let Some(key) = needed.or_else(|| self.next_keys(rule, &progress).first().copied())
+            else {
+                return UNBOUNDED;
+            };
+            progress = rule.after_key(&progress, key);
+            let best = rule
+                .values(&progress, key)
+                .min_by_key(|&variant| self.rank_value(&progress, variant));
+            let Some(best) = best else { return UNBOUNDED };
+            progress.serve(best.serves);
+            size = size.saturating_add(self.of(best.shape)).saturating_add(key_size(rule, key) + 6);
+        }
+        size.saturating_add(VERY_LONG)
+    }
+}
+
+fn key_size(rule: &ObjectRule, key: Key) -> u32 {
+    match key {
+        Key::Name(name) => rule.names.get(name).len() as u32,
+        Key::Region(region) => {
+            rule.regions[region as usize].keys.iter().map(shortest).fold(VERY_LONG, u32::min)
+        }
+    }
+}
+
+fn shortest(language: &Language) -> u32 {
+    language.shortest(Dfa::START, 0).min(VERY_LONG)
+}
+
+fn digits(rule: &NumberRule) -> u32 {
+    let least = |is_negative: bool| {
+        Some(rule.magnitudes(is_negative)?.start().max(&1) + i32::from(is_negative))
+    };
+    let zero = rule.contains(&super::Decimal::ZERO).then_some(1);
+    [zero, least(false), least(true)].into_iter().flatten().min().unwrap_or(1) as u32
+}
