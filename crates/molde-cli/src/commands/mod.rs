@@ -7,6 +7,7 @@ mod models;
 mod pull;
 mod run;
 mod sample;
+mod serve;
 
 use clap::Subcommand;
 
@@ -18,6 +19,8 @@ pub enum Command {
     Generate(generate::Generate),
     /// Answer a Messages request, with tools, thinking and a format
     Run(run::Run),
+    /// Serve the Messages API and chat completions over HTTP
+    Serve(serve::Serve),
     /// Compile a schema without a model, and show what is wrong with it
     Check(check::Check),
     /// Print random values that follow a schema, without a model
@@ -35,6 +38,7 @@ impl Command {
         match self {
             Command::Generate(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Serve(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Sample(command) => command.run(),
             Command::Pull(command) => command.run(),

@@ -1,0 +1,122 @@
+//! `molde serve`: the HTTP server, until a signal stops it.
+
+use std::io;
+use std::net::{AddrParseError, IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use clap::{Args, value_parser};
+use molde::{Engine, EngineOptions};
+use molde_server::{DEFAULT_PORT, Options, Record, Server, StartError};
+use tokio::sync::oneshot;
+
+use crate::failure::{Failure, Result, note};
+use crate::model::{ModelArgs, RuleArgs};
+
+#[derive(Args)]
+pub struct Serve {
+    /// The port to listen on; 0 takes any free one
+    #[arg(short, long, default_value_t = DEFAULT_PORT)]
+    port: u16,
+
+    /// The IP address to listen on; any but a loopback one needs an API key
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
+    host: IpAddr,
+
+    /// The key that clients must send. Prefer the variable: other users can see arguments
+    #[arg(long, value_name = "KEY", env = "MOLDE_API_KEY", hide_env_values = true)]
+    api_key: Option<String>,
+
+    /// A name by which clients may call this server, besides localhost; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+
+    /// Requests that run at once, sharing batches and the context
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..=128))]
+    parallel: u8,
+
+    /// Requests that may wait for their turn; one more is answered 529
+    #[arg(long, value_name = "N", default_value_t = EngineOptions::default().queue)]
+    queue: usize,
+
+    /// Do not log each request
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    model: ModelArgs,
+
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+impl Serve {
+    pub fn run(self) -> Result {
+        let (parallel, queue) = (self.parallel.into(), self.queue);
+        let options = EngineOptions { parallel, queue, ..self.rules.options()? };
+        let log = |record: &Record| note(&record.to_string());
+        let server = Server::bind(Options {
+            address: (self.host, self.port).into(),
+            api_key: self.api_key,
+            allowed_hosts: self.allow_host,
+            log: (!self.quiet).then(|| Arc::new(log) as _),
+            ..Options::default()
+        })?;
+        let engine = self.model.load(options)?;
+        // One thread only moves bytes. Compiling and decoding have threads of their own.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(cannot_start)?.block_on(serve(server, engine))
+    }
+}
+
+/// The first signal starts the drain, and a second cuts it short.
+async fn serve(server: Server, engine: Engine) -> Result {
+    let mut signal = signals().map_err(cannot_start)?;
+    note(&format!("Serving {} at http://{}", engine.model_name(), server.address()));
+    let (start_drain, drain_started) = oneshot::channel();
+    let signalled_twice = async {
+        signal().await;
+        let _ = start_drain.send(());
+        note("Finishing the requests under way; a second signal stops them");
+        signal().await;
+    };
+    tokio::select! {
+        served = server.run(engine, async { _ = drain_started.await }) => Ok(served?),
+        () = signalled_twice => Err(Failure::Incomplete("stopped with requests under way".into())),
+    }
+}
+
+/// Takes over the signals that ask a process to stop, and gives a way to wait for the next.
+fn signals() -> io::Result<impl AsyncFnMut()> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+    Ok(async move || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+fn address(host: &str) -> std::result::Result<IpAddr, AddrParseError> {
+    if host == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { host.parse() }
+}
+
+fn cannot_start(error: io::Error) -> Failure {
+    Failure::Other(format!("cannot start the server: {error}"))
+}
+
+impl From<StartError> for Failure {
+    fn from(error: StartError) -> Failure {
+        match error {
+            StartError::KeyRequired(_) => Failure::BadInput(format!("{error}; set MOLDE_API_KEY")),
+            StartError::Listen { .. } => Failure::Other(format!("{error} (--host, --port)")),
+            _ => Failure::BadInput(error.to_string()),
+        }
+    }
+}

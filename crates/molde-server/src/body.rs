@@ -1,0 +1,153 @@
+//! Reads a request's body as JSON, in bounded time and memory however many clients send one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::http::StatusCode;
+use futures_util::StreamExt;
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::fault::Fault;
+
+const MAX_BYTES: usize = 32 << 20;
+/// A parsed value takes about 100 bytes, which can be 50 times its text.
+const MAX_VALUES: usize = 1_000_000;
+/// For all the bodies that are being received or are waiting to be parsed.
+const MAX_BYTES_IN_ALL: usize = 8 * MAX_BYTES;
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The memory that bodies share, one permit to a byte.
+pub(crate) struct Intake(Arc<Semaphore>);
+
+/// A whole body, which keeps its share of that memory until it is dropped.
+pub(crate) struct Received {
+    bytes: Vec<u8>,
+    share: OwnedSemaphorePermit,
+}
+
+impl Intake {
+    pub fn new() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_BYTES_IN_ALL)))
+    }
+
+    pub async fn receive(&self, body: Body) -> Result<Received, Fault> {
+        tokio::time::timeout(TIMEOUT, self.gather(body)).await.map_err(|_| {
+            let message = format!("the body did not arrive within {} seconds", TIMEOUT.as_secs());
+            Fault::new(StatusCode::REQUEST_TIMEOUT, message)
+        })?
+    }
+
+    async fn gather(&self, body: Body) -> Result<Received, Fault> {
+        let require_fit = |length: u64| match length <= MAX_BYTES as u64 {
+            true => Ok(()),
+            false => Err(too_large(format!("is over {} MiB", MAX_BYTES >> 20))),
+        };
+        require_fit(body.size_hint().lower())?;
+        let mut received = Received { bytes: Vec::new(), share: self.take(0)? };
+        let mut chunks = body.into_data_stream();
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| Fault::invalid("request", "the body was cut off"))?;
+            require_fit((received.bytes.len() + chunk.len()) as u64)?;
+            received.share.merge(self.take(chunk.len() as u32)?);
+            received.bytes.extend_from_slice(&chunk);
+        }
+        Ok(received)
+    }
+
+    /// It never waits: bodies that each held a part and waited for more would never end.
+    fn take(&self, bytes: u32) -> Result<OwnedSemaphorePermit, Fault> {
+        self.0.clone().try_acquire_many_owned(bytes).map_err(|_| molde::Error::Overloaded.into())
+    }
+}
+
+impl Received {
+    /// Reads UTF-8, or UTF-16 that starts with a byte-order mark, as `curl -d @FILE` may send.
+    pub fn json(&self) -> Result<Value, Fault> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.bytes);
+        if malformed || text.contains('\0') {
+            return Err(Fault::invalid("request", "the body must be uncompressed UTF-8 text"));
+        }
+        ValueBudget::new().parse("request", &text)
+    }
+}
+
+/// The values that may yet be parsed, from a body or from the JSON that its strings hold.
+pub(crate) struct ValueBudget(usize);
+
+impl ValueBudget {
+    pub fn new() -> Self {
+        Self(MAX_VALUES)
+    }
+
+    pub fn parse(&mut self, field: &str, json: &str) -> Result<Value, Fault> {
+        let spent = || too_large(format!("holds more than {MAX_VALUES} JSON values"));
+        self.0 = self.0.checked_sub(count_values(json)).ok_or_else(spent)?;
+        serde_json::from_str(json).map_err(|error| {
+            let reason =
+                error.to_string().replace("recursion limit exceeded", "over 127 levels deep");
+            Fault::invalid(field, format!("not valid JSON: {reason}"))
+        })
+    }
+}
+
+fn too_large(how: String) -> Fault {
+    Fault::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the request's body {how}"))
+}
+
+/// Counts without parsing: each value is the root, follows a comma, or comes first in a container.
+fn count_values(json: &str) -> usize {
+    let (mut count, mut in_string, mut just_opened) = (1, false, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if in_string => _ = bytes.next(),
+            _ if in_string => in_string = byte != b'"',
+            _ if byte.is_ascii_whitespace() => {}
+            _ => {
+                count += usize::from(byte == b',' || just_opened && !matches!(byte, b']' | b'}'));
+                (in_string, just_opened) = (byte == b'"', matches!(byte, b'[' | b'{'));
+            }
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use axum::body::Bytes;
+
+    use super::*;
+
+    #[test]
+    fn values_are_counted_outside_strings() {
+        for (json, count) in [
+            ("1", 1),
+            ("[ ]", 1),
+            ("[[], {}, 3]", 4),
+            (r#"{"a": [1, 2], "b": {"c": null}}"#, 6),
+            (r#"["a,[{", "\",", "\\", 4]"#, 5),
+        ] {
+            assert_eq!(count_values(json), count, "{json}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_body_of_unstated_length_stops_at_the_limit() {
+        let chunk = Ok::<_, Infallible>(Bytes::from(vec![b' '; 1 << 20]));
+        let endless = Body::from_stream(futures_util::stream::repeat(chunk));
+        assert_eq!(Intake::new().receive(endless).await.err().unwrap().status, 413);
+    }
+
+    #[tokio::test]
+    async fn bodies_share_their_memory_and_give_it_back() {
+        let intake = Intake(Arc::new(Semaphore::new(5)));
+        let first = intake.receive("123".into()).await.unwrap();
+        assert_eq!(intake.receive("456".into()).await.err().unwrap().status, 529);
+        drop(first);
+        assert_eq!(intake.receive("45678".into()).await.unwrap().json().unwrap(), 45678);
+    }
+}

@@ -1,0 +1,32 @@
+//! The Messages API and chat completions over a molde [`Engine`](molde::Engine), so that the
+//! Anthropic and OpenAI SDKs work with only their base URL changed.
+//!
+//! A request is checked for access, read within its limits, and then validated and compiled on a
+//! blocking thread, all before any status is sent. Whoever holds its events holds its slot: when
+//! the client goes they are dropped, and that cancels it.
+//!
+//! ```no_run
+//! use molde::{Engine, EngineOptions};
+//! use molde_server::{Options, Server};
+//!
+//! # async fn serve(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Server::bind(Options::default())?;
+//! let engine = Engine::load("model.gguf", EngineOptions::default())?;
+//! server.run(engine, shutdown).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod access;
+mod body;
+mod chat;
+mod exchange;
+mod fault;
+mod messages;
+mod metrics;
+mod routes;
+mod server;
+mod service;
+
+pub use exchange::Record;
+pub use server::{DEFAULT_PORT, Log, Options, Server, StartError};

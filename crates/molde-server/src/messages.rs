@@ -1,0 +1,47 @@
+//! The Messages API. The engine's types are its wire format already, so this only carries them.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response, sse};
+use axum::{Extension, Json};
+use futures_util::StreamExt;
+use molde::{Reply, Request};
+use serde_json::{Value, json};
+
+use crate::exchange::Exchange;
+use crate::fault::Fault;
+
+pub(crate) async fn create(
+    Extension(exchange): Extension<Arc<Exchange>>,
+    body: Body,
+) -> Result<Response, Fault> {
+    let queued = exchange.prepare(body, |engine, body| {
+        let request = Request::from_json(&body)?;
+        Ok((engine.stream(&request)?, request.stream))
+    });
+    let (events, is_streamed) = queued.await?;
+    let events = exchange.follow(events);
+    if !is_streamed {
+        return Ok(Json(Reply::from_events(events.collect::<Vec<_>>().await)?).into_response());
+    }
+    let reporter = exchange.clone();
+    let events = events.map(move |event| match event {
+        Ok(event) => named(event.name(), &json!(event).to_string()),
+        Err(error) => named("error", &reporter.interrupt(&error.into())),
+    });
+    Ok(exchange.send_events(events, named("ping", r#"{"type":"ping"}"#)))
+}
+
+pub(crate) async fn count_tokens(
+    Extension(exchange): Extension<Arc<Exchange>>,
+    body: Body,
+) -> Result<Json<Value>, Fault> {
+    let counted = exchange
+        .prepare(body, |engine, body| Ok(engine.count_tokens(&Request::from_count_json(&body)?)?));
+    Ok(Json(json!({ "input_tokens": counted.await? })))
+}
+
+fn named(name: &str, data: &str) -> sse::Event {
+    sse::Event::default().event(name).data(data)
+}

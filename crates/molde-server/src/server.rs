@@ -1,0 +1,139 @@
+//! The listening socket and its connections, from binding to the end of the drain.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use molde::Engine;
+use tokio::task::JoinSet;
+
+use crate::access::Access;
+use crate::service::Service;
+use crate::{Record, routes};
+
+/// The port of the default [`Options`].
+pub const DEFAULT_PORT: u16 = 8080;
+
+/// How long a connection may take over a request's headers, which includes sitting idle.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Told of each request when it ends.
+pub type Log = Arc<dyn Fn(&Record) + Send + Sync>;
+
+/// How to set up a [`Server`].
+#[derive(Clone)]
+pub struct Options {
+    /// Where to listen. The default is `127.0.0.1:8080`, and port 0 takes any free one.
+    pub address: SocketAddr,
+    /// The key that clients must send. Any address but a loopback one needs it.
+    pub api_key: Option<String>,
+    /// Names by which clients may call the server, besides `localhost`.
+    pub allowed_hosts: Vec<String>,
+    /// How long a stream may be silent before it gets a ping. The default is 10 seconds.
+    pub ping_interval: Duration,
+    /// By default nothing is logged.
+    pub log: Option<Log>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
+            api_key: None,
+            allowed_hosts: Vec::new(),
+            ping_interval: Duration::from_secs(10),
+            log: None,
+        }
+    }
+}
+
+/// Why a [`Server`] could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The address is not a loopback one, and no key is set.
+    #[error("other machines could reach {0}, so it needs an API key")]
+    KeyRequired(SocketAddr),
+    /// No client could send this key in a header.
+    #[error("an API key must be one or more printable ASCII characters, without spaces")]
+    MalformedKey,
+    /// An allowed host could never match a request's.
+    #[error("`{0}` is not a host name; give it without a scheme, port or wildcard")]
+    MalformedHost(String),
+    /// The system refused the socket.
+    #[error("cannot listen on {address}: {error}")]
+    Listen {
+        /// The address that was asked for.
+        address: SocketAddr,
+        /// The system's reason.
+        error: io::Error,
+    },
+}
+
+/// A bound socket. It comes before the engine, so that a mistake shows before a model is loaded.
+pub struct Server {
+    listener: TcpListener,
+    access: Access,
+    options: Options,
+}
+
+impl Server {
+    /// Checks the options and binds the address. Clients wait until [`Server::run`].
+    pub fn bind(mut options: Options) -> Result<Self, StartError> {
+        let access = Access::new(&options)?;
+        let address = options.address;
+        let refused = |error| StartError::Listen { address, error };
+        let listener = TcpListener::bind(address).map_err(refused)?;
+        listener.set_nonblocking(true).map_err(refused)?;
+        options.address = listener.local_addr().map_err(refused)?;
+        Ok(Self { listener, access, options })
+    }
+
+    /// The address that was bound.
+    pub fn address(&self) -> SocketAddr {
+        self.options.address
+    }
+
+    /// Serves, on a tokio runtime, until `shutdown` completes. It then closes the socket, and
+    /// returns when every request under way has been answered. Dropping it cuts them off.
+    pub async fn run(
+        self,
+        engine: Engine,
+        shutdown: impl Future<Output = ()>,
+    ) -> Result<(), StartError> {
+        let address = self.address();
+        let mut listener = tokio::net::TcpListener::from_std(self.listener)
+            .map_err(|error| StartError::Listen { address, error })?;
+        let service = Service::new(engine, self.access, self.options);
+        let router = TowerToHyperService::new(routes::router(Arc::new(service)));
+
+        // `axum::serve` sets no header timeout, so one silent client would hold up the drain.
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+        let (drain, mut connections) = (GracefulShutdown::new(), JoinSet::new());
+        let mut shutdown = pin!(shutdown);
+        loop {
+            tokio::select! {
+                // This `accept` waits out errors, such as a lack of file descriptors.
+                (socket, _) = Listener::accept(&mut listener) => {
+                    // Without it events only arrive later, so a failure is of no account.
+                    let _ = socket.set_nodelay(true);
+                    let connection = http.serve_connection(TokioIo::new(socket), router.clone());
+                    connections.spawn(drain.watch(connection));
+                }
+                Some(_) = connections.join_next() => {}
+                () = &mut shutdown => break,
+            }
+        }
+        drop(listener);
+        drain.shutdown().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! What all requests share, and the steps that both APIs take with the engine.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt};
+use molde::{Engine, Error, Event, Events};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use crate::access::Access;
+use crate::body::Intake;
+use crate::exchange::Exchange;
+use crate::fault::Fault;
+use crate::metrics::Metrics;
+use crate::{Options, Record};
+
+/// The most requests that are parsed and compiled at once, which bounds the memory for that.
+const PREPARERS: usize = 4;
+
+pub(crate) struct Service {
+    pub engine: Engine,
+    pub access: Access,
+    pub metrics: Metrics,
+    pub started: jiff::Timestamp,
+    options: Options,
+    intake: Intake,
+    preparers: Arc<Semaphore>,
+}
+
+impl Service {
+    pub fn new(engine: Engine, access: Access, options: Options) -> Self {
+        Self {
+            engine,
+            access,
+            metrics: Metrics::default(),
+            started: jiff::Timestamp::now(),
+            options,
+            intake: Intake::new(),
+            preparers: Arc::new(Semaphore::new(PREPARERS)),
+        }
+    }
+
+    pub fn report(&self, record: &Record) {
+        self.metrics.count(record);
+        if let Some(log) = &self.options.log {
+            log(record);
+        }
+    }
+}
+
+impl Exchange {
+    /// Reads the body and hands it to `work`, on a thread where it holds up no other request.
+    ///
+    /// If the client leaves meanwhile the result is dropped, and with it whatever it had queued.
+    pub async fn prepare<T: Send + 'static>(
+        &self,
+        body: Body,
+        work: impl FnOnce(&Engine, Value) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let service = self.service.clone();
+        let received = service.intake.receive(body).await?;
+        let turn = service.preparers.clone().acquire_owned().await;
+        let prepared = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&service.engine, received.json()?)
+        });
+        prepared.await.map_err(|_| Fault::internal("a panic ended this request"))?
+    }
+
+    /// The events of this exchange's reply, each noted for its record.
+    pub fn follow(
+        self: &Arc<Self>,
+        events: Events,
+    ) -> impl Stream<Item = Result<Event, Error>> + Send + Unpin + use<> {
+        self.begin_generation();
+        let exchange = self.clone();
+        events.into_async().inspect(move |event| event.iter().for_each(|it| exchange.observe(it)))
+    }
+
+    /// A response of server-sent events, with `ping` in every silence so that the client stays.
+    pub fn send_events(
+        &self,
+        events: impl Stream<Item = sse::Event> + Send + 'static,
+        ping: sse::Event,
+    ) -> Response {
+        let pings = KeepAlive::new().interval(self.service.options.ping_interval).event(ping);
+        Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(pings).into_response()
+    }
+}

@@ -1,0 +1,17 @@
+//! The server over real sockets, on a scripted model. `tests/sdk` has the real model and clients.
+
+mod chat;
+mod guards;
+mod lifecycle;
+mod load;
+mod support;
+
+use serde_json::{Value, json};
+
+/// A body that both APIs accept, with these fields added or replaced.
+fn body(fields: Value) -> String {
+    let messages = json!([{ "role": "user", "content": "Hello" }]);
+    let mut body = json!({ "model": "any", "max_tokens": 8, "messages": messages });
+    body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    body.to_string()
+}

@@ -1,0 +1,45 @@
+//! A server on loopback with a scripted model behind it, and a client for any server.
+
+pub mod client;
+mod model;
+
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use molde::{Engine, EngineOptions};
+use molde_server::{Options, Record, Server};
+use tokio::sync::oneshot;
+
+use self::client::Client;
+use self::model::{Controls, Noise};
+
+pub struct Running {
+    pub client: Client,
+    pub model: Arc<Controls>,
+    pub log: Arc<Mutex<Vec<Record>>>,
+    /// Dropping it starts the drain.
+    pub keep_serving: oneshot::Sender<()>,
+    pub thread: JoinHandle<()>,
+}
+
+pub fn start(engine_options: EngineOptions, options: Options) -> Running {
+    let (model, log) = (Arc::<Controls>::default(), Arc::<Mutex<Vec<Record>>>::default());
+    let backend = Noise::new(&engine_options, model.clone());
+    let engine = Engine::with_backend(backend, engine_options).unwrap();
+    let records = log.clone();
+    let server = Server::bind(Options {
+        address: ([127, 0, 0, 1], 0).into(),
+        ping_interval: Duration::from_millis(50),
+        log: Some(Arc::new(move |record| records.lock().unwrap().push(record.clone()))),
+        ..options
+    });
+    let server = server.unwrap();
+    let client = Client::new(server.address());
+    let (keep_serving, stopped) = oneshot::channel();
+    let thread = thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(server.run(engine, async { _ = stopped.await })).unwrap();
+    });
+    Running { client, model, log, keep_serving, thread }
+}
