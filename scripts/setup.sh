@@ -1,6 +1,9 @@
 #!/bin/sh
 # Installs the build tools that are missing, and says so. With all of them present it does nothing.
+# With --python, that includes what the tests need to make a virtual environment.
 set -eu
+
+option=${1:-}
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -18,17 +21,22 @@ have_libclang() {
             /usr/local/lib/clang/*/include/stddef.h
 }
 
+lacks_python() {
+    [ "$option" = --python ] && ! "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null
+}
+
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# Sets $packages to those that are missing, given this system's names for a compiler and libclang.
+# Sets $packages to the missing ones, given this system's names for a compiler, libclang and Python.
 find_missing() {
     packages=
     have c++ || packages="$packages $1"
     have cmake || packages="$packages cmake"
     have_libclang || packages="$packages $2"
-    [ -z "$packages" ] || echo "Installing what llama.cpp needs to build:$packages" >&2
+    ! lacks_python || packages="$packages $3"
+    [ -z "$packages" ] || echo "Installing the missing build tools:$packages" >&2
     [ -n "$packages" ]
 }
 
@@ -39,17 +47,17 @@ fi
 
 # shellcheck disable=SC2086 # $packages is a list.
 if have apt-get; then
-    if find_missing build-essential libclang-dev; then
+    if find_missing build-essential libclang-dev python3-venv; then
         # One unreachable source fails the update, though the others may have all that we need.
         as_root apt-get update -qq || true
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages
     fi
 elif have dnf; then
-    if find_missing gcc-c++ clang-devel; then as_root dnf install -y $packages; fi
+    if find_missing gcc-c++ clang-devel python3; then as_root dnf install -y $packages; fi
 elif have pacman; then
-    if find_missing gcc clang; then as_root pacman -S --needed --noconfirm $packages; fi
+    if find_missing gcc clang python; then as_root pacman -S --needed --noconfirm $packages; fi
 elif have brew; then
-    if find_missing gcc llvm; then brew install $packages; fi
+    if find_missing gcc llvm python; then brew install $packages; fi
 elif ! { have c++ && have cmake && have_libclang; }; then
     echo "Install a C++ compiler, cmake and libclang (or set LIBCLANG_PATH), and try again." >&2
     exit 1
