@@ -11,8 +11,8 @@ pub trait Backend: Send {
     /// What the model is and what it can hold. It is asked once.
     fn describe(&self) -> Description;
 
-    /// Appends each span to its sequence, in one forward pass. [`ContextError::Full`] must leave
-    /// every sequence as it was.
+    /// Appends each span to its sequence, in order and in one forward pass. A sequence may have
+    /// several spans. [`ContextError::Full`] must leave every sequence as it was.
     fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError>;
 
     /// A row of the logits that the spans of the last pass asked for, counted in their order.

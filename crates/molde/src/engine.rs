@@ -17,9 +17,9 @@ use crate::backend::Backend;
 use crate::cache::SchemaCache;
 use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::Tally;
-use crate::decode::{DecodeLoop, Generation, Setting, common_prefix};
+use crate::decode::{DecodeLoop, Generation, Setting, Slots, common_prefix};
 use crate::schemas::Compiler;
-use crate::{Counters, Error, Events, Format, Guard, LoadError, Reply, Request, stream};
+use crate::{Counters, EngineOptions, Error, Events, Format, LoadError, Reply, Request, stream};
 
 const MAX_PARALLEL: usize = 128;
 
@@ -28,42 +28,6 @@ const SPARE_SEQUENCES: usize = 2;
 
 /// Larger batches read prompts little faster on a CPU, and a cancellation waits for a whole one.
 const BATCH_SIZE: usize = 256;
-
-/// How to set up an [`Engine`].
-#[derive(Clone)]
-pub struct EngineOptions {
-    /// The tokens that the KV cache holds, for all requests together. The default is 8,192.
-    pub context: Option<u32>,
-    /// The most requests that run at once, from 1 to 128. The default is 4.
-    pub parallel: usize,
-    /// CPU threads. The default is one for each physical core.
-    pub threads: Option<usize>,
-    /// The most requests that wait for a slot before [`Error::Overloaded`]. The default is 256.
-    pub queue: usize,
-    /// Accepts only the schemas that the hosted API does, and writes required keys first.
-    pub hosted: bool,
-    /// Decides what to refuse. By default nothing is.
-    pub guard: Option<Arc<dyn Guard>>,
-    /// The memory for compiled schemas. The default is 64 MiB.
-    pub schema_cache_bytes: usize,
-    /// A Jinja chat template to use instead of the model's own.
-    pub chat_template: Option<String>,
-}
-
-impl Default for EngineOptions {
-    fn default() -> Self {
-        Self {
-            context: None,
-            parallel: 4,
-            threads: None,
-            queue: 256,
-            hosted: false,
-            guard: None,
-            schema_cache_bytes: 64 << 20,
-            chat_template: None,
-        }
-    }
-}
 
 /// A loaded model that answers Messages requests.
 ///
@@ -91,12 +55,13 @@ impl Engine {
             sequences: checked_parallel(&options)? + SPARE_SEQUENCES,
             batch: BATCH_SIZE,
             threads: options.threads,
-            ..ContextOptions::default()
+            flash_attention: options.flash_attention,
         };
         Self::with_backend(Context::new(&Model::load(path)?, &context_options)?, options)
     }
 
-    /// Runs on any source of logits. The options `context` and `threads` are then its own affair.
+    /// Runs on any source of logits. The options `context`, `threads` and `flash_attention` are
+    /// then its own affair.
     pub fn with_backend(
         backend: impl Backend + 'static,
         options: EngineOptions,
@@ -111,9 +76,10 @@ impl Engine {
         let compiler =
             Compiler { cache: cache.clone(), hosted: options.hosted, tally: tally.clone() };
 
+        let shortcuts = options.shortcuts.for_model(description.can_rewind);
+        let slots = Slots::new(Box::new(backend), &description, shortcuts.prefix_reuse);
         let mask = Mask::new(&vocabulary);
-        let decode =
-            DecodeLoop::new(Box::new(backend), &description, mask, parallel, tally.clone());
+        let decode = DecodeLoop::new(slots, description.batch, mask, parallel, tally.clone());
         let (arrivals, receiver) = flume::unbounded();
         let thread = thread::Builder::new()
             .name("molde-decode".to_owned())
@@ -136,6 +102,7 @@ impl Engine {
                 vocabulary,
                 window: description.window,
                 guard: options.guard,
+                shortcuts,
             }),
             arrivals,
             _thread: JoinOnDrop(Some(thread)),
@@ -169,7 +136,7 @@ impl Engine {
             false => common_prefix(&tokens, &self.chat.sibling_tokens(request)),
         };
         let (sink, events) = stream::channel();
-        let mut generation = Generation::new(self.setting.clone(), request, tokens, turn, sink);
+        let mut generation = Generation::new(self.setting.clone(), request, tokens, turn, sink)?;
         generation.shared_prefix = shared_prefix;
         match self.setting.guard.as_ref().and_then(|guard| guard.check_request(request)) {
             None => self.enqueue(generation)?,
@@ -185,7 +152,12 @@ impl Engine {
 
     /// The length of the request's prompt, with its tools and schema. It compiles nothing.
     pub fn count_tokens(&self, request: &Request) -> Result<usize, Error> {
-        Ok(self.chat.tokenize(&self.prompt(request)?).len())
+        Ok(self.prompt_tokens(request)?.len())
+    }
+
+    /// The tokens of that prompt, as the model would read them.
+    pub fn prompt_tokens(&self, request: &Request) -> Result<Vec<TokenId>, Error> {
+        Ok(self.chat.tokenize(&self.prompt(request)?))
     }
 
     /// The grammar that the reply to this request would follow. Nothing is generated.

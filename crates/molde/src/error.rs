@@ -77,6 +77,17 @@ pub enum Error {
         /// The longest prompt that fits.
         maximum: usize,
     },
+    /// The request asks to [finish](crate::Request::finish), but no answer fits its budget.
+    #[error(
+        "the shortest valid answer found takes {needed} tokens, but there is room for {available}; \
+         raise the token limit or the context size"
+    )]
+    BudgetTooSmall {
+        /// The least budget with which the request would be accepted.
+        needed: usize,
+        /// `max_tokens`, or what the prompt leaves of the context if that is less.
+        available: usize,
+    },
     /// The queue is full. The same request may succeed later.
     #[error("overloaded: too many requests are waiting; try again shortly")]
     Overloaded,
@@ -107,7 +118,8 @@ impl Error {
             | Self::Schema { .. }
             | Self::Hosted(_)
             | Self::ThreadUnsupported
-            | Self::PromptTooLong { .. } => 400,
+            | Self::PromptTooLong { .. }
+            | Self::BudgetTooSmall { .. } => 400,
             Self::Overloaded => 529,
             Self::Cancelled | Self::Failed(_) | Self::Incomplete(_) | Self::Deserialize(_) => 500,
         }

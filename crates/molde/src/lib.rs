@@ -3,7 +3,8 @@
 //! An [`Engine`] takes a Messages [`Request`] and gives a [`Reply`], or its stream of [`Event`]s.
 //! Every token is drawn through a mask made from the request's schemas, so a reply that stops
 //! with [`StopReason::EndTurn`] or [`StopReason::ToolUse`] follows them. Any other stop reason
-//! means that it may not, and the typed API then gives an error and never a value.
+//! means that it may not, and the typed API then gives an error and never a value, unless the
+//! request asked to [finish](Request::finish) within its budget.
 //!
 //! ```no_run
 //! use molde::{Engine, EngineOptions, models::Store};
@@ -32,20 +33,22 @@ mod decode;
 mod engine;
 mod error;
 mod guard;
+mod options;
 mod sampler;
 mod schemas;
 mod stream;
 
 pub use api::{
-    Block, Delta, Event, Format, Message, Refusal, Reply, Request, Role, Stats, Stop, StopReason,
-    Thinking, Tool, ToolChoice, ToolResult, ToolUse, Usage,
+    Block, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply, Request,
+    Role, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice, ToolResult, ToolUse, Usage,
 };
 pub use counters::Counters;
-pub use engine::{Engine, EngineOptions, vocabulary_of};
+pub use engine::{Engine, vocabulary_of};
 pub use error::{Error, LoadError};
 pub use guard::{Guard, RuleError, RuleGuard};
 pub use molde_grammar as grammar;
 pub use molde_llama::{store as models, system_info};
 pub use molde_schema as schema;
+pub use options::{EngineOptions, Shortcuts};
 pub use sampler::{Sampler, Sampling};
 pub use stream::{Canceller, Events};

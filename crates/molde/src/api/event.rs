@@ -8,7 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Block, Refusal, Reply, Stats, StopReason, Usage};
+use super::{Block, Confidence, Finished, Refusal, Reply, Stats, Step, StopReason, Usage};
 use crate::Error;
 
 /// One event of a streamed reply. It serialises to the `data` of the API's server-sent event.
@@ -100,7 +100,7 @@ pub enum Delta {
 }
 
 /// Why generation stopped, with the details that go with the reason.
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Stop {
     /// The reason.
@@ -109,11 +109,27 @@ pub struct Stop {
     pub stop_sequence: Option<String>,
     /// The guard's reason for a refusal.
     pub stop_details: Option<Refusal>,
+    /// See [`Reply::finished`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Finished>,
+    /// See [`Reply::confidence`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Vec<Confidence>>,
+    /// See [`Reply::trace`].
+    #[serde(skip)]
+    pub trace: Vec<Step>,
 }
 
 impl From<StopReason> for Stop {
     fn from(stop_reason: StopReason) -> Self {
-        Self { stop_reason, stop_sequence: None, stop_details: None }
+        Self {
+            stop_reason,
+            stop_sequence: None,
+            stop_details: None,
+            finished: None,
+            confidence: None,
+            trace: Vec::new(),
+        }
     }
 }
 
@@ -161,6 +177,8 @@ impl Reply {
                     reply.stop_reason = Some(delta.stop_reason);
                     reply.stop_sequence = delta.stop_sequence;
                     reply.stop_details = delta.stop_details;
+                    reply.finished = delta.finished;
+                    (reply.confidence, reply.trace) = (delta.confidence, delta.trace);
                     (reply.usage, reply.stats) = (usage, stats);
                 }
                 Event::MessageStop => return Ok(reply),

@@ -3,6 +3,7 @@
 //! Nothing here knows of models or tokens.
 
 mod content;
+mod doubt;
 mod event;
 mod field;
 mod reply;
@@ -12,6 +13,7 @@ mod validate;
 mod wire;
 
 pub use content::{Block, Message, Role, ToolResult, ToolUse};
+pub use doubt::{Confidence, Finished, Origin, Step};
 pub use event::{Delta, Event, Stop};
 pub use reply::{Refusal, Reply, Stats, StopReason, Usage};
 pub use request::{Format, Request, Thinking, Tool, ToolChoice};

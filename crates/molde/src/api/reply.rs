@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use super::{Block, Message, Role, ToolUse};
+use super::{Block, Confidence, Finished, Message, Role, Step, ToolUse};
 
 /// A Messages reply. It serialises to the API's `message` object.
 ///
 /// Its content follows the request's schemas only if `stop_reason` is [`StopReason::EndTurn`] or
-/// [`StopReason::ToolUse`]. [`Reply::parse`] and [`Reply::tool_calls`] check that.
+/// [`StopReason::ToolUse`], or if it was [`finished`](Reply::finished). [`Reply::parse`] and
+/// [`Reply::tool_calls`] check that.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename = "message")]
 #[non_exhaustive]
@@ -29,6 +30,16 @@ pub struct Reply {
     pub stop_sequence: Option<String>,
     /// The guard's reason for a refusal.
     pub stop_details: Option<Refusal>,
+    /// Where finishing stepped in, if it did. The values are then complete and valid, although
+    /// `stop_reason` names the budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Finished>,
+    /// If it was asked for, one entry for each leaf of the complete values, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Vec<Confidence>>,
+    /// If confidence was asked for, every token of the output. Not part of the JSON.
+    #[serde(skip)]
+    pub trace: Vec<Step>,
     /// Tokens read and written.
     pub usage: Usage,
     /// How the reply was made. Not part of the JSON.
@@ -46,6 +57,9 @@ impl Reply {
             stop_reason: None,
             stop_sequence: None,
             stop_details: None,
+            finished: None,
+            confidence: None,
+            trace: Vec::new(),
             usage,
             stats: Stats::default(),
         }
@@ -60,7 +74,15 @@ impl Reply {
         texts.collect()
     }
 
-    /// The calls to run. A turn that was cut or refused has none.
+    /// Whether the text is a whole answer: the turn ended by itself, or finishing completed the
+    /// format's value.
+    pub fn has_value(&self) -> bool {
+        let has_calls = self.content.iter().any(|block| matches!(block, Block::ToolUse(_)));
+        self.stop_reason == Some(StopReason::EndTurn) || (self.finished.is_some() && !has_calls)
+    }
+
+    /// The calls to run. A turn that was cut or refused has none. Nor has one that was finished,
+    /// since its calls may have arguments that the model never meant.
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolUse> {
         let runnable = self.stop_reason == Some(StopReason::ToolUse);
         self.content.iter().filter_map(move |block| match block {
@@ -89,7 +111,8 @@ pub enum StopReason {
     EndTurn,
     /// The turn ends with one or more complete calls.
     ToolUse,
-    /// `max_tokens` was spent. The content is the raw prefix, never repaired.
+    /// `max_tokens` was spent. The content is the raw prefix, never repaired, unless the reply was
+    /// [`finished`](Reply::finished).
     MaxTokens,
     /// A stop sequence appeared in free text.
     StopSequence,
@@ -167,6 +190,10 @@ pub struct Stats {
     pub forced_tokens: usize,
     /// Output tokens that the model chose.
     pub sampled_tokens: usize,
+    /// Forward passes that gave it logits. A pass serves several choices where a draft was right.
+    pub passes: usize,
+    /// Tokens of wrong drafts, which the model read for nothing.
+    pub wasted_tokens: usize,
     /// Time spent waiting for a slot.
     pub queue_time: Duration,
     /// Time from then until the model had read the prompt.

@@ -19,6 +19,12 @@ pub struct Request {
     /// The most tokens to generate, thinking included. `None` allows all that the context holds,
     /// and zero only reads the prompt into the cache.
     pub max_tokens: Option<u32>,
+    /// Narrows the mask in time, so that the answer is complete and valid within `max_tokens` and
+    /// the context. That can lose content: [`Reply::finished`](crate::Reply::finished) says where.
+    pub finish: bool,
+    /// Fills in the reply's [`confidence`](crate::Reply::confidence) and
+    /// [`trace`](crate::Reply::trace).
+    pub confidence: bool,
     /// The system prompt.
     pub system: Option<String>,
     /// The conversation so far.

@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Format, Reply, StopReason, Tool, ToolUse};
+use super::{Format, Reply, Tool, ToolUse};
 use crate::Error;
 
 impl Format {
@@ -33,9 +33,9 @@ impl ToolUse {
 }
 
 impl Reply {
-    /// The text as a `T`, or [`Error::Incomplete`] unless the turn ended by itself.
+    /// The text as a `T`, or [`Error::Incomplete`] unless the reply [has a value](Self::has_value).
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        if self.stop_reason != Some(StopReason::EndTurn) {
+        if !self.has_value() {
             return Err(Error::Incomplete(Box::new(self.clone())));
         }
         deserialize(&serde_json::from_str(&self.text()).map_err(Error::Deserialize)?)

@@ -39,6 +39,8 @@ impl Request {
         Ok(Self {
             model: body.optional("model", Field::string)?,
             max_tokens: body.optional("max_tokens", Field::count)?,
+            finish: body.flag("finish")?,
+            confidence: body.flag("confidence")?,
             system: body.optional("system", plain_text)?,
             messages: body.required("messages")?.each(message)?,
             format: body.optional("output_config", output_config)?.flatten(),

@@ -6,25 +6,18 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use molde_grammar::{Mask, Matcher, Reading, TokenId, Vocabulary};
-use molde_llama::Tokenizer;
+use molde_grammar::{Mask, Matcher, Reading, TokenId};
 
+use super::Setting;
 use super::blocks::Blocks;
+use super::draft::{Drafter, Run};
+use super::finish::Finisher;
+use super::outline::{Node, outline};
+use super::output::Output;
+use super::trace::{Opinion, Trace};
 use crate::chat::Turn;
 use crate::stream::Sink;
-use crate::{
-    Error, Event, Guard, Reply, Request, Sampler, Stats, Stop, StopReason, Thinking, Usage,
-};
-
-/// What all the generations of one engine share.
-pub(crate) struct Setting {
-    pub model_name: String,
-    pub tokenizer: Tokenizer,
-    pub vocabulary: Vocabulary,
-    /// The most tokens in one sequence.
-    pub window: usize,
-    pub guard: Option<Arc<dyn Guard>>,
-}
+use crate::{Error, Event, Reply, Request, Sampler, Stats, Stop, StopReason, Thinking, Usage};
 
 pub(crate) struct Generation {
     setting: Arc<Setting>,
@@ -42,9 +35,16 @@ pub(crate) struct Generation {
     end_of_thinking: Vec<TokenId>,
     matcher: Matcher,
     sampler: Sampler,
+    finisher: Option<Finisher>,
+    trace: Option<Trace>,
+    drafter: Drafter,
+    /// What is guessed to follow `tokens`.
+    pub draft: Vec<Run>,
     output: Output,
+    /// The output's JSON values, once they are complete and only if a report needs them.
+    values: Vec<Node>,
     blocks: Blocks,
-    stats: Stats,
+    pub stats: Stats,
     submitted: Instant,
     started: Option<Instant>,
     prompt_read: Option<Instant>,
@@ -58,13 +58,18 @@ impl Generation {
         prompt: Vec<TokenId>,
         turn: Turn,
         sink: Sink,
-    ) -> Self {
+    ) -> Result<Self, Error> {
         let room = setting.window - prompt.len();
         let limit = match request.max_tokens.map(|tokens| tokens as usize) {
             Some(max_tokens) if max_tokens <= room => (max_tokens, StopReason::MaxTokens),
             _ => (room, StopReason::ModelContextWindowExceeded),
         };
-        Self {
+        let matcher = Matcher::new(&turn.grammar, &setting.vocabulary);
+        Ok(Self {
+            finisher: request.finish.then(|| Finisher::new(&matcher, limit.0)).transpose()?,
+            trace: request.confidence.then(Trace::default),
+            drafter: Drafter::new(&prompt, &setting.vocabulary),
+            draft: Vec::new(),
             model_name: request.model.as_ref().unwrap_or(&setting.model_name).clone(),
             prompt_length: prompt.len(),
             tokens: prompt,
@@ -73,9 +78,10 @@ impl Generation {
             thinking_budget: thinking_budget(request, limit.0),
             limit,
             end_of_thinking: turn.end_of_thinking,
-            matcher: Matcher::new(&turn.grammar, &setting.vocabulary),
+            matcher,
             sampler: Sampler::new(request.sampling),
             output: Output::default(),
+            values: Vec::new(),
             blocks: Blocks::new(request, sink.clone()),
             stats: Stats::default(),
             submitted: Instant::now(),
@@ -83,7 +89,7 @@ impl Generation {
             prompt_read: None,
             setting,
             sink,
-        }
+        })
     }
 
     pub fn tokens(&self) -> &[TokenId] {
@@ -136,33 +142,100 @@ impl Generation {
         if self.limit.0 == 0 { Ok(()) } else { self.force() }
     }
 
-    /// Writes one sampled token, then all that it forces. An error ends the turn.
-    pub fn advance(&mut self, logits: &[f32], mask: &mut Mask) -> Result<(), Stop> {
+    /// Guesses what follows, for a pass that so many requests share.
+    pub fn redraft(&mut self, sharers: usize) {
+        // Nothing is drawn after the last token of the budget, so it need not be read.
+        let room = self.tokens_left().saturating_sub(1);
+        let output = self.output.text.as_bytes();
+        self.draft = self.drafter.draft(&self.setting, &mut self.matcher, output, (room, sharers));
+    }
+
+    /// Draws from the logits of one pass: the row after its tokens, then one after each run of the
+    /// draft for as long as that proves right. An error ends the turn.
+    pub fn advance(&mut self, rows: &[&[f32]], mask: &mut Mask) -> Result<(), Stop> {
         self.prompt_read.get_or_insert_with(Instant::now);
-        self.check_end()?;
-        self.matcher.fill_mask(mask).map_err(enforcement_failed)?;
-        let token =
-            self.sampler.sample(logits, mask.words()).ok_or_else(|| enforcement_failed(()))?;
-        self.stats.sampled_tokens += 1;
-        // In mid-turn the mask has an end token only as markup, as gpt-oss's `<|end|>` can be.
-        if self.setting.vocabulary.is_end(token) && self.matcher.can_stop() {
-            return Err(self.conclude(None));
+        self.stats.passes += 1;
+        let mut runs = std::mem::take(&mut self.draft).into_iter();
+        for logits in rows {
+            let before = self.tokens.len();
+            self.draw(logits, mask)?;
+            self.force()?;
+            if runs.next().is_none_or(|run| run != self.tokens[before..]) {
+                break;
+            }
         }
-        self.append(token)?;
-        self.force()
+        Ok(())
     }
 
     /// Sends the last events.
     pub fn finish(mut self, outcome: Result<Stop, Error>) {
         match outcome {
-            Ok(delta) => {
+            Ok(mut delta) => {
                 self.blocks.close();
+                if let Some(trace) = self.trace.take() {
+                    let leaves = self.values.iter().filter(|node| node.is_leaf());
+                    let (text, vocabulary) = (&self.output.text, &self.setting.vocabulary);
+                    delta.confidence =
+                        Some(leaves.map(|leaf| trace.confidence(leaf, text, vocabulary)).collect());
+                    delta.trace = trace.into_steps();
+                }
                 let (usage, stats) = (self.usage(), self.stats());
                 self.sink.send(Event::MessageDelta { delta, usage, stats });
                 self.sink.send(Event::MessageStop);
             }
             Err(error) => self.sink.fail(error),
         }
+    }
+
+    /// Writes one token of the model's choosing.
+    fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> Result<(), Stop> {
+        self.check_end()?;
+        self.matcher.fill_mask(mask).map_err(enforcement_failed)?;
+        let opinion = self.trace.is_some().then(|| Opinion::new(logits, mask));
+        let wanted =
+            self.sampler.sample(logits, mask.words()).ok_or_else(|| enforcement_failed(()))?;
+        let Some(token) = self.within_budget(wanted, logits, mask) else {
+            return Err(self.conclude(Some(self.limit.1)));
+        };
+        self.stats.sampled_tokens += 1;
+        if let Some((trace, opinion)) = self.trace.as_mut().zip(opinion) {
+            let Setting { tokenizer, vocabulary, .. } = &*self.setting;
+            trace.sampled((tokenizer, vocabulary), (opinion, logits), (wanted, token));
+        }
+        if self.ends_turn(token) { Err(self.conclude(None)) } else { self.append(token) }
+    }
+
+    /// In mid-turn the mask has an end token only as markup, as gpt-oss's `<|end|>` can be.
+    fn ends_turn(&self, token: TokenId) -> bool {
+        self.setting.vocabulary.is_end(token) && self.matcher.can_stop()
+    }
+
+    /// The token to write for `wanted`, or `None` if the turn is complete and must end here.
+    fn within_budget(
+        &mut self,
+        wanted: TokenId,
+        logits: &[f32],
+        mask: &mut Mask,
+    ) -> Option<TokenId> {
+        if self.ends_turn(wanted) || self.admits(&[wanted]) {
+            return Some(wanted);
+        }
+        let left = self.tokens_left();
+        let (finisher, matcher) = (self.finisher.as_mut()?, &mut self.matcher);
+        let taken = finisher.replace(wanted, (&mut self.sampler, logits, mask), matcher, left);
+        finisher.note(matcher, &self.setting.vocabulary, self.output.bytes(), (wanted, taken));
+        taken
+    }
+
+    fn admits(&mut self, tokens: &[TokenId]) -> bool {
+        let left = self.tokens_left();
+        self.finisher
+            .as_mut()
+            .is_none_or(|finisher| finisher.admits(&mut self.matcher, tokens, left))
+    }
+
+    fn tokens_left(&self) -> usize {
+        self.limit.0 - self.output_length()
     }
 
     fn output_length(&self) -> usize {
@@ -176,13 +249,17 @@ impl Generation {
             self.check_end()?;
             let forced = match self.must_end_thinking() {
                 true => self.end_of_thinking.clone(),
-                false => self.matcher.forced_tokens(|text| self.setting.tokenizer.tokenize(text)),
+                false => self.setting.forced_tokens(&self.matcher),
             };
-            if forced.is_empty() {
+            // The tokenizer's spelling of forced text can be longer than the one that fits.
+            if forced.is_empty() || !self.admits(&forced) {
                 return Ok(());
             }
-            for token in forced.into_iter().take(self.limit.0 - self.output_length()) {
+            for token in forced.into_iter().take(self.tokens_left()) {
                 self.stats.forced_tokens += 1;
+                if let Some(trace) = &mut self.trace {
+                    trace.forced(self.setting.vocabulary.text(token).unwrap_or_default());
+                }
                 self.append(token)?;
             }
         }
@@ -206,7 +283,7 @@ impl Generation {
     fn check_end(&mut self) -> Result<(), Stop> {
         if self.matcher.must_stop() || self.blocks.is_past_calls() {
             Err(self.conclude(None))
-        } else if self.output_length() >= self.limit.0 {
+        } else if self.tokens_left() == 0 {
             Err(self.conclude(Some(self.limit.1)))
         } else {
             Ok(())
@@ -215,10 +292,24 @@ impl Generation {
 
     /// Sends the rest of a turn that is complete, or that was `cut`, and says why it stopped.
     fn conclude(&mut self, cut: Option<StopReason>) -> Stop {
-        if let Err(stop) = self.publish(&self.matcher.preferred()) {
+        let reading = self.matcher.preferred();
+        if let Err(stop) = self.publish(&reading) {
             return stop;
         }
         self.blocks.flush();
+        let is_whole = cut.is_none() || (self.finisher.is_some() && self.matcher.can_stop());
+        if is_whole && (self.finisher.is_some() || self.trace.is_some()) {
+            self.values = outline(&reading, &self.output.text);
+        }
+        if let Some(finisher) = &mut self.finisher {
+            if cut.is_some() {
+                finisher.note_end(self.output.bytes());
+            }
+            if finisher.has_stepped_in() {
+                let finished = (!self.values.is_empty()).then(|| finisher.report(&self.values));
+                return Stop { finished, ..self.limit.1.into() };
+            }
+        }
         let natural =
             if self.blocks.has_calls() { StopReason::ToolUse } else { StopReason::EndTurn };
         cut.unwrap_or(natural).into()
@@ -249,22 +340,4 @@ fn thinking_budget(request: &Request, available: usize) -> usize {
 
 fn enforcement_failed<E>(_: E) -> Stop {
     StopReason::SchemaEnforcementFailed.into()
-}
-
-/// The text written so far. The matcher admits only UTF-8, but a token may end inside a character.
-#[derive(Default)]
-struct Output {
-    text: String,
-    partial_character: Vec<u8>,
-    has_grown: bool,
-}
-
-impl Output {
-    fn push(&mut self, bytes: &[u8]) {
-        self.partial_character.extend(bytes);
-        let whole = self.partial_character.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        self.text += whole;
-        self.has_grown |= !whole.is_empty();
-        self.partial_character.drain(..whole.len());
-    }
 }

@@ -1,12 +1,19 @@
 //! The decode loop: one thread that steps every running request in shared batches.
 //!
 //! No room is reserved in the KV cache, because `max_tokens` is usually far more than a reply
-//! takes. When the cache fills, idle prefixes go first. Then the youngest request gives up its
-//! slot and waits; it keeps its tokens, and reads them again when another request has ended.
+//! takes. When the cache fills, drafts and idle prefixes go first. Then the youngest request gives
+//! up its slot and waits; it keeps its tokens, and reads them again when another request has ended.
 
+mod batch;
 mod blocks;
+mod draft;
+mod finish;
 mod generation;
+mod outline;
+mod output;
+mod setting;
 mod slots;
+mod trace;
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,15 +22,13 @@ use std::time::Duration;
 use flume::{Receiver, RecvTimeoutError};
 use molde_grammar::Mask;
 
-pub(crate) use self::generation::{Generation, Setting};
-use self::slots::Slots;
-pub(crate) use self::slots::common_prefix;
-use crate::backend::{Backend, ContextError, Description, Span};
+use self::batch::{Batch, Share};
+pub(crate) use self::generation::Generation;
+pub(crate) use self::setting::Setting;
+pub(crate) use self::slots::{Slots, common_prefix};
+use crate::backend::ContextError;
 use crate::counters::Tally;
 use crate::{Error, Stop, StopReason};
-
-/// The tokens of prompts in a batch while some request is writing: its stream waits that long.
-const CHUNK_BESIDE_STREAMS: usize = 64;
 
 /// A request waits for another to read their common prefix if that saves this many tokens.
 const WORTH_WAITING_FOR: usize = 16;
@@ -49,19 +54,13 @@ struct Running {
 }
 
 impl DecodeLoop {
-    pub fn new(
-        backend: Box<dyn Backend>,
-        description: &Description,
-        mask: Mask,
-        parallel: usize,
-        tally: Tally,
-    ) -> Self {
+    pub fn new(slots: Slots, batch_size: usize, mask: Mask, parallel: usize, tally: Tally) -> Self {
         Self {
-            slots: Slots::new(backend, description),
+            slots,
             mask,
             tally,
             parallel,
-            batch_size: description.batch,
+            batch_size,
             waiting: VecDeque::new(),
             running: Vec::new(),
             is_crowded: false,
@@ -117,7 +116,8 @@ impl DecodeLoop {
             let mut outcome = None;
             if !generation.has_started() {
                 generation.announce(self.slots.length(slot));
-                outcome = contain(|| generation.start());
+                let sharers = self.running.len() + 1;
+                outcome = contain(|| generation.start().map(|()| generation.redraft(sharers)));
             }
             self.running.push(Running { generation, slot });
             if let Some(outcome) = outcome {
@@ -128,6 +128,9 @@ impl DecodeLoop {
 
     /// Whether a running request is about to read a prefix that this one could then share.
     fn gains_by_waiting(&self, next: &Generation) -> bool {
+        if !self.slots.reuses_prefixes() {
+            return false;
+        }
         let (_, cached) = self.slots.longest_prefix(next.tokens());
         self.running.iter().any(|Running { generation, slot }| {
             let common = match common_prefix(generation.tokens(), next.tokens()) {
@@ -140,9 +143,9 @@ impl DecodeLoop {
         })
     }
 
-    /// One forward pass, and a new token for each request that has then been read to its end.
+    /// One forward pass, and new tokens for each request that has then been read to its end.
     fn step(&mut self) -> Result<(), ContextError> {
-        let (indices, spans) = plan_batch(&self.running, &self.slots, self.batch_size);
+        let Batch { spans, shares } = Batch::plan(&self.running, &self.slots, self.batch_size);
         if spans.is_empty() {
             return Ok(());
         }
@@ -150,21 +153,25 @@ impl DecodeLoop {
             Err(ContextError::Full) => return self.make_room(),
             result => result?,
         }
-        let samples: Vec<_> = spans.iter().map(|span| span.logits > 0).collect();
-        let mut ended = Vec::new();
-        let mut row = 0;
-        for (index, samples) in indices.into_iter().zip(samples) {
+        let (sharers, mut ended) = (shares.len(), Vec::new());
+        for Share { index, rows } in shares {
             let Running { generation, slot } = &mut self.running[index];
             if self.slots.length(*slot) == generation.shared_prefix {
                 self.slots.keep_copy(*slot)?;
             }
-            if samples {
-                let missing = || ContextError::Failed("no logits were returned".to_owned());
-                let logits = self.slots.logits(row).ok_or_else(missing)?;
-                row += 1;
-                let outcome = contain(|| generation.advance(logits, &mut self.mask));
-                ended.extend(outcome.map(|outcome| (index, outcome)));
+            if rows.is_empty() {
+                continue;
             }
+            let missing = || ContextError::Failed("no logits were returned".to_owned());
+            let rows: Option<Vec<_>> = rows.map(|row| self.slots.logits(row)).collect();
+            let (rows, mask) = (rows.ok_or_else(missing)?, &mut self.mask);
+            let outcome =
+                contain(|| generation.advance(&rows, mask).map(|()| generation.redraft(sharers)));
+            if rows.len() > 1 {
+                generation.stats.wasted_tokens +=
+                    self.slots.take_back(*slot, generation.tokens())?;
+            }
+            ended.extend(outcome.map(|outcome| (index, outcome)));
         }
         ended.sort_by_key(|(index, _)| *index);
         ended.into_iter().rev().for_each(|(index, outcome)| self.finish(index, outcome));
@@ -172,7 +179,8 @@ impl DecodeLoop {
     }
 
     fn make_room(&mut self) -> Result<(), ContextError> {
-        if self.slots.evict()? {
+        let drafts = self.running.iter_mut().map(|run| std::mem::take(&mut run.generation.draft));
+        if drafts.flatten().count() > 0 || self.slots.evict()? {
             return Ok(());
         }
         if self.running.len() == 1 {
@@ -215,36 +223,6 @@ impl DecodeLoop {
         });
         generation.finish(outcome);
     }
-}
-
-/// The spans of the next pass, and the index in `running` of each.
-///
-/// Those with the least to read go first, so a long prompt takes only the room that is left over.
-fn plan_batch<'a>(
-    running: &'a [Running],
-    slots: &Slots,
-    batch_size: usize,
-) -> (Vec<usize>, Vec<Span<'a>>) {
-    let unread = |run: &'a Running| &run.generation.tokens()[slots.length(run.slot)..];
-    let writing = running.iter().filter(|run| run.generation.is_writing()).count();
-    let mut room = match writing {
-        0 => batch_size,
-        _ if running.len() == 1 => batch_size,
-        _ => batch_size.min(writing + CHUNK_BESIDE_STREAMS),
-    };
-    let mut order: Vec<_> = running.iter().enumerate().collect();
-    order.sort_by_key(|(_, run)| unread(run).len());
-    let spans = order.into_iter().map_while(|(index, run)| {
-        let unread = unread(run);
-        // A pass ends where a copy of the slot is to be kept.
-        let until_copy = run.generation.shared_prefix.saturating_sub(slots.length(run.slot));
-        let length = room.min(if until_copy > 0 { until_copy } else { unread.len() });
-        room -= length;
-        let logits = usize::from(length == unread.len());
-        (length > 0)
-            .then(|| (index, Span { sequence: run.slot, tokens: &unread[..length], logits }))
-    });
-    spans.unzip()
 }
 
 /// Runs a step of one request, and returns its outcome if that ended it. A panic, as in the

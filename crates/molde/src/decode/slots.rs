@@ -7,9 +7,10 @@ use molde_grammar::TokenId;
 
 use crate::backend::{Backend, ContextError, Description, Span};
 
-pub(super) struct Slots {
+pub(crate) struct Slots {
     backend: Box<dyn Backend>,
     can_rewind: bool,
+    reuses_prefixes: bool,
     slots: Vec<Slot>,
     clock: u64,
 }
@@ -27,13 +28,21 @@ pub(crate) fn common_prefix(a: &[TokenId], b: &[TokenId]) -> usize {
 }
 
 impl Slots {
-    pub fn new(backend: Box<dyn Backend>, description: &Description) -> Self {
+    pub fn new(
+        backend: Box<dyn Backend>,
+        description: &Description,
+        reuses_prefixes: bool,
+    ) -> Self {
         let slots = vec![Slot::default(); description.sequences];
-        Self { backend, can_rewind: description.can_rewind, slots, clock: 0 }
+        Self { backend, can_rewind: description.can_rewind, reuses_prefixes, slots, clock: 0 }
     }
 
     pub fn can_rewind(&self) -> bool {
         self.can_rewind
+    }
+
+    pub fn reuses_prefixes(&self) -> bool {
+        self.reuses_prefixes
     }
 
     pub fn length(&self, slot: usize) -> usize {
@@ -45,6 +54,7 @@ impl Slots {
     pub fn longest_prefix(&self, wanted: &[TokenId]) -> (usize, usize) {
         let wanted = &wanted[..wanted.len().saturating_sub(1)];
         let usable = |slot: &Slot| match common_prefix(&slot.tokens, wanted) {
+            _ if !self.reuses_prefixes => 0,
             length if self.can_rewind || length == slot.tokens.len() => length,
             _ => 0,
         };
@@ -92,6 +102,17 @@ impl Slots {
     pub fn clear(&mut self, slot: usize) -> Result<(), ContextError> {
         self.slots[slot].last_used = 0;
         self.fork(slot, slot, 0)
+    }
+
+    /// Takes back what a wrong draft added beyond `wanted`, and counts the tokens. The last of
+    /// `wanted` is left unread, because its logits are needed.
+    pub fn take_back(&mut self, slot: usize, wanted: &[TokenId]) -> Result<usize, ContextError> {
+        let held = &self.slots[slot].tokens;
+        let kept = common_prefix(held, &wanted[..wanted.len() - 1]);
+        match held.len() - kept {
+            0 => Ok(0),
+            surplus => self.fork(slot, slot, kept).map(|()| surplus),
+        }
     }
 
     pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {

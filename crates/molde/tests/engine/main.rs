@@ -1,7 +1,10 @@
 //! The engine through its public API, on smollm2-135m and on scripted logits.
 
 mod checklist;
+mod confidence;
+mod drafts;
 mod families;
+mod finishing;
 mod prompts;
 mod scheduling;
 mod support;

@@ -10,7 +10,12 @@ use molde::{Engine, EngineOptions, LoadError, Reply, Request};
 
 use super::vocabularies;
 
+/// For each way that the text can end, the next tokens and their probabilities. The first applies.
+pub type Odds = &'static [(&'static str, &'static [(&'static str, f32)])];
+
 pub enum Script {
+    /// Has these odds, and next to no taste for any other token.
+    Weighs(Odds),
     /// Tries to write this text, markers included, and then to end the turn.
     Says(String),
     /// Noise, with a taste for the tokens that close things, so that many turns end.
@@ -167,12 +172,17 @@ impl Script {
         let mut hasher = DefaultHasher::new();
         sequence.hash(&mut hasher);
         let mut rng = fastrand::Rng::with_seed(hasher.finish());
-        let mut unsaid = &[][..];
+        let last = |count: usize| -> Vec<u8> {
+            let recent = &sequence[sequence.len().saturating_sub(count)..];
+            recent.iter().flat_map(|&id| &tokens[id as usize].bytes).copied().collect()
+        };
+        let (mut unsaid, mut next) = (&[][..], &[][..]);
+        if let Self::Weighs(odds) = self {
+            let applies = |(end, _): &&(&str, _)| last(end.len()).ends_with(end.as_bytes());
+            next = odds.iter().find(applies).map_or(next, |(_, next)| next);
+        }
         if let Self::Says(text) = self {
-            let recent = &sequence[sequence.len().saturating_sub(text.len())..];
-            let read: Vec<_> =
-                recent.iter().flat_map(|&id| &tokens[id as usize].bytes).copied().collect();
-            let text = text.as_bytes();
+            let (text, read) = (text.as_bytes(), last(text.len()));
             unsaid = &text[(0..=text.len()).rfind(|&n| read.ends_with(&text[..n])).unwrap()..];
         }
         let logits = tokens.iter().map(|token| {
@@ -181,6 +191,10 @@ impl Script {
                 bytes.len() < 6 && bytes.first().is_some_and(|byte| b"\"}]".contains(byte));
             let is_hostile = kind != TokenKind::Text || bytes.iter().any(|b| b"<>{[\\".contains(b));
             match self {
+                Self::Weighs(_) => {
+                    let listed = next.iter().find(|(text, _)| text.as_bytes() == &bytes[..]);
+                    listed.map_or(-30.0 - noise, |(_, probability)| probability.ln())
+                }
                 Self::Says(_) if !bytes.is_empty() && unsaid.starts_with(bytes) => {
                     10.0 + bytes.len() as f32
                 }

@@ -1,0 +1,134 @@
+//! Ends a turn within its budget, and says what that cost.
+//!
+//! The invariant is a *plan*: tokens that complete the output, and that fit in what is left. A
+//! token is taken only if there is such a plan after it. The plan's own first token always
+//! qualifies, so finishing cannot fail, even though completions are found greedily.
+
+use molde_grammar::{Mask, Matcher, TokenId, Vocabulary};
+
+use super::outline::{Kind, Node, continues_number};
+use crate::{Error, Finished, Sampler};
+
+/// How many of the model's other choices are tried before the plan's token is taken.
+const SECOND_CHOICES: usize = 8;
+
+pub(super) struct Finisher {
+    plan: Vec<TokenId>,
+    /// In the order of the output.
+    marks: Vec<Mark>,
+}
+
+/// A byte of the output that the budget decided, not the model or the grammar.
+struct Mark {
+    offset: usize,
+    /// The model wanted a byte there that can be part of a number.
+    wanted_digit: bool,
+}
+
+impl Finisher {
+    pub fn new(matcher: &Matcher, available: usize) -> Result<Self, Error> {
+        let no_plan = || Error::invalid("finish", "the smallest valid answer is too long to write");
+        let plan = matcher.completion().ok_or_else(no_plan)?;
+        if plan.len() > available {
+            return Err(Error::BudgetTooSmall { needed: plan.len(), available });
+        }
+        Ok(Self { plan, marks: Vec::new() })
+    }
+
+    /// Whether the output can take `tokens` and still end within `left`. If so, it must take them.
+    pub fn admits(&mut self, matcher: &mut Matcher, tokens: &[TokenId], left: usize) -> bool {
+        let start = matcher.checkpoint();
+        let accepted = tokens.iter().try_for_each(|&token| matcher.accept(token));
+        let fresh = accepted.ok().and_then(|()| matcher.completion());
+        matcher.rollback(&start);
+        let kept = self.plan.strip_prefix(tokens).map(<[_]>::to_vec);
+        let shortest = kept.into_iter().chain(fresh).min_by_key(Vec::len);
+        let fitting = shortest.filter(|plan| tokens.len() + plan.len() <= left);
+        fitting.map(|plan| self.plan = plan).is_some()
+    }
+
+    /// The token to take for one that was not admitted, or `None` to stop. Each refused token
+    /// leaves the mask, so the model still chooses wherever there is room for a choice.
+    pub fn replace(
+        &mut self,
+        mut refused: TokenId,
+        (sampler, logits, mask): (&mut Sampler, &[f32], &mut Mask),
+        matcher: &mut Matcher,
+        left: usize,
+    ) -> Option<TokenId> {
+        for _ in 0..SECOND_CHOICES {
+            mask.as_mut()[refused as usize / 32] &= !(1 << (refused % 32));
+            match sampler.sample(logits, mask.words()) {
+                Some(token) if self.admits(matcher, &[token], left) => return Some(token),
+                Some(token) => refused = token,
+                None => break,
+            }
+        }
+        self.plan.first().copied().filter(|&token| self.admits(matcher, &[token], left))
+    }
+
+    /// Notes that at `offset`, where the matcher stands, `taken` is written in place of `wanted`.
+    /// Two spellings of the same forced text are no intervention.
+    pub fn note(
+        &mut self,
+        matcher: &mut Matcher,
+        vocabulary: &Vocabulary,
+        offset: usize,
+        (wanted, taken): (TokenId, Option<TokenId>),
+    ) {
+        let wanted = vocabulary.text(wanted).unwrap_or_default();
+        let taken = taken.and_then(|token| vocabulary.text(token)).unwrap_or_default();
+        let common = wanted.iter().zip(taken).take_while(|(a, b)| a == b).count();
+        let parting = common.max(matcher.forced_bytes().len());
+        if parting < wanted.len() || wanted.is_empty() {
+            let wanted_digit = wanted.get(parting).is_some_and(|&byte| continues_number(byte));
+            self.marks.push(Mark { offset: offset + parting, wanted_digit });
+        }
+        // One token can settle several things, as `"]}` does.
+        let start = matcher.checkpoint();
+        for (index, &byte) in taken.iter().enumerate() {
+            if index >= parting && matcher.forced_bytes().is_empty() {
+                let is_new = self.marks.last().is_none_or(|last| last.offset < offset + index);
+                self.marks
+                    .extend(is_new.then_some(Mark { offset: offset + index, wanted_digit: false }));
+            }
+            if matcher.accept_bytes(&[byte]).is_err() {
+                break;
+            }
+        }
+        matcher.rollback(&start);
+    }
+
+    /// Notes that the budget ended at `offset`, where the output was complete but could have grown.
+    pub fn note_end(&mut self, offset: usize) {
+        self.marks.push(Mark { offset, wanted_digit: true });
+    }
+
+    pub fn has_stepped_in(&self) -> bool {
+        !self.marks.is_empty()
+    }
+
+    /// Lays each mark at the door of the innermost value around it.
+    pub fn report(&self, nodes: &[Node]) -> Finished {
+        let mut finished = Finished::default();
+        let mut is_reported = vec![false; nodes.len()];
+        let mut filled_until = 0;
+        for &Mark { offset, wanted_digit } in &self.marks {
+            let before = &nodes[..nodes.partition_point(|node| node.range.start <= offset)];
+            let is_cut = |node: &Node| node.kind == Kind::Number && node.range.end == offset;
+            let owns = |node: &Node| offset < node.range.end || (wanted_digit && is_cut(node));
+            let owner = before.iter().rposition(owns).filter(|_| offset >= filled_until);
+            let Some(index) = owner.filter(|&index| !is_reported[index]) else { continue };
+            is_reported[index] = true;
+            let Node { pointer, range, kind } = &nodes[index];
+            // An opening quote is not yet anything that the model said.
+            if offset <= range.start + usize::from(*kind == Kind::String) {
+                finished.filled_in.push(pointer.clone());
+                filled_until = range.end;
+            } else {
+                finished.cut_short.push(pointer.clone());
+            }
+        }
+        finished
+    }
+}

@@ -1,0 +1,78 @@
+//! How an engine is set up.
+
+use std::sync::Arc;
+
+use crate::Guard;
+
+/// How to set up an [`Engine`](crate::Engine).
+#[derive(Clone)]
+pub struct EngineOptions {
+    /// The tokens that the KV cache holds, for all requests together. The default is 8,192.
+    pub context: Option<u32>,
+    /// The most requests that run at once, from 1 to 128. The default is 4.
+    pub parallel: usize,
+    /// CPU threads. The default is one for each physical core.
+    pub threads: Option<usize>,
+    /// The most requests that wait for a slot before
+    /// [`Error::Overloaded`](crate::Error::Overloaded). The default is 256.
+    pub queue: usize,
+    /// Accepts only the schemas that the hosted API does, and writes required keys first.
+    pub hosted: bool,
+    /// Decides what to refuse. By default nothing is.
+    pub guard: Option<Arc<dyn Guard>>,
+    /// The memory for compiled schemas. The default is 64 MiB.
+    pub schema_cache_bytes: usize,
+    /// A Jinja chat template to use instead of the model's own.
+    pub chat_template: Option<String>,
+    /// Whether to use flash attention. By default llama.cpp uses it where the device can.
+    pub flash_attention: Option<bool>,
+    /// The ways to save forward passes.
+    pub shortcuts: Shortcuts,
+}
+
+impl Default for EngineOptions {
+    fn default() -> Self {
+        Self {
+            context: None,
+            parallel: 4,
+            threads: None,
+            queue: 256,
+            hosted: false,
+            guard: None,
+            schema_cache_bytes: 64 << 20,
+            chat_template: None,
+            flash_attention: None,
+            shortcuts: Shortcuts::default(),
+        }
+    }
+}
+
+/// The ways in which an engine saves forward passes. All are on by default.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Shortcuts {
+    /// Writes text that the grammar determines without asking the model.
+    pub forced_text: bool,
+    /// Guesses the tokens that the grammar all but determines, and checks them in the same pass.
+    pub grammar_drafts: bool,
+    /// Guesses that a value found in the prompt goes on as it does there, and checks likewise.
+    pub prompt_drafts: bool,
+    /// Reuses the KV cache of earlier prompts that begin alike.
+    pub prefix_reuse: bool,
+}
+
+impl Default for Shortcuts {
+    fn default() -> Self {
+        Self { forced_text: true, grammar_drafts: true, prompt_drafts: true, prefix_reuse: true }
+    }
+}
+
+impl Shortcuts {
+    /// A wrong guess must be taken back, which not every model can do.
+    pub(crate) fn for_model(self, can_rewind: bool) -> Self {
+        Self {
+            grammar_drafts: self.grammar_drafts && can_rewind,
+            prompt_drafts: self.prompt_drafts && can_rewind,
+            ..self
+        }
+    }
+}
