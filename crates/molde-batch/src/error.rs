@@ -1,0 +1,68 @@
+//! Why a job cannot start or go on. What is wrong with a single record goes in its result instead.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Why a job cannot start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input is missing, undecodable or ambiguous, or lacks a column.
+    #[error("{}: {reason}", path.display())]
+    Input {
+        /// The input.
+        path: PathBuf,
+        /// The cause, with its line.
+        reason: String,
+    },
+    /// The output cannot go to this path. Whatever is there has been left as it was.
+    #[error("{}: {reason}", path.display())]
+    Output {
+        /// The file that is in the way.
+        path: PathBuf,
+        /// Why it cannot be used.
+        reason: String,
+    },
+    /// The results so far belong to another job.
+    #[error(
+        "{} was started with a different {}; restore that to carry on, \
+         or start again by deleting the file or choosing another output",
+        path.display(), parts.join(" and ")
+    )]
+    Changed {
+        /// The file of results.
+        path: PathBuf,
+        /// The parts of the [`Fingerprint`](crate::Fingerprint) that differ.
+        parts: Vec<String>,
+    },
+    /// The disk failed or is full. The job can carry on once that is put right.
+    #[error("{}: {error}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        error: io::Error,
+    },
+    /// The engine failed, or rejected the request for a reason that every record shares.
+    #[error(transparent)]
+    Engine(#[from] molde::Error),
+}
+
+impl Error {
+    pub(crate) fn output(path: &Path, reason: impl Into<String>) -> Self {
+        Self::Output { path: path.to_owned(), reason: reason.into() }
+    }
+}
+
+/// Adds the path that an I/O error leaves out.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| Error::Io { path: path.to_owned(), error: error.into() })
+    }
+}

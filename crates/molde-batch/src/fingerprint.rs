@@ -1,0 +1,59 @@
+//! Digests of everything that shapes a job's results, so that two jobs never share an output.
+//!
+//! Digests are kept on disk. What goes into one must not change between releases.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::error::{At, Result};
+
+/// What a job's results depend on, in parts that are named as a message would name them.
+///
+/// A [`Job`](crate::Job) adds its records and its request. Add what it cannot see: the model, and
+/// the options that the engine and the schema were made with.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(transparent)]
+pub struct Fingerprint(BTreeMap<String, String>);
+
+impl Fingerprint {
+    /// Makes `part` depend on this value as well.
+    #[must_use]
+    pub fn with(mut self, part: &str, value: &Value) -> Self {
+        let digest = self.0.entry(part.to_owned()).or_default();
+        *digest = hex(Sha256::new_with_prefix(&digest).chain_update(value.to_string()));
+        self
+    }
+
+    /// Makes `part` depend on a file's content as well, wherever the file is kept.
+    pub fn with_file(self, part: &str, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Ok(self.with(part, &digest_of_file(path).at(path)?.into()))
+    }
+
+    /// The parts that are not the same in both.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+        let all = self.0.keys().chain(other.0.keys().filter(|part| !self.0.contains_key(*part)));
+        all.filter(|part| self.0.get(*part) != other.0.get(*part)).cloned().collect()
+    }
+}
+
+pub(crate) fn digest_of_file(path: &Path) -> io::Result<String> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut hash = Sha256::new();
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(hex(hash))
+}
+
+pub(crate) fn hex(hash: Sha256) -> String {
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}

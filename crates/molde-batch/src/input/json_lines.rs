@@ -1,0 +1,95 @@
+//! JSON Lines: each line is an object, and `{a.b}` reaches into nested ones.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+
+use super::columns::{self, ID, Wanted};
+use super::lines::Line;
+use super::{Found, Raw, Refusal};
+
+pub fn read<'a>(
+    lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,
+    wanted: Wanted<'a>,
+) -> Found<'a> {
+    // The first object settles whether records have ids, so that ids and numbers never mix.
+    let mut has_ids = wanted.id.map(|_| true);
+    let lines = lines.filter(|line| !line.as_ref().is_ok_and(Line::is_blank));
+    Box::new(lines.zip(1_u64..).map(move |(line, number)| {
+        let Line { number: line, text } = line?;
+        let place = format!("line {line}");
+        if number == 1 && text.trim_start().starts_with('[') {
+            return Err(format!(
+                "{place}: this is a JSON array, not one object a line; `jq -c '.[]'` converts it"
+            ));
+        }
+        let object = match serde_json::from_str::<Object>(&text) {
+            Ok(object) => object,
+            Err(error) => {
+                let reason = error.to_string().replace(" at line 1 column ", " at column ");
+                let fields = Err(format!("not a JSON object: {reason}"));
+                return Ok(Raw { place, id: Value::Null, fields });
+            }
+        };
+        let id = match *has_ids.get_or_insert_with(|| object.get(ID).is_ok()) {
+            true => object.get(wanted.id.unwrap_or(ID)).cloned(),
+            false => Ok(number.into()),
+        };
+        let fields = wanted.fields.iter().map(|name| object.get(name).map(as_text)).collect();
+        Ok(match id {
+            Ok(id) => Raw { place, id, fields },
+            Err(fault) => Raw { place, id: Value::Null, fields: Err(fault) },
+        })
+    }))
+}
+
+fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// An object with all of its members, where a map would keep only the last of a repeated key.
+#[derive(Default)]
+struct Object {
+    keys: Vec<String>,
+    values: Vec<Value>,
+}
+
+impl Object {
+    fn get(&self, name: &str) -> Result<&Value, String> {
+        if let Some(position) = columns::find(name, &self.keys)? {
+            return Ok(&self.values[position]);
+        }
+        let mut steps = name.split('.');
+        let outer = columns::find(steps.next().unwrap_or_default(), &self.keys)?;
+        outer
+            .and_then(|position| steps.try_fold(&self.values[position], |at, step| at.get(step)))
+            .ok_or_else(|| columns::missing("field", name, &self.keys))
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = members.next_entry()? {
+            self.keys.push(key);
+            self.values.push(value);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,118 @@
+//! A table: finds its header and its separator, and reads the rows below.
+//!
+//! The job says which columns it needs, so nothing is left to statistics: the header is the row
+//! that has them, and the separator is the one that shows them.
+
+use std::cmp::Reverse;
+
+use super::columns::Wanted;
+use super::lines::Line;
+use super::rows::{self, NO_SEPARATOR, Row};
+use super::{Found, Raw, Refusal, TEXT};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+pub struct Header {
+    row: Row,
+    pub title_lines: u64,
+}
+
+/// Whether plain text is a table, as Excel saves one when it is asked for Unicode or for tabs.
+pub fn is_one(head: &[Line], wanted: Wanted<'_>) -> bool {
+    if let Ok(header) = Header::find(head, wanted) {
+        // A line of prose may well have the word `text` after a comma.
+        let is_plain = |name: &str| name.eq_ignore_ascii_case(TEXT);
+        return header.row.separator == b'\t' || !wanted.names().all(is_plain);
+    }
+    let rows: Vec<_> = split(head, b'\t').map_while(Result::ok).collect();
+    rows.len() > 1 && rows[0].filled() > 1 && rows.iter().all(|row| row.cells.len() > 1)
+}
+
+impl Header {
+    pub fn find(head: &[Line], wanted: Wanted<'_>) -> Result<Self, Refusal> {
+        let readings = readings(head);
+        let is_complete = |row: &&Row| wanted.count_among(&row.cells) == wanted.names().count();
+        // Below a row as wide as itself, a row is data, even if it holds the right words.
+        let is_under_title = |row: &&Row| {
+            let mut above = readings.iter().take_while(|other| other.line < row.line);
+            above.all(|other| is_remark(other) || other.filled() < row.filled().max(2))
+        };
+        let candidates = readings.iter().filter(is_complete).filter(is_under_title);
+        // A lone word may be a title, so a row of several names comes first.
+        let Some(found) = candidates.min_by_key(|row| row.filled() < 2) else {
+            return Err(explain_absence(head, &readings, wanted));
+        };
+        let separator = if found.cells.len() == 1 { NO_SEPARATOR } else { found.separator };
+        let title = head.iter().filter(|line| line.number < found.line);
+        Ok(Self {
+            row: Row { line: found.line, separator, cells: found.cells.clone(), fault: None },
+            title_lines: title.filter(|line| !line.text.starts_with("sep=")).count() as u64,
+        })
+    }
+
+    pub fn read<'a>(
+        self,
+        lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,
+        wanted: Wanted<'_>,
+    ) -> Result<Found<'a>, Refusal> {
+        let Row { line, separator, cells: names, .. } = self.row;
+        let columns = wanted.locate(&names).map_err(|reason| format!("line {line}: {reason}"))?;
+        let width = names.len();
+        let rows = rows::read(lines.skip(line as usize - 1), separator).skip(1);
+        // Exports that were joined end to end repeat their header.
+        let rows = rows.filter(move |row| !row.as_ref().is_ok_and(|row| row.cells == names));
+        Ok(Box::new(rows.zip(1_u64..).map(move |(row, number)| {
+            let Row { line, cells, fault, .. } = row?;
+            let fields = match fault {
+                Some(fault) => Err(fault),
+                None if cells.len() == width => Ok(columns.fields(&cells)),
+                None => Err(format!(
+                    "the header has {width} cells and this row has {}; \
+                     a cell with a separator or a line break in it needs quotes",
+                    cells.len()
+                )),
+            };
+            let id = columns.id(&cells).unwrap_or(number.into());
+            Ok(Raw { place: format!("line {line}"), id, fields })
+        })))
+    }
+}
+
+fn split(head: &[Line], separator: u8) -> impl Iterator<Item = Result<Row, Refusal>> {
+    rows::read(head.iter().cloned().map(Ok), separator)
+}
+
+/// The first rows as each separator would split them: by line, and the widest first.
+fn readings(head: &[Line]) -> Vec<Row> {
+    let mut readings: Vec<_> =
+        SEPARATORS.into_iter().flat_map(|each| split(head, each).map_while(Result::ok)).collect();
+    readings.sort_by_key(|row| (row.line, Reverse(row.cells.len())));
+    readings
+}
+
+fn is_remark(row: &Row) -> bool {
+    // A lone `#` is the name of a column of numbers.
+    row.cells[0].strip_prefix('#').is_some_and(|rest| rest.starts_with(['#', ' ']))
+}
+
+/// Lists the columns of the row that looks most like a header.
+fn explain_absence(head: &[Line], readings: &[Row], wanted: Wanted<'_>) -> Refusal {
+    let heads_a_table = |row: &&Row| {
+        let mut below = readings.iter().filter(|other| other.line > row.line);
+        let next = below.find(|other| other.separator == row.separator);
+        row.filled() > 1 && next.is_none_or(|next| next.cells.len() == row.cells.len())
+    };
+    let rows = || readings.iter().filter(|row| !is_remark(row));
+    let Some(row) = rows().find(heads_a_table).or(rows().next()) else {
+        let first = split(head, SEPARATORS[0]).find_map(Result::err);
+        return first.unwrap_or_else(|| "it has no header".to_owned());
+    };
+    match wanted.locate(&row.cells) {
+        Err(reason) => format!("line {}: {reason}", row.line),
+        Ok(_) => format!(
+            "line {} looks like the header, but a row above it is as wide; \
+             delete the lines above the header",
+            row.line
+        ),
+    }
+}

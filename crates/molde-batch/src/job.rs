@@ -1,0 +1,186 @@
+//! Runs the records through an engine, several at once, and writes their results in order.
+//!
+//! The engine batches whatever is waiting and reads the prompts' common start once. All that is
+//! needed here is to keep it supplied from a window of fixed size, and to wait for the oldest.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use molde::{Engine, Events, Message, Reply, Request, Sampling};
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::output::{Journal, Line};
+use crate::records::{Record, Replay};
+use crate::{Fingerprint, Output, Records, Template};
+
+/// Records that are begun and not yet written. A slow one holds up the others only past this.
+const WINDOW: usize = 128;
+
+/// A batch that has its output to itself, and knows how far an earlier run came.
+#[derive(Debug)]
+pub struct Job {
+    /// Those that have no result yet.
+    records: Replay,
+    template: Template,
+    request: Request,
+    output: Output,
+    journal: Journal,
+    summary: Summary,
+}
+
+/// The results so far, with those of earlier runs.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The records of the input.
+    pub total: u64,
+    /// Those that have a result.
+    pub done: u64,
+    /// Those that had one before this run.
+    pub resumed: u64,
+    /// Results by their stop reason, with `error` for records that never reached the model.
+    pub stop_reasons: BTreeMap<String, u64>,
+    /// Results with no value.
+    pub without_value: u64,
+    /// Values that were brought to an end to fit the budget.
+    pub finished: u64,
+    /// Tokens of prompts that this run read, not counting those that were shared.
+    pub input_tokens: u64,
+    /// Tokens that this run wrote.
+    pub output_tokens: u64,
+}
+
+impl Summary {
+    fn count(&mut self, line: &Line) {
+        self.done += 1;
+        *self.stop_reasons.entry(line.stop_reason().unwrap_or("error").to_owned()).or_default() +=
+            1;
+        self.without_value += u64::from(!line.has("value"));
+        self.finished += u64::from(line.has("finished"));
+    }
+}
+
+/// A record's id, and its reply on the way or the reason why it gets none.
+type Begun = (Value, Result<Events, String>);
+
+impl Job {
+    /// Starts a job, or carries on with the same one. Each record's prompt is sent as a user's
+    /// message after those of `request`, which must have a format.
+    pub fn open(
+        records: Records,
+        request: Request,
+        output: Output,
+        fingerprint: Fingerprint,
+    ) -> Result<Self> {
+        let fingerprint = fingerprint_of(&records, &request, fingerprint);
+        let template = records.template.clone();
+        let mut summary = Summary { total: records.count, ..Summary::default() };
+        let mut records = records.replay()?;
+        let journal =
+            Journal::open(&output, fingerprint, &mut records, |line| summary.count(line))?;
+        summary.resumed = summary.done;
+        if summary.done < summary.total {
+            output.check_has_no_sheet()?;
+        }
+        Ok(Self { records, template, request, output, journal, summary })
+    }
+
+    /// The results so far.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Runs to the end, and calls `progress` after each result is written. The engine's queue must
+    /// have room for 128 requests, as it does by default.
+    pub fn run(mut self, engine: &Engine, mut progress: impl FnMut(&Summary)) -> Result<Summary> {
+        self.check_room(engine)?;
+        let mut window = VecDeque::with_capacity(WINDOW);
+        loop {
+            while window.len() < WINDOW
+                && let Some(record) = self.records.take()?
+            {
+                let position = self.summary.done + window.len() as u64;
+                window.push_back(self.begin(engine, record, position)?);
+            }
+            let Some(oldest) = window.pop_front() else { break };
+            self.write(oldest)?;
+            progress(&self.summary);
+        }
+        self.journal.sync()?;
+        self.output.write_sheet()?;
+        Ok(self.summary)
+    }
+
+    /// If the shared part alone fills the context, that is no fault of the records.
+    fn check_room(&self, engine: &Engine) -> Result {
+        let tokens = engine.count_tokens(&self.request_for(&["?".to_owned()], 0))?;
+        let maximum = engine.context_window().saturating_sub(1);
+        match tokens <= maximum {
+            true => Ok(()),
+            false => Err(molde::Error::PromptTooLong { tokens, maximum }.into()),
+        }
+    }
+
+    fn begin(
+        &self,
+        engine: &Engine,
+        Record { id, fields }: Record,
+        position: u64,
+    ) -> Result<Begun> {
+        use molde::Error::{BudgetTooSmall, PromptTooLong};
+        let fields = match fields {
+            Ok(fields) => fields,
+            Err(fault) => return Ok((id, Err(fault))),
+        };
+        match engine.stream(&self.request_for(&fields, position)) {
+            Ok(events) => Ok((id, Ok(events))),
+            // No record could meet this budget, whereas a crowded context is down to this one.
+            Err(error @ BudgetTooSmall { needed, .. })
+                if self.request.max_tokens.is_some_and(|most| needed > most as usize) =>
+            {
+                Err(error.into())
+            }
+            Err(error @ (PromptTooLong { .. } | BudgetTooSmall { .. })) => {
+                Ok((id, Err(error.to_string())))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn request_for(&self, fields: &[String], position: u64) -> Request {
+        let mut request = self.request.clone();
+        request.messages.push(Message::user(self.template.fill(fields)));
+        // Each record draws differently, and in the same way whichever run it falls to.
+        request.sampling.seed = request.sampling.seed.map(|seed| seed.wrapping_add(position));
+        request
+    }
+
+    /// A failure of the engine stops the job, so that the record is tried again and not given up.
+    fn write(&mut self, (id, events): Begun) -> Result {
+        let line = match events {
+            Err(fault) => Line::of_fault(id, &fault),
+            Ok(events) => {
+                let reply = Reply::from_events(events)?;
+                self.summary.input_tokens += reply.usage.input_tokens as u64;
+                self.summary.output_tokens += reply.usage.output_tokens as u64;
+                Line::of_reply(id, &reply)
+            }
+        };
+        self.journal.append(&line)?;
+        self.summary.count(&line);
+        Ok(())
+    }
+}
+
+fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> Fingerprint {
+    let Request { max_tokens, hide_schema, finish, confidence, .. } = request;
+    let Sampling { temperature, top_k, top_p, min_p, seed } = request.sampling;
+    let said: Vec<_> = request.texts().collect();
+    given
+        .with("input", &records.digest().into())
+        .with("prompt", &json!([records.template.source(), said, hide_schema]))
+        .with("schema", &json!(request.format.as_ref().map(molde::Format::schema)))
+        .with("token budget", &json!([max_tokens, finish]))
+        .with("choice of confidence", &json!(confidence))
+        .with("sampling", &json!([temperature, top_k, top_p, min_p, seed]))
+}

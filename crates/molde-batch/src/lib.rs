@@ -1,0 +1,38 @@
+//! Asks an [`Engine`](molde::Engine) about each record of a file, and writes one result for each.
+//!
+//! Results are written in the input's order, so the whole lines of the output are the progress: a
+//! job that died at any byte carries on from there. Memory does not grow with the number of records.
+//!
+//! ```no_run
+//! use molde::{Engine, EngineOptions, Format, Request};
+//! use molde_batch::{Fingerprint, Input, Job, Output};
+//!
+//! let output = Output::new("accounts.jsonl")?;
+//! let input = Input::new("tickets.csv", "Extract from: {text}".parse()?);
+//! let records = input.read(&output)?;
+//!
+//! let engine = Engine::load("model.gguf", EngineOptions::default())?;
+//! let fingerprint = Fingerprint::default().with_file("model", "model.gguf")?;
+//! let format = Format::new(serde_json::json!({ "type": "object" }));
+//! let request = Request { format: Some(format), max_tokens: Some(200), ..Request::default() };
+//! let summary = Job::open(records, request, output, fingerprint)?.run(&engine, |_so_far| {})?;
+//! println!("{} records have no value", summary.without_value);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod fingerprint;
+mod input;
+mod job;
+mod output;
+mod records;
+mod template;
+
+pub use encoding_rs::Encoding;
+pub use error::Error;
+pub use fingerprint::Fingerprint;
+pub use input::{Input, Layout};
+pub use job::{Job, Summary};
+pub use output::Output;
+pub use records::Records;
+pub use template::{Template, TemplateError};

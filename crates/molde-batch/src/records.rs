@@ -1,0 +1,100 @@
+//! A job's records, copied to a nameless file as the input is read.
+//!
+//! So every fault of the input is found before a model loads, a pipe can be an input, and a file
+//! that is edited during the night does not change the job.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::Template;
+use crate::error::{At, Result};
+use crate::fingerprint::hex;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Record {
+    pub id: Value,
+    /// The text for each hole of the template, or the place and cause of what is wrong.
+    pub fields: Result<Vec<String>, String>,
+}
+
+/// The records of an [`Input`](crate::Input), ready for a [`Job`](crate::Job).
+#[derive(Debug)]
+pub struct Records {
+    /// How many there are.
+    pub count: u64,
+    /// How many cannot be read. Each will get a result with an `error`.
+    pub bad: u64,
+    /// What is wrong with the first of those.
+    pub first_fault: Option<String>,
+    /// The lines above a table's header, which were taken for its title.
+    pub title_lines: u64,
+    pub(crate) template: Template,
+    copy: BufWriter<File>,
+    folder: PathBuf,
+    /// Of the records and not of the file, which may be saved again in another way.
+    hash: Sha256,
+}
+
+impl Records {
+    pub(crate) fn new(template: Template, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            count: 0,
+            bad: 0,
+            first_fault: None,
+            title_lines: 0,
+            template,
+            copy: BufWriter::new(tempfile::tempfile_in(folder).at(folder)?),
+            folder: folder.to_owned(),
+            hash: Sha256::new(),
+        })
+    }
+
+    pub(crate) fn push(&mut self, record: &Record) -> Result {
+        self.count += 1;
+        if let Err(fault) = &record.fields {
+            self.bad += 1;
+            self.first_fault.get_or_insert_with(|| fault.clone());
+        }
+        self.hash.update(json!([record.id, record.fields.as_ref().ok()]).to_string());
+        serde_json::to_writer(&mut self.copy, record).at(&self.folder)?;
+        self.copy.write_all(b"\n").at(&self.folder)
+    }
+
+    pub(crate) fn digest(&self) -> String {
+        hex(self.hash.clone())
+    }
+
+    pub(crate) fn replay(mut self) -> Result<Replay> {
+        self.copy.rewind().at(&self.folder)?;
+        let copy = self.copy.into_inner().at(&self.folder)?;
+        Ok(Replay { lines: BufReader::new(copy).lines(), folder: self.folder, ahead: None })
+    }
+}
+
+/// The records again, from the first.
+#[derive(Debug)]
+pub(crate) struct Replay {
+    lines: io::Lines<BufReader<File>>,
+    folder: PathBuf,
+    ahead: Option<String>,
+}
+
+impl Replay {
+    pub fn peek(&mut self) -> Result<Option<Record>> {
+        if self.ahead.is_none() {
+            self.ahead = self.lines.next().transpose().at(&self.folder)?;
+        }
+        self.ahead.as_deref().map(serde_json::from_str).transpose().at(&self.folder)
+    }
+
+    pub fn take(&mut self) -> Result<Option<Record>> {
+        let record = self.peek();
+        self.ahead = None;
+        record
+    }
+}

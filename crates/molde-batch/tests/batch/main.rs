@@ -1,0 +1,10 @@
+//! Whole jobs on a scripted model, from files as people save them to what is left on the disk.
+
+mod processes;
+mod reading;
+mod results;
+mod resume;
+mod support;
+#[expect(dead_code, reason = "only the small vocabulary is needed here")]
+#[path = "../../../molde/tests/engine/support/vocabularies.rs"]
+mod vocabularies;

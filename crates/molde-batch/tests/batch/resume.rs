@@ -1,0 +1,137 @@
+use std::fs;
+
+use molde::Format;
+use molde_batch::Fingerprint;
+use serde_json::json;
+
+use crate::support::{QUOTING, Setup, engine, quote};
+
+const TABLE: &str = "id,text\né,one\nb,\né,\"two\nlines\"\n";
+
+/// A job that was stopped after its first record.
+fn interrupted() -> Setup {
+    let setup = Setup::new("t.csv", TABLE);
+    setup.run(&QUOTING).unwrap();
+    setup.write("out.jsonl", setup.read("out.jsonl").split_inclusive('\n').next().unwrap());
+    setup
+}
+
+#[test]
+fn a_job_carries_on_from_any_byte() {
+    let setup = Setup::new("t.csv", TABLE);
+    let first = setup.run(&QUOTING).unwrap();
+    let whole = setup.read("out.jsonl");
+    for length in 0..=whole.len() {
+        for zeros in [0, 300].into_iter().filter(|&zeros| zeros == 0 || length < whole.len()) {
+            let kept = &whole.as_bytes()[..length];
+            setup.write("out.jsonl", [kept, &vec![0; zeros]].concat());
+            let summary = setup.run(&QUOTING).unwrap();
+            assert_eq!(setup.read("out.jsonl"), whole, "{length} bytes and {zeros} zeros");
+            assert_eq!(summary.resumed, kept.split(|&byte| byte == b'\n').count() as u64 - 1);
+            assert_eq!((&summary.stop_reasons, summary.without_value), (&first.stop_reasons, 1));
+        }
+    }
+}
+
+#[test]
+fn a_record_that_the_engine_failed_on_is_tried_again() {
+    let setup = Setup::new("t.txt", "a\nb\nc");
+    let failing = engine(|prompt| (prompt != "c").then(|| quote(prompt)));
+    assert!(setup.run(&failing).unwrap_err().to_string().contains("out of memory"));
+    assert_eq!(setup.run(&QUOTING).unwrap().without_value, 0);
+    assert_eq!(setup.lines().len(), 3);
+}
+
+#[test]
+fn another_job_is_never_mixed_in() {
+    type Change = fn(&mut Setup);
+    let changes: [(&str, Change); 9] = [
+        ("input", |setup| setup.write("t.csv", TABLE.replace("lines", "Lines"))),
+        ("input", |setup| setup.write("t.csv", format!("{TABLE}d,more\n"))),
+        ("schema", |setup| setup.request.format = Some(Format::new(json!({"type": "string"})))),
+        ("prompt", |setup| setup.input.template = "Say {text}".parse().unwrap()),
+        ("prompt", |setup| setup.request.system = Some("Be brief.".into())),
+        ("model", |setup| setup.fingerprint = Fingerprint::default().with("model", &json!("new"))),
+        ("token budget", |setup| setup.request.finish = true),
+        ("choice of confidence", |setup| setup.request.confidence = true),
+        ("sampling", |setup| setup.request.sampling.temperature = 0.5),
+    ];
+    for (part, change) in changes {
+        let mut setup = interrupted();
+        let before = setup.read("out.jsonl");
+        change(&mut setup);
+        setup.is_refused(part, &[&format!("a different {part};")]);
+        assert_eq!(setup.read("out.jsonl"), before, "{part}");
+
+        fs::remove_file(setup.folder.join("out.jsonl")).unwrap();
+        assert_eq!(setup.run(&QUOTING).unwrap().resumed, 0, "{part}");
+    }
+}
+
+#[test]
+fn the_same_records_may_be_saved_again_or_edited_meanwhile() {
+    let setup = interrupted();
+    setup.write("t.csv", TABLE.replace(',', ";").replace('\n', "\r\n"));
+    let job = setup.open().unwrap();
+    setup.write("t.csv", "id,text\nx,y\n");
+    assert_eq!(job.run(&QUOTING, |_| {}).unwrap().resumed, 1);
+    assert_eq!(setup.lines()[2]["value"], "two\nlines");
+}
+
+#[test]
+fn other_files_are_never_overwritten() {
+    for name in ["out.jsonl", "out.csv", "t.csv"] {
+        let mut setup = Setup::new("t.csv", TABLE);
+        setup.output = name;
+        setup.write(name, TABLE);
+        setup.is_refused(name, &[name, "already exists"]);
+        assert_eq!(setup.read(name), TABLE);
+    }
+    let first = interrupted().read("out.jsonl");
+    let beyond = first.clone() + &first.replace('é', "b") + &first + &first;
+    for replacement in ["notes", r#"{"id":"é","text":"x"}"#, "\0binary", &first.repeat(2), &beyond]
+    {
+        let setup = interrupted();
+        setup.write("out.jsonl", replacement);
+        setup.is_refused(replacement, &["edited or replaced"]);
+        assert_eq!(setup.read("out.jsonl"), replacement);
+    }
+}
+
+#[test]
+fn a_sheet_is_written_last_and_then_left_to_its_owner() {
+    let mut setup = Setup::new("t.csv", TABLE);
+    setup.output = "out.tsv";
+    setup.run(&engine(|_| None)).unwrap_err();
+    assert!(!setup.folder.join("out.tsv").exists());
+    setup.run(&QUOTING).unwrap();
+    let sheet = setup.read("out.tsv");
+    assert!(sheet.contains("\n\"é\"\t\"end_turn\"\t\"one\"\t"), "{sheet}");
+    assert_eq!(setup.run(&QUOTING).unwrap().resumed, 3);
+
+    setup.write("out.tsv", "corrected by hand");
+    setup.is_refused("an edited sheet", &["edited or replaced"]);
+    assert_eq!(setup.read("out.tsv"), "corrected by hand");
+    fs::remove_file(setup.folder.join("out.tsv")).unwrap();
+    assert_eq!(setup.run(&QUOTING).unwrap().resumed, 3);
+    assert_eq!(setup.read("out.tsv"), sheet);
+}
+
+#[test]
+fn two_runs_cannot_share_an_output() {
+    let setup = interrupted();
+    let _first = setup.open().unwrap();
+    setup.is_refused("a second run", &["another run"]);
+}
+
+/// Every later release must carry on from this file, so it is never regenerated.
+#[test]
+fn the_first_state_format_stays_readable() {
+    let (setup, state) = (interrupted(), include_str!("version-1.molde-state"));
+    setup.write("out.jsonl.molde-state", state.replace("\"version\": 1", "\"version\": 99"));
+    setup.is_refused("a later format", &["version 99", "newer release"]);
+    setup.write("out.jsonl.molde-state", &state[..40]);
+    setup.is_refused("half a file", &["damaged"]);
+    setup.write("out.jsonl.molde-state", state);
+    assert_eq!(setup.run(&QUOTING).unwrap().resumed, 1);
+}
