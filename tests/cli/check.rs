@@ -42,6 +42,22 @@ fn malformed_json_names_its_line_and_column() {
 }
 
 #[test]
+fn a_repeated_key_is_ambiguous() {
+    let scratch = Scratch::new();
+    scratch.write("part.json", "{\"minimum\": 1.5,\n \"minimum\": -1}");
+    for (text, key, place) in [
+        (r#"{"type": "string", "type": "null"}"#, "type", "s.json:1:25"),
+        (r#"{"anyOf": [true, {"enum": [{"a": 1, "\u0061": 2}]}]}"#, "a", "s.json:1:44"),
+        (r#"{"$ref": "part.json"}"#, "minimum", "part.json:2:10"),
+    ] {
+        let cause = format!("the key {key:?} appears twice");
+        scratch.write("s.json", text).run("check s.json").fails(2, &[&cause, place]);
+    }
+    let apart = r#"{"enum": [{"a": 1e99}, {"a": {"a": null}}, -1, "a"]}"#;
+    assert_eq!(scratch.write("s.json", apart).run("check s.json").success(), "ok\n");
+}
+
+#[test]
 fn the_draft_applies_where_none_is_declared() {
     let scratch = Scratch::new();
     scratch.write(

@@ -85,6 +85,73 @@ fn a_cut_value_is_not_printed() {
     scratch.run("generate -s s.json --hide-schema --context 64 Count").fails(3, &["--context"]);
 }
 
+/// `script` lends the command a terminal, and passes on all that it is sent.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_is_left_with_no_fragment() {
+    let scratch = Scratch::with_model();
+    scratch.write("s.json", r#"{"type": "string", "pattern": "^fragment.{500}$"}"#);
+    let molde = scratch.command("generate");
+    let line = format!("{:?} generate -s s.json --max-tokens 20 Hi", molde.get_program());
+    let mut script = std::process::Command::new("script");
+    script.args(["-qec", &line, "/dev/null"]).current_dir(scratch.path("."));
+    script.envs(molde.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let output = script.env("TERM", "xterm").output().unwrap();
+    let sent = String::from_utf8(output.stdout).unwrap();
+    let (erased, left) = sent.rsplit_once("\x1b[2K").unwrap_or(("", &sent));
+    assert_eq!(output.status.code(), Some(3), "{sent:?}");
+    assert!(erased.contains("unfinished: \"fragment") && !erased.contains('\n'), "{sent:?}");
+    assert!(left.starts_with("error: ") && !left.contains("fragment"), "{sent:?}");
+}
+
+#[test]
+fn finish_prints_a_valid_value_and_says_what_it_changed() {
+    let scratch = Scratch::with_model();
+    let schema = json!({
+        "type": "object", "required": ["story", "title"], "additionalProperties": false,
+        "properties": {"story": {"type": "string"}, "title": {"type": "string"}},
+    });
+    scratch.write("s.json", schema.to_string());
+    let run = |budget: u32| {
+        let arguments = format!("generate -s s.json --finish --max-tokens {budget}");
+        scratch.pipe("Tell a long story about a dragon.", &arguments)
+    };
+    let outcome = run(12);
+    assert_eq!(outcome.status, Some(0), "{outcome:#?}");
+    assert_valid(&schema, &parse(&outcome.stdout));
+    assert!(outcome.stderr.contains("cut short: #/story"), "{outcome:#?}");
+    assert!(outcome.stderr.contains("filled in: #/title"), "{outcome:#?}");
+    run(2).fails(2, &["shortest", "--max-tokens"]);
+}
+
+#[test]
+fn confidence_is_printed_beside_the_value_or_explained() {
+    let scratch = Scratch::with_model();
+    let schema = json!({
+        "type": "object", "required": ["name", "email"], "additionalProperties": false,
+        "properties": {"name": {"type": "string"}, "email": {"type": "integer", "maximum": 9, "minimum": 0}},
+    });
+    scratch.write("s.json", schema.to_string());
+    let run = |flag| scratch.pipe(SENTENCE, &format!("generate -s s.json --hide-schema {flag}"));
+    let result = parse(&run("--confidence").success());
+    assert_valid(&schema, &result["value"]);
+    let [name, email] = &result["confidence"].as_array().unwrap()[..] else { panic!("{result}") };
+    assert_eq!((&name["pointer"], &email["pointer"]), (&json!("/name"), &json!("/email")));
+    // The model wants to write the address, and the schema leaves it only a digit.
+    assert!(
+        email["removed"].as_f64() > Some(0.5) && name["removed"].as_f64() < Some(0.5),
+        "{result}"
+    );
+
+    let explained = run("--explain");
+    assert_eq!(parse(&explained.stdout), result["value"]);
+    for part in ["John Smith", "«overruled»", "#/email", "where the model wanted"] {
+        assert!(explained.stderr.contains(part), "no {part:?} in {}", explained.stderr);
+    }
+    let marked = explained.stderr.lines().next().unwrap();
+    assert_eq!(marked.replace(['‹', '›', '«', '»'], ""), explained.stdout.trim_end());
+}
+
 #[test]
 fn a_prompt_longer_than_the_context_is_bad_input() {
     let scratch = Scratch::with_model();

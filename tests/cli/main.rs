@@ -1,6 +1,7 @@
 //! Runs the real `molde` binary, with the real smollm2-135m where a model is needed. What it prints
 //! is judged by the `jsonschema` crate, which shares no code with molde.
 
+mod batch;
 mod check;
 mod generate;
 mod models;

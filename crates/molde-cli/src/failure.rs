@@ -72,7 +72,19 @@ impl From<molde::Error> for Failure {
     fn from(error: molde::Error) -> Failure {
         match error {
             molde::Error::PromptTooLong { .. } => Failure::BadInput(format!("{error} (--context)")),
+            molde::Error::BudgetTooSmall { .. } => {
+                Failure::BadInput(format!("{error} (--max-tokens, --context)"))
+            }
             _ => Failure::new(error.status() == 400, error),
+        }
+    }
+}
+
+impl From<molde_batch::Error> for Failure {
+    fn from(error: molde_batch::Error) -> Failure {
+        match error {
+            molde_batch::Error::Engine(error) => error.into(),
+            _ => Failure::new(!matches!(error, molde_batch::Error::Io { .. }), error),
         }
     }
 }

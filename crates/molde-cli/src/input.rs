@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::failure::{Failure, Result};
 use crate::place;
+use crate::unique_keys::UniqueKeys;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -42,14 +43,20 @@ impl Text {
         Ok(Text { content: content.replace("\r\n", "\n").replace('\r', "\n"), name })
     }
 
-    /// The text as JSON. A syntax error shows its place.
+    /// The text as JSON. A syntax error or a repeated key shows its place.
     pub fn json(&self) -> Result<Value> {
-        serde_json::from_str(&self.content).map_err(|error| {
-            let (line, column) = (error.line(), error.column());
-            let reason = error.to_string().replace(&format!(" at line {line} column {column}"), "");
-            let place = place::show(self, place::of_line_and_column(&self.content, line, column));
-            Failure::BadInput(format!("not valid JSON: {reason}\n{place}"))
-        })
+        let value = serde_json::from_str(&self.content)
+            .map_err(|error| self.locate("not valid JSON", &error))?;
+        serde_json::from_str::<UniqueKeys>(&self.content)
+            .map_err(|error| self.locate("ambiguous JSON", &error))?;
+        Ok(value)
+    }
+
+    fn locate(&self, kind: &str, error: &serde_json::Error) -> Failure {
+        let (line, column) = (error.line(), error.column());
+        let reason = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+        let place = place::show(self, place::of_line_and_column(&self.content, line, column));
+        Failure::BadInput(format!("{kind}: {reason}\n{place}"))
     }
 }
 

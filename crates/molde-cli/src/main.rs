@@ -3,13 +3,16 @@
 //! Results go to stdout and everything else to stderr. Whatever can be checked without a model is
 //! checked before one is fetched or loaded.
 
+mod answer;
 mod commands;
+mod explain;
 mod failure;
 mod input;
 mod model;
 mod place;
 mod sampling;
 mod schema;
+mod unique_keys;
 
 use std::process::ExitCode;
 

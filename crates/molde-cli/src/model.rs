@@ -34,6 +34,12 @@ pub struct ModelArgs {
 impl ModelArgs {
     /// Fetches and loads the model. `options` holds whatever these arguments do not set.
     pub fn load(&self, options: EngineOptions) -> Result<Engine> {
+        let (path, options) = self.resolve(options)?;
+        Ok(Engine::load(path, options)?)
+    }
+
+    /// Fetches the model, and gives its file with the options to load it with.
+    pub fn resolve(&self, options: EngineOptions) -> Result<(PathBuf, EngineOptions)> {
         let template = self.chat_template.as_deref().map(Text::read).transpose()?;
         let options = EngineOptions {
             context: self.context,
@@ -41,7 +47,7 @@ impl ModelArgs {
             chat_template: template.map(|text| text.content),
             ..options
         };
-        Ok(Engine::load(fetch(&self.model)?, options)?)
+        Ok((fetch(&self.model)?, options))
     }
 }
 

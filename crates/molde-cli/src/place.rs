@@ -51,7 +51,6 @@ pub fn of_pointer(json: &str, pointer: &str) -> usize {
 /// The text from a member's start, and from its value's, in the container that `json` starts with.
 fn member<'a>(json: &'a str, step: &str) -> Option<(&'a str, &'a str)> {
     let mut rest = json.strip_prefix(['{', '['])?;
-    let mut found = None;
     for index in 0_usize.. {
         let start = rest.trim_start();
         let (key, value) = if json.starts_with('{') {
@@ -60,16 +59,12 @@ fn member<'a>(json: &'a str, step: &str) -> Option<(&'a str, &'a str)> {
         } else {
             (index.to_string(), start)
         };
-        // Of repeated keys the last one counts.
         if key == step {
-            found = Some((start, value));
+            return Some((start, value));
         }
-        match read::<IgnoredAny>(value)?.1.strip_prefix(',') {
-            Some(next) => rest = next,
-            None => break,
-        }
+        rest = read::<IgnoredAny>(value)?.1.strip_prefix(',')?;
     }
-    found
+    None
 }
 
 /// The value that `json` starts with, and the text after it.
@@ -85,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_pointer_leads_to_its_key_or_item() {
-        let json = r#" {"a": "\"b\": }", "b": 1, "b": [1e5, {}, {"c/~": null}], "\u00f1": []}"#;
+        let json = r#" {"a": "\"b\": }", "c": 1, "b": [1e5, {}, {"c/~": null}], "\u00f1": []}"#;
         for (pointer, expected) in [
             ("", r#"{"a""#),
             ("/b", r#""b": ["#),

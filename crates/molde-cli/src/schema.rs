@@ -6,10 +6,11 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use molde_schema::{Draft, Options, Pointer, Schema, SchemaError, Style};
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
@@ -49,6 +50,16 @@ impl SchemaArgs {
         let whitespace = if self.compact { Whitespace::Compact } else { Whitespace::Spaced };
         let style = Style { key_order, whitespace, ..Style::default() };
         Options { style, draft: self.draft, ..Options::default() }
+    }
+
+    /// These arguments as they are typed, which no later release will spell differently.
+    pub fn to_json(&self) -> Value {
+        let key_order = self.key_order.to_possible_value();
+        json!([
+            self.draft.to_string(),
+            key_order.as_ref().map(PossibleValue::get_name),
+            self.compact
+        ])
     }
 }
 

@@ -1,89 +1,74 @@
 //! `molde generate`: a prompt and a schema to one JSON value.
 //!
-//! A file or a pipe gets a complete value or nothing at all. Only a terminal sees the text grow.
+//! Stdout gets a complete value or nothing at all. The text that is still growing is shown only
+//! in a terminal's status line, which is then erased.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
 use clap::{Args, value_parser};
-use molde::{Delta, EngineOptions, Event, Events, Format, Reply, Request, StopReason};
+use console::Term;
+use indicatif::{ProgressBar, ProgressFinish};
+use molde::{Delta, EngineOptions, Event, Events, Finished, Message, Reply, StopReason};
+use serde_json::json;
 
+use crate::answer::AnswerArgs;
+use crate::explain::{explain, printable, show_pointer};
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
 use crate::model::ModelArgs;
-use crate::sampling::SamplingArgs;
-use crate::schema::{SchemaArgs, SchemaFile};
 
 #[derive(Args)]
 pub struct Generate {
     /// The prompt [default: standard input]
     prompt: Option<String>,
 
-    /// The JSON Schema that the value must follow
-    #[arg(short, long, value_name = "FILE")]
-    schema: PathBuf,
-
-    /// Instructions that come before the prompt
-    #[arg(long, value_name = "TEXT")]
-    system: Option<String>,
-
     /// Give up after this many tokens [default: when the context is full]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_tokens: Option<u32>,
 
-    /// Enforce the schema without showing it to the model
+    /// Show on stderr which tokens the schema forced, the model chose and the mask overruled
     #[arg(long)]
-    hide_schema: bool,
+    explain: bool,
 
     /// Print token counts and speeds on stderr
     #[arg(long)]
     stats: bool,
 
     #[command(flatten)]
+    answer: AnswerArgs,
+
+    #[command(flatten)]
     model: ModelArgs,
-
-    #[command(flatten)]
-    style: SchemaArgs,
-
-    #[command(flatten)]
-    sampling: SamplingArgs,
 }
 
 impl Generate {
     pub fn run(self) -> Result {
-        let request = Request {
-            format: Some(self.format()?),
-            system: self.system.clone(),
-            max_tokens: self.max_tokens,
-            hide_schema: self.hide_schema,
-            sampling: self.sampling.sampling(),
-            ..Request::new(self.prompt()?)
-        };
+        let (mut request, _) = self.answer.request()?;
+        request.messages.push(Message::user(self.prompt()?));
+        request.max_tokens = self.max_tokens;
+        request.confidence |= self.explain;
         let engine = self.model.load(EngineOptions { parallel: 1, ..EngineOptions::default() })?;
-        let events = engine.stream(&request)?;
-        let live = io::stdout().is_terminal();
-        let reply = if live { show_as_it_comes(events)? } else { Reply::from_events(events)? };
+        let reply = show_as_it_comes(engine.stream(&request)?)?;
+        if self.explain {
+            note(&explain(&reply));
+        }
         if self.stats {
             note(&stats(&reply));
         }
-        if reply.stop_reason != Some(StopReason::EndTurn) {
+        if !reply.has_value() {
             return Err(Failure::Incomplete(why_incomplete(&reply, engine.context_window())));
         }
-        if !live {
-            writeln!(io::stdout(), "{}", reply.text())?;
+        if let Some(finished) = &reply.finished {
+            note(&what_was_finished(finished, reply.usage.output_tokens));
         }
-        Ok(())
-    }
-
-    fn format(&self) -> Result<Format> {
-        let mut file = SchemaFile::read(&self.schema)?;
-        let mut options = self.style.options();
-        file.compile(&mut options)?;
-        Format::compile(file.value, &options).map_err(|error| Failure::BadInput(error.to_string()))
+        let result = if self.answer.confidence { with_confidence(&reply) } else { reply.text() };
+        Ok(writeln!(io::stdout(), "{result}")?)
     }
 
     fn prompt(&self) -> Result<String> {
-        let stdin_is_free = self.schema != Path::new(STDIN) && !io::stdin().is_terminal();
+        let stdin_is_free = self.answer.schema != Path::new(STDIN) && !io::stdin().is_terminal();
         let prompt = match self.prompt.as_deref() {
             Some(STDIN) => Text::read(Path::new(STDIN))?.content,
             None if stdin_is_free => Text::read(Path::new(STDIN))?.content,
@@ -99,21 +84,43 @@ impl Generate {
 }
 
 fn show_as_it_comes(events: Events) -> Result<Reply> {
-    let mut out = io::stdout();
-    let mut shown = Ok(());
-    let reply = Reply::from_events(events.inspect(|event| {
-        if let (Ok(()), Ok(Event::ContentBlockDelta { delta: Delta::Text { text }, .. })) =
-            (&shown, event)
-        {
-            shown = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    // The label stays in view, so that even after Ctrl-C the line is not taken for a result.
+    const LABEL: &str = "unfinished: ";
+    let status = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    if !status.is_hidden() {
+        status.enable_steady_tick(Duration::from_millis(100));
+    }
+    let room = usize::from(Term::stderr().size().1).saturating_sub(LABEL.len() + 3);
+    let mut latest = String::new();
+    Ok(Reply::from_events(events.inspect(|event| {
+        if let Ok(Event::ContentBlockDelta { delta: Delta::Text { text }, .. }) = event {
+            latest += &printable(text);
+            while console::measure_text_width(&latest) > room {
+                latest.remove(0);
+            }
+            status.set_message(format!("{LABEL}{latest}"));
         }
-    }));
-    shown.and_then(|()| writeln!(out))?;
-    Ok(reply?)
+    }))?)
+}
+
+/// The keys are those of a line of `molde batch`, and the value is spelled as it was generated.
+fn with_confidence(reply: &Reply) -> String {
+    let finished = reply.finished.as_ref().map(|finished| json!(finished));
+    let finished = finished.map(|json| format!(r#","finished":{json}"#)).unwrap_or_default();
+    format!(r#"{{"value":{}{finished},"confidence":{}}}"#, reply.text(), json!(reply.confidence))
+}
+
+fn what_was_finished(finished: &Finished, tokens: usize) -> String {
+    let changes = [("cut short", &finished.cut_short), ("filled in", &finished.filled_in)];
+    let lines = changes.iter().flat_map(|(change, pointers)| {
+        pointers.iter().map(move |pointer| format!("\n  {change}: {}", show_pointer(pointer)))
+    });
+    format!("warning: the value was made to end in {tokens} tokens{}", lines.collect::<String>())
 }
 
 fn why_incomplete(reply: &Reply, context: usize) -> String {
-    const OR_BOUND: &str = "or bound the schema's strings and arrays (maxLength, maxItems)";
+    const OR_BOUND: &str =
+        "bound the schema's strings and arrays (maxLength, maxItems), or add --finish";
     let written = reply.usage.output_tokens;
     let cause = match reply.stop_reason {
         Some(StopReason::MaxTokens) => {
@@ -135,7 +142,7 @@ fn why_incomplete(reply: &Reply, context: usize) -> String {
 }
 
 fn stats(Reply { usage, stats, .. }: &Reply) -> String {
-    let speed = |tokens: usize, time: std::time::Duration| {
+    let speed = |tokens: usize, time: Duration| {
         let seconds = time.as_secs_f64();
         format!(
             "{tokens} tokens in {seconds:.2} s ({:.1} a second)",

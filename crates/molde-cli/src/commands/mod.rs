@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, and `run`.
 
+mod batch;
 mod check;
 mod completions;
 mod generate;
@@ -17,6 +18,8 @@ use crate::failure::Result;
 pub enum Command {
     /// Answer a prompt with one JSON value that follows a schema
     Generate(generate::Generate),
+    /// Get a value for each record of a file or folder, and carry on after an interruption
+    Batch(batch::Batch),
     /// Answer a Messages request, with tools, thinking and a format
     Run(run::Run),
     /// Serve the Messages API and chat completions over HTTP
@@ -37,6 +40,7 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Command::Generate(command) => command.run(),
+            Command::Batch(command) => command.run(),
             Command::Run(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Check(command) => command.run(),

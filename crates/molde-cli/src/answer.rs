@@ -1,0 +1,61 @@
+//! The arguments that say what value is wanted, which `generate` and `batch` share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use molde::{Format, Request};
+use molde_schema::Options;
+
+use crate::failure::{Failure, Result};
+use crate::sampling::SamplingArgs;
+use crate::schema::{SchemaArgs, SchemaFile};
+
+#[derive(Args)]
+pub struct AnswerArgs {
+    /// The JSON Schema that the value must follow
+    #[arg(short, long, value_name = "FILE")]
+    pub schema: PathBuf,
+
+    /// Instructions that come before the prompt
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
+
+    /// Enforce the schema without showing it to the model
+    #[arg(long)]
+    hide_schema: bool,
+
+    /// Bring the value to a valid end before the tokens run out, though content may be lost
+    #[arg(long)]
+    finish: bool,
+
+    /// Give the model's probability for each leaf of the value
+    #[arg(long)]
+    pub confidence: bool,
+
+    #[command(flatten)]
+    pub style: SchemaArgs,
+
+    #[command(flatten)]
+    sampling: SamplingArgs,
+}
+
+impl AnswerArgs {
+    /// A request with no message or budget yet, and the options that its schema was compiled with.
+    pub fn request(&self) -> Result<(Request, Options)> {
+        let mut file = SchemaFile::read(&self.schema)?;
+        let mut options = self.style.options();
+        file.compile(&mut options)?;
+        let format = Format::compile(file.value, &options)
+            .map_err(|error| Failure::BadInput(error.to_string()))?;
+        let request = Request {
+            format: Some(format),
+            system: self.system.clone(),
+            hide_schema: self.hide_schema,
+            finish: self.finish,
+            confidence: self.confidence,
+            sampling: self.sampling.sampling(),
+            ..Request::default()
+        };
+        Ok((request, options))
+    }
+}

@@ -1,0 +1,176 @@
+//! `molde batch`: a file of records to a file of results. The work is done by `molde_batch`.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::{Args, ValueEnum, value_parser};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+use molde::{Engine, EngineOptions, StopReason};
+use molde_batch::{Encoding, Fingerprint, Input, Job, Layout, Output, Records, Summary, Template};
+use serde_json::json;
+
+use crate::answer::AnswerArgs;
+use crate::failure::{Failure, Result, note};
+use crate::input::STDIN;
+use crate::model::ModelArgs;
+
+#[derive(Args)]
+pub struct Batch {
+    /// A CSV, TSV, JSON Lines or text file, or a folder of text files
+    input: PathBuf,
+
+    /// The results, as JSON Lines or, by its extension, CSV or TSV. The same command resumes it
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// The prompt for each record, with the names of columns in braces
+    #[arg(short, long, value_name = "TEMPLATE", default_value = "{text}")]
+    prompt: Template,
+
+    /// The column that identifies a record [default: `id`, or else the record's number]
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+
+    /// What the input holds [default: by its extension]
+    #[arg(long, value_name = "FORMAT")]
+    input_format: Option<InputFormat>,
+
+    /// The input's encoding, if it is neither UTF-8 nor UTF-16 with a byte-order mark
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+
+    /// Give up on a record after this many tokens
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
+    max_tokens: u32,
+
+    /// The records that run at once
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u8).range(1..=64))]
+    parallel: u8,
+
+    #[command(flatten)]
+    answer: AnswerArgs,
+
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum InputFormat {
+    #[value(alias = "tsv")]
+    Csv,
+    Jsonl,
+    Lines,
+}
+
+impl Batch {
+    pub fn run(self) -> Result {
+        if self.input == Path::new(STDIN) && self.answer.schema == Path::new(STDIN) {
+            return Err(Failure::BadInput("only one file can be standard input".into()));
+        }
+        let (mut request, schema) = self.answer.request()?;
+        request.max_tokens = Some(self.max_tokens);
+        let output = Output::new(&self.output)?;
+        let results = output.results().to_owned();
+        let records = self.input().read(&output)?;
+        report_doubts(&records);
+
+        let parallel = self.parallel.into();
+        let (model, options) =
+            self.model.resolve(EngineOptions { parallel, ..Default::default() })?;
+        let engine = Engine::load(&model, options.clone())?;
+        let fingerprint = Fingerprint::default()
+            .with_file("model", &model)?
+            .with("chat template", &json!(options.chat_template))
+            .with("schema", &json!([schema.documents, self.answer.style.to_json()]));
+        let job = Job::open(records, request, output, fingerprint)?;
+
+        let started = Instant::now();
+        let bar = start(job.summary());
+        let summary = job.run(&engine, |so_far| bar.set_position(so_far.done));
+        drop(bar);
+        let summary = summary.map_err(|error| match Failure::from(error) {
+            Failure::Other(cause) => Failure::Other(format!("{cause}; run it again to carry on")),
+            failure => failure,
+        })?;
+        note(&report(&summary, started.elapsed()));
+        match summary.without_value {
+            0 => Ok(()),
+            _ => Err(Failure::Incomplete(why_incomplete(&summary, &results))),
+        }
+    }
+
+    fn input(&self) -> Input {
+        let layout = self.input_format.map(|format| match format {
+            InputFormat::Csv => Layout::Table,
+            InputFormat::Jsonl => Layout::JsonLines,
+            InputFormat::Lines => Layout::Lines,
+        });
+        let input = Input::new(&self.input, self.prompt.clone());
+        Input { id: self.id.clone(), layout, encoding: self.encoding, ..input }
+    }
+}
+
+fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as windows-1252, macintosh, shift_jis or utf-16le")
+}
+
+/// Said at once, while somebody is still there to stop the job.
+fn report_doubts(records: &Records) {
+    if records.title_lines > 0 {
+        note(&format!(
+            "The header is line {}; what is above it is skipped",
+            records.title_lines + 1
+        ));
+    }
+    if let Some(fault) = &records.first_fault {
+        let Records { bad, count, .. } = records;
+        note(&format!("warning: {bad} of {count} records cannot be used, starting with {fault}"));
+    }
+}
+
+/// Records end in bursts, so the rate is the mean of this run and not that of the last seconds.
+fn start(&Summary { total, resumed, .. }: &Summary) -> ProgressBar {
+    if resumed > 0 {
+        note(&format!("{resumed} of {total} records were done before"));
+    }
+    let pace = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        if state.pos() > resumed {
+            let each = state.elapsed().div_f64((state.pos() - resumed) as f64);
+            let left = HumanDuration(each.mul_f64((total - state.pos()) as f64));
+            let _ = write!(out, ", {:.1} a minute, {left} left", 60.0 / each.as_secs_f64());
+        }
+    };
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} records{pace}")
+        .expect("the layout is a valid template")
+        .with_key("pace", pace);
+    let bar = ProgressBar::new(total).with_style(style).with_position(resumed);
+    bar.enable_steady_tick(Duration::from_secs(1));
+    bar.with_finish(ProgressFinish::AndClear)
+}
+
+fn report(summary: &Summary, time: Duration) -> String {
+    let counts = summary.stop_reasons.iter().map(|(reason, count)| format!("{count} {reason}"));
+    let mut report =
+        format!("{} records: {}", summary.total, counts.collect::<Vec<_>>().join(", "));
+    if summary.finished > 0 {
+        report += &format!(" ({} made to end by --finish)", summary.finished);
+    }
+    if summary.output_tokens > 0 {
+        let Summary { input_tokens: read, output_tokens: written, .. } = summary;
+        let seconds = time.as_secs_f64();
+        report += &format!(
+            "\nRead {read} tokens and wrote {written} in {seconds:.1} s: {:.1} written a second",
+            *written as f64 / seconds
+        );
+    }
+    report
+}
+
+fn why_incomplete(summary: &Summary, results: &Path) -> String {
+    let Summary { without_value, total, stop_reasons, finished, .. } = summary;
+    let were_cut = stop_reasons.get(StopReason::MaxTokens.name()).is_some_and(|cut| cut > finished);
+    let remedy =
+        if were_cut { "; those that were cut need more --max-tokens, or --finish" } else { "" };
+    format!("{without_value} of {total} records have no value in {}{remedy}", results.display())
+}
