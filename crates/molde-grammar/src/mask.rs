@@ -66,6 +66,22 @@ pub(crate) fn remove(words: &mut [u32], member: u32) {
     words[member as usize / 32] &= !(1 << (member % 32));
 }
 
+#[inline]
+pub(crate) fn union(words: &mut [u32], more: &[u32]) {
+    words.iter_mut().zip(more).for_each(|(word, more)| *word |= more);
+}
+
+/// Like [`members`], for hot loops.
+#[inline]
+pub(crate) fn for_each(words: &[u32], mut visit: impl FnMut(u32)) {
+    for (index, mut word) in (0..).zip(words.iter().copied()) {
+        while word != 0 {
+            visit(32 * index + word.trailing_zeros());
+            word &= word - 1;
+        }
+    }
+}
+
 pub(crate) fn count(words: &[u32]) -> usize {
     words.iter().map(|word| word.count_ones() as usize).sum()
 }

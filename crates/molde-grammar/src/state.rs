@@ -84,7 +84,10 @@ impl State {
 
     /// The state after `bytes`, unless no output goes on that way.
     pub(crate) fn after(&self, grammar: &Grammar, bytes: &[u8]) -> Option<Self> {
-        let mut state = self.clone();
+        let mut state = match &*self.threads {
+            [only] => Self { threads: [only.clone()].into(), offset: self.offset },
+            _ => self.clone(),
+        };
         for &byte in bytes {
             // Nearly all bytes fall inside one JSON value, and move it in place.
             if let [Thread { node, position: Position::Json(json), .. }] = &mut *state.threads

@@ -36,6 +36,15 @@ pub(crate) fn decode(partial: Option<Partial>, byte: u8) -> Option<Decoded> {
     }
 }
 
+/// The character that well-formed `utf8` starts with.
+#[inline]
+pub(crate) fn first_character(utf8: &[u8]) -> Option<char> {
+    match *utf8.first()? {
+        ascii @ ..0x80 => Some(ascii.into()),
+        _ => utf8[..utf8.len().min(4)].utf8_chunks().next()?.valid().chars().next(),
+    }
+}
+
 impl Partial {
     /// The characters that start with these bytes. It holds no surrogate.
     #[inline]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::{Add, Neg};
 
 use dashu_int::ops::{DivEuclid, Gcd, UnsignedAbs};
-use dashu_int::{IBig, UBig};
+use dashu_int::{IBig, Sign, UBig};
 
 /// `mantissa × 10^exponent`.
 ///
@@ -29,9 +29,11 @@ impl Decimal {
         if let Ok(small) = i64::try_from(&mantissa) {
             return Self::from_small(small, exponent);
         }
-        while &mantissa % 10i8 == 0 {
-            mantissa /= 10i8;
-            exponent += 1;
+        for zeros in [18, 4, 1] {
+            while mantissa.trailing_zeros() >= Some(zeros) && &mantissa % 10i64.pow(zeros as u32) == 0 {
+                mantissa /= 10i64.pow(zeros as u32);
+                exponent += zeros as i32;
+            }
         }
         let size = (&mantissa).unsigned_abs();
         let digits = match u128::try_from(&size) {
@@ -86,13 +88,20 @@ impl Decimal {
     }
 
     /// Whether this is zero.
+    #[inline]
     pub fn is_zero(&self) -> bool {
         self.digits == 0
     }
 
+    #[inline]
+    pub(crate) fn is_one(&self) -> bool {
+        self.exponent == 0 && self.mantissa.is_one()
+    }
+
     /// Whether this is below zero.
+    #[inline]
     pub fn is_negative(&self) -> bool {
-        self.mantissa < IBig::ZERO
+        self.mantissa.sign() == Sign::Negative
     }
 
     pub(crate) fn is_integer(&self) -> bool {
@@ -100,6 +109,7 @@ impl Decimal {
     }
 
     /// The `m` for which `10^(m-1) <= |self| < 10^m`, or 0 for zero.
+    #[inline]
     pub fn magnitude(&self) -> i32 {
         self.digits + self.exponent
     }
@@ -110,9 +120,19 @@ impl Decimal {
     }
 
     /// `self × 10^by`.
+    #[inline]
     pub fn shifted(&self, by: i32) -> Self {
         let exponent = if self.is_zero() { 0 } else { self.exponent + by };
         Self { exponent, ..self.clone() }
+    }
+
+    /// `10 × self + digit`, for an integer that is not negative.
+    #[inline]
+    pub fn with_digit(&self, digit: u8) -> Self {
+        match digit {
+            0 => self.shifted(1),
+            _ => Self { mantissa: self.in_units_of(-1) + digit, exponent: 0, digits: self.magnitude() + 1 },
+        }
     }
 
     /// Whether `self / step` is an integer. `step` is positive.

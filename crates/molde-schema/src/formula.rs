@@ -120,7 +120,7 @@ pub(crate) enum Expr<'a> {
     Any(Rc<[Term]>),
     /// A subschema that may not have been read yet.
     Reference(usize),
-    /// Something between two expressions.
+    /// Something between two expressions: `inner` stands in where it must hold, and `outer` where it must fail.
     Inexact {
         inner: Term,
         outer: Term,
@@ -298,17 +298,25 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Exactly one of `terms` holds. Halving keeps the formula's size at `n log n`.
+    /// Exactly one of `terms` holds. It is spelled twice, because each spelling multiplies out
+    /// badly under the other sign: "this one and no other" to hold, and "none, or two" to fail.
     pub(crate) fn exactly_one(&mut self, terms: &[Term]) -> Term {
+        let [any, one, two] = self.tally(terms);
+        let outer = self.all([any, !two]);
+        if terms.len() < 2 { any } else { self.add(Expr::Inexact { inner: one, outer }) }
+    }
+
+    /// At least one of `terms` holds; exactly one does; at least two do. Halving keeps these small.
+    fn tally(&mut self, terms: &[Term]) -> [Term; 3] {
         if terms.len() < 2 {
-            return self.any(terms.iter().copied());
+            let any = self.any(terms.iter().copied());
+            return [any, any, Term::FALSE];
         }
         let (left, right) = terms.split_at(terms.len() / 2);
-        let options = [(left, right), (right, left)].map(|(chosen, others)| {
-            let one = self.exactly_one(chosen);
-            self.all([one].into_iter().chain(others.iter().map(|&other| !other)))
-        });
-        self.any(options)
+        let ([any_left, one_left, two_left], [any_right, one_right, two_right]) = (self.tally(left), self.tally(right));
+        let sides = [[one_left, !any_right], [one_right, !any_left]].map(|side| self.all(side));
+        let both = self.all([any_left, any_right]);
+        [self.any([any_left, any_right]), self.any(sides), self.any([two_left, two_right, both])]
     }
 
     /// A term for a subschema that is read later, and the handle to [`Self::define`] it by.

@@ -48,6 +48,7 @@ impl Schema {
     }
 
     /// The style that the schema was compiled in.
+    #[inline]
     pub fn style(&self) -> Style {
         self.0.style
     }

@@ -68,7 +68,9 @@ impl ArrayFrame {
         {
             let duties = served(thread.variants(schema), |shape| matched.contains(&shape));
             let progress = duties.and_then(|d| thread.rule(schema).after_item(thread.progress, d));
-            threads.extend(progress.map(|progress| ArrayThread { progress, ..*thread }));
+            if let Some(progress) = progress {
+ threads.push(ArrayThread { progress, ..*thread });
+ }
         }
         if threads.is_empty() {
             return None;
@@ -88,7 +90,9 @@ impl ArrayFrame {
             rule.can_close(thread.progress)
                 && (self.has_repeat || rule.distinctness() != Distinctness::Repeated)
         });
-        closable.map(|thread| thread.shape).collect()
+        let mut shapes = Shapes::new();
+ closable.for_each(|thread| shapes.push(thread.shape));
+ shapes
     }
 
     pub(super) fn is_unique_tuple(&self, schema: &Schema) -> bool {

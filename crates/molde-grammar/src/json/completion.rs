@@ -14,8 +14,9 @@ use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
 use super::datum::Values;
 use super::escape::Pending;
 use super::frame::{Body, Frame};
-use super::string::{Cursor, Owner, Scope, StringLexeme, extended, first_character};
+use super::string::{Cursor, Owner, Scope, StringLexeme, extended};
 use super::{Json, Phase};
+use crate::utf8::first_character;
 
 /// Longer completions are given up.
 const MOST_BYTES: usize = 1 << 16;
@@ -199,7 +200,7 @@ impl StringLexeme {
             let permitted = words.filter(|&word| self.permits(scope, owner, word));
             let rests = permitted.map(|word| &scope.words(owner).get(word)[self.text.len()..]);
             options.extend(rests.filter_map(|rest| {
-                Some(((rest.len() as u32, 0), char::from_u32(first_character(rest)?)?))
+                Some(((rest.len() as u32, 0), first_character(rest)?))
             }));
         }
         for (source, state) in self.languages() {
@@ -249,29 +250,25 @@ impl Frame {
         match &self.body {
             Body::Array(array) => sorted(array.threads.iter().flat_map(|thread| {
                 let (rule, progress) = (thread.rule(schema), thread.progress);
-                let rest = sizes.rest_of_array(rule, progress);
-                thread
-                    .variants(schema)
-                    .map(move |v| ((rest, sizes.rank_item(rule, progress, v)), v.shape))
+                thread.variants(schema).filter_map(move |variant| {
+                    let rest = sizes.rest_of_array(rule, rule.after_item(progress, variant.serves)?);
+                    Some((rest.saturating_add(sizes.of(variant.shape)), variant.shape))
+                })
             })),
             Body::Object(object) => sorted(object.threads.iter().flat_map(|thread| {
-                let rest = sizes.rest_of_object(thread.rule(schema), thread.progress.clone());
-                thread.variants(schema).map(move |v| {
-                    (
-                        (
-                            rest.saturating_add(sizes.of(v.shape)),
-                            sizes.rank_value(&thread.progress, v),
-                        ),
-                        v.shape,
-                    )
+                thread.variants(schema).map(move |variant| {
+                    let mut progress = thread.progress.clone();
+                    progress.serve(variant.serves);
+                    let rest = sizes.rest_of_object(thread.rule(schema), progress);
+                    (rest.saturating_add(sizes.of(variant.shape)), variant.shape)
                 })
             })),
         }
     }
 }
 
-fn sorted(ranked: impl Iterator<Item = (impl Ord, ShapeId)>) -> Vec<ShapeId> {
+fn sorted(ranked: impl Iterator<Item = (u32, ShapeId)>) -> Vec<ShapeId> {
     let mut ranked: Vec<_> = ranked.collect();
-    ranked.sort();
+    ranked.sort_unstable();
     ranked.into_iter().map(|(_, shape)| shape).collect()
 }

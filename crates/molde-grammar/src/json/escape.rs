@@ -76,6 +76,13 @@ impl Pending {
         }
     }
 
+    /// Whether `character` is in [`Self::ranges`].
+    #[inline]
+    pub(crate) fn can_become(self, character: char, plainly: bool) -> bool {
+        let is_open = matches!(self, Self::Backslash { high: 0 } | Self::Hex { high: 0, digits: 0, .. });
+        is_open && !plainly || self.ranges(plainly).iter().any(|range| range.contains(&character.into()))
+    }
+
     /// The characters that this can still become; if `plainly`, by their plain spelling.
     pub(crate) fn ranges(self, plainly: bool) -> SmallVec<[RangeInclusive<u32>; 3]> {
         let all = || smallvec![0..=0xD7FF, 0xE000..=0x10_FFFF];

@@ -81,13 +81,12 @@ impl Frame {
     #[inline]
     pub(super) fn expected(&self, schema: &Schema) -> Shapes {
         let mut shapes = Shapes::new();
-        let add = |variant: Variant| shapes.push(variant.shape);
         match &self.body {
             Body::Array(array) => {
-                array.threads.iter().flat_map(|t| t.variants(schema)).for_each(add)
+                array.threads.iter().for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
             Body::Object(object) => {
-                object.threads.iter().flat_map(|t| t.variants(schema)).for_each(add)
+                object.threads.iter().for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
         }
         if shapes.len() > 1 {

@@ -27,9 +27,8 @@ use self::datum::{Datum, Values};
 use self::frame::Body;
 pub(crate) use self::frame::Frame;
 use self::number::NumberLexeme;
-use self::object::ObjectFrame;
+use self::object::{ObjectFrame, ObjectThread};
 use self::string::{Fed, Owner, Scope, Source, StringLexeme};
-use crate::vocabulary::trie::{AsciiSet, ascii_set};
 
 type Shapes = SmallVec<[ShapeId; 4]>;
 
@@ -160,27 +159,26 @@ impl Json {
             (Phase::Colon, b':') => (frame.cloned(), next_value(schema, frame?)?),
             (Phase::AfterValue, b',') => match frame?.body {
                 Body::Array(_) => (frame.cloned(), next_value(schema, frame?)?),
-                Body::Object(_) => frame?
-                    .begin_key(schema)
-                    .map(|_| (frame.cloned(), Phase::Key { may_close: false }))?,
+                Body::Object(_) if frame?.has_next_key(schema) => (frame.cloned(), Phase::Key { may_close: false }),
+                Body::Object(_) => return None,
             },
             _ => return None,
         };
         Some(self.moved(frame, phase))
     }
 
-    /// The ASCII bytes that JSON's syntax may allow next, outside a string, with a space for all
-    /// whitespace. [`Self::step`] rejects the others.
+    /// False where JSON's syntax alone rules `byte` out, which is quicker to see than by a step.
     #[inline]
-    pub(crate) fn next_bytes(&self) -> AsciiSet {
-        match self.phase {
-            Phase::Value { .. } => const { ascii_set(b" \"[]{tfn-0123456789") },
-            Phase::Key { .. } => const { ascii_set(b" \"}") },
-            Phase::Colon => const { ascii_set(b" :") },
-            Phase::Spelling(rest) => ascii_set(&rest[..1]),
-            Phase::Number(_) => const { ascii_set(b" ,]}0123456789+-.eE") },
-            Phase::String(_) => AsciiSet::MAX,
-            Phase::AfterValue => const { ascii_set(b" ,]}") },
+    pub(crate) fn may_take(&self, byte: u8) -> bool {
+        match (&self.phase, byte) {
+            (Phase::Spelling(rest), _) => rest[0] == byte,
+            (Phase::Number(_), _) if NumberLexeme::takes(byte) => true,
+            (Phase::Value { .. }, b'"' | b'[' | b']' | b'{' | b't' | b'f' | b'n' | b'-' | b'0'..=b'9')
+            | (Phase::Key { .. }, b'"' | b'}')
+            | (Phase::Colon, b':')
+            | (Phase::Number(_) | Phase::AfterValue, b',' | b']' | b'}')
+            | (Phase::String(_), _) => true,
+            _ => is_whitespace(byte),
         }
     }
 
@@ -279,10 +277,10 @@ impl Json {
         self.after_string(schema, &lexeme.text, lexeme.matches(self.scope(schema)))
     }
 
-    /// The position after any string of `source` that has not been seen before.
-    pub(crate) fn close_fresh_string(&self, schema: &Schema, source: Source) -> Option<Self> {
-        let matches = [(source.owner, Key::Region(source.region.into()))];
-        self.after_string(schema, STAND_IN, matches.into_iter())
+    /// The position after any string that has not been seen before, and that all `sources` have.
+    pub(crate) fn close_fresh_string(&self, schema: &Schema, sources: &[Source]) -> Option<Self> {
+        let matches = sources.iter().map(|source| (source.owner, Key::Region(source.region.into())));
+        self.after_string(schema, STAND_IN, matches)
     }
 
     fn after_string(
@@ -295,11 +293,13 @@ impl Json {
         let mut next = if matches!(&self.phase, Phase::String(lexeme) if lexeme.is_key) {
             self.moved(Some(frame?.after_key(schema, text, matches)?), Phase::Colon)
         } else {
-            let shapes = matches.filter_map(|(owner, _)| match owner {
-                Owner::Value(shape) => Some(shape),
-                Owner::Key(_) => None,
-            });
-            let shapes = Some(shapes.collect::<Shapes>()).filter(|shapes| !shapes.is_empty())?;
+            let mut shapes = Shapes::new();
+            for (owner, _) in matches {
+                if let Owner::Value(shape) = owner {
+                    shapes.push(shape);
+                }
+            }
+            shapes.first()?;
             let frame = after_value(schema, frame, &shapes, || Some(Datum::String(text.into())))?;
             self.moved(frame, Phase::AfterValue)
         };
@@ -311,6 +311,12 @@ impl Json {
 }
 
 impl Frame {
+    #[inline]
+    fn has_next_key(&self, schema: &Schema) -> bool {
+        let is_obvious = |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
+        self.memory.is_none() && self.object_threads().iter().any(is_obvious) || self.begin_key(schema).is_some()
+    }
+
     fn begin_key(&self, schema: &Schema) -> Option<StringLexeme> {
         let Body::Object(object) = &self.body else { return None };
         StringLexeme::key(schema, self, self.forbidden_keys(schema, object))

@@ -51,10 +51,10 @@ pub(crate) struct NumberLexeme {
 impl NumberLexeme {
     /// A number with no byte yet, unless none of `shapes` has numbers.
     pub(super) fn new(schema: &Schema, shapes: &[ShapeId], forbidden: &Values) -> Option<Self> {
-        let rules = shapes.iter().flat_map(|&shape| {
-            (0..schema.shape(shape).numbers.len() as u32).map(move |index| (shape, index))
-        });
-        let rules: SmallVec<_> = rules.collect();
+        let mut rules = SmallVec::new();
+        for &shape in shapes {
+            (0..schema.shape(shape).numbers.len() as u32).for_each(|index| rules.push((shape, index)));
+        }
         (!rules.is_empty()).then(|| Self {
             prefix: Prefix::EMPTY,
             rules,
@@ -68,7 +68,7 @@ impl NumberLexeme {
 
     pub(crate) fn step(&self, schema: &Schema, byte: u8) -> Option<Self> {
         let prefix = self.prefix.step(byte)?;
-        let mut rules = self.rules.clone();
+        let mut rules = SmallVec::from_slice(&self.rules);
         rules.retain(|rule| prefix.can_meet(rule_at(schema, *rule), &self.forbidden));
         (!rules.is_empty()).then(|| Self { prefix, rules, forbidden: self.forbidden.clone() })
     }
@@ -76,11 +76,12 @@ impl NumberLexeme {
     /// The value and its shapes, if the number may end here.
     pub(super) fn finish(&self, schema: &Schema) -> Option<(Shapes, Decimal)> {
         let value = self.prefix.value()?;
-        let met = self
-            .rules
-            .iter()
-            .filter(|&&rule| self.prefix.may_be(&value, rule_at(schema, rule), &self.forbidden));
-        let shapes: Shapes = met.map(|(shape, _)| *shape).collect();
+        let mut shapes = Shapes::new();
+        for &rule in &self.rules {
+            if self.prefix.may_be(&value, rule_at(schema, rule), &self.forbidden) {
+                shapes.push(rule.0);
+            }
+        }
         (!shapes.is_empty()).then_some((shapes, value))
     }
 
@@ -139,7 +140,7 @@ impl Prefix {
             Minus => next.is_negative = true,
             ExponentSign => next.is_exponent_negative = byte == b'-',
             Whole | Fraction => {
-                next.mantissa = &self.mantissa.shifted(1) + &Decimal::from(i64::from(byte - b'0'));
+                next.mantissa = self.mantissa.with_digit(byte - b'0');
                 next.digits += 1;
                 next.fraction_digits += i32::from(part == Fraction);
             }
@@ -183,6 +184,7 @@ impl Prefix {
         }
         let may_be = |value: &Decimal| self.may_be(value, rule, forbidden);
         match self.part {
+            Part::Whole if forbidden.has_only_strings() && rule.has_all_integers(self.is_negative) => true,
             Part::Start | Part::Minus => (b'0'..=b'9')
                 .filter_map(|digit| self.step(digit))
                 .any(|next| next.can_meet(rule, forbidden)),
@@ -193,8 +195,11 @@ impl Prefix {
             _ => self.scales(rule).any(|scale| {
                 may_be(&self.at_scale(scale)) || {
                     let (low, high, beyond) = self.cell(scale);
-                    let mut members = rule.members(&low, &high, self.grain(rule, scale));
-                    members.any(|member| member != beyond && may_be(&member))
+                    let finest = self.grain(rule, scale);
+                    // One more digit is nearly always enough, and keeps the arithmetic small.
+                    [finest.max(scale - 1), finest].into_iter().any(|grain| {
+                        rule.members(&low, &high, grain).any(|member| member != beyond && may_be(&member))
+                    })
                 }
             }),
         }
@@ -208,6 +213,9 @@ impl Prefix {
         let places = if self.part == Part::Whole { 0 } else { self.fraction_digits + count };
         let fits =
             self.digits + count <= form.digits.into() && places <= form.fraction_digits.into();
+        if self.part == Part::Whole && spare == 0 && rule.has_all_integers(self.is_negative) {
+            return fits;
+        }
         let is_full = |scale: i32| {
             let (low, high, _) = self.cell(scale);
             let grain = scale - count - spare;
@@ -265,8 +273,8 @@ impl Prefix {
     /// The exponents that can still be written, and are worth trying.
     fn exponents(&self, rule: &NumberRule) -> impl Iterator<Item = i32> {
         let useful = self.useful_scales(rule);
-        let (least, most) =
-            (useful.start() + self.fraction_digits, useful.end() + self.fraction_digits);
+        let most = rule.last_scale(&self.mantissa).unwrap_or(i32::MAX).min(*useful.end());
+        let (least, most) = (useful.start() + self.fraction_digits, most + self.fraction_digits);
         let fewest_more = i32::from(self.part != Part::Exponent);
         let more_digits =
             fewest_more..=i32::from(rule.form().exponent_digits) - self.exponent_digits;

@@ -14,8 +14,8 @@ pub(super) struct ObjectThread {
     shape: ShapeId,
     index: u32,
     pub(super) progress: ObjectProgress,
-    /// The latest key, as this thread's rule sees it.
-    key: Option<Key>,
+    /// The latest key, as this thread's rule sees it. Before the first, nothing looks at it.
+    key: Key,
 }
 
 impl ObjectThread {
@@ -31,7 +31,7 @@ impl ObjectThread {
 
     #[inline]
     pub(super) fn variants(&self, schema: &Schema) -> impl Iterator<Item = Variant> {
-        self.key.into_iter().flat_map(|key| self.rule(schema).values(&self.progress, key))
+        self.rule(schema).values(&self.progress, self.key)
     }
 }
 
@@ -47,7 +47,7 @@ impl ObjectFrame {
         let mut threads = SmallVec::new();
         for &shape in shapes {
             for (rule, index) in schema.shape(shape).objects.iter().zip(0..) {
-                threads.push(ObjectThread { shape, index, progress: rule.start(), key: None });
+                threads.push(ObjectThread { shape, index, progress: rule.start(), key: Key::Name(0) });
             }
         }
         (!threads.is_empty()).then(|| Self { threads, keys: Strings::default() })
@@ -69,7 +69,7 @@ impl ObjectFrame {
             {
                 let thread = &self.threads[index as usize];
                 let progress = thread.rule(schema).after_key(&thread.progress, key);
-                threads.push(ObjectThread { progress, key: Some(key), ..*thread });
+                threads.push(ObjectThread { progress, key, ..*thread });
                 is_unnamed |= matches!(key, Key::Region(_));
             }
         }
@@ -101,6 +101,8 @@ impl ObjectFrame {
     #[inline]
     pub(super) fn closable(&self, schema: &Schema) -> Shapes {
         let closable = self.threads.iter().filter(|t| t.rule(schema).can_close(&t.progress));
-        closable.map(|thread| thread.shape).collect()
+        let mut shapes = Shapes::new();
+ closable.for_each(|thread| shapes.push(thread.shape));
+ shapes
     }
 }

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::datum::Strings;
 use super::escape::{Pending, Unit};
 use super::frame::Frame;
+use crate::utf8::first_character;
 
 /// Whose strings a cursor follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +103,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct StringLexeme {
     pub(crate) pending: Pending,
     /// In characters.
@@ -113,6 +114,15 @@ pub(crate) struct StringLexeme {
     pub(crate) is_key: bool,
     pub(crate) cursors: SmallVec<[Cursor; 2]>,
     pub(crate) forbidden: Strings,
+}
+
+/// Written out, since `SmallVec` clones one element at a time.
+impl Clone for StringLexeme {
+    #[inline]
+    fn clone(&self) -> Self {
+        let (text, cursors) = (SmallVec::from_slice(&self.text), SmallVec::from_slice(&self.cursors));
+        Self { text, cursors, forbidden: self.forbidden.clone(), ..*self }
+    }
 }
 
 pub(crate) enum Fed {
@@ -202,8 +212,7 @@ impl StringLexeme {
         self.keep(|lexeme, cursor| match cursor {
             Cursor::Words { owner, start, end } => {
                 let words = scope.words(owner);
-                let narrow = |range, (depth, &byte)| words.narrow(range, depth, byte);
-                let Range { start, end } = (depth..).zip(bytes).fold(start..end, narrow);
+                let Range { start, end } = words.narrow(start..end, depth, bytes);
                 let start = (start..end).find(|&word| lexeme.permits(scope, owner, word))?;
                 (is_plain || !scope.is_plain(owner, None)).then_some(Cursor::Words {
                     owner,
@@ -257,6 +266,12 @@ impl StringLexeme {
         })
     }
 
+    /// Whether no language of the lexeme can be used up, whatever is ruled out.
+    #[inline]
+    pub(crate) fn is_endless(&self, scope: Scope) -> bool {
+        self.languages().all(|(source, _)| scope.language(source).is_endless())
+    }
+
     /// The cursors in lists of words.
     #[inline]
     pub(crate) fn lists(&self) -> impl Iterator<Item = (Owner, Range<u32>)> {
@@ -281,11 +296,9 @@ impl StringLexeme {
     pub(super) fn awaits(&self, scope: Scope, cursor: Cursor) -> bool {
         match cursor {
             Cursor::Words { owner, start, end } => {
-                let ranges = self.pending.ranges(scope.is_plain(owner, None));
+                let can_become = |next| self.pending.can_become(next, scope.is_plain(owner, None));
                 (start..end).any(|word| {
-                    let rest = &scope.words(owner).get(word)[self.text.len()..];
-                    first_character(rest)
-                        .is_some_and(|next| ranges.iter().any(|r| r.contains(&next)))
+                    first_character(&scope.words(owner).get(word)[self.text.len()..]).is_some_and(can_become)
                         && self.permits(scope, owner, word)
                 })
             }
@@ -385,9 +398,3 @@ pub(super) fn extended(text: &[u8], character: char) -> SmallVec<[u8; 32]> {
     longer
 }
 
-pub(super) fn first_character(utf8: &[u8]) -> Option<u32> {
-    match *utf8.first()? {
-        ascii @ ..0x80 => Some(ascii.into()),
-        _ => utf8[..utf8.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(u32::from),
-    }
-}

@@ -7,9 +7,7 @@ use crate::json::number::NumberLexeme;
 use crate::json::{Json, Phase};
 use crate::mask;
 use crate::vocabulary::between::{Between, Spacing};
-use crate::vocabulary::trie::{AsciiSet, NodeId, Trie, ascii_set};
-
-const DIGITS: AsciiSet = ascii_set(b"0123456789");
+use crate::vocabulary::trie::{DIGIT, NodeId, Trie};
 
 /// Fewer tokens than this are quicker to try than to look up.
 const FEWEST_TO_CACHE: usize = 32;
@@ -43,13 +41,12 @@ impl Painter<'_> {
         }
         let trie = &index.trie;
         if let Phase::Number(number) = &json.phase
-            && trie.below(node).ascii == trie.below(node).ascii & DIGITS
+            && trie.below(node).marks & !DIGIT == 0
         {
             return self.digits(trie, node, number, words);
         }
         mask::insert_all(words, trie.ids_at(node));
-        let expected = json.next_bytes();
-        for (byte, child) in trie.children(node).filter(|(byte, _)| expected >> byte & 1 == 1) {
+        for (byte, child) in trie.children(node).filter(|(byte, _)| json.may_take(*byte)) {
             let is_in_lexeme = matches!(json.phase, Phase::Number(_) | Phase::Spelling(_));
             // Free whitespace at the end of a token changes nothing that matters here.
             if byte == b' ' && self.is_loose && !is_in_lexeme && trie.below(child).depth == 0 {

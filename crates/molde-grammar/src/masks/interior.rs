@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use molde_schema::shape::{Language, NumberRule, StateId, UNBOUNDED};
+use molde_schema::shape::{Charset, Dfa, Language, NumberRule, StateId, UNBOUNDED};
+
+use smallvec::SmallVec;
 
 use super::Canvas;
-use super::probe::{Probe, Prober};
+use super::probe::{Found, Probe, Prober};
 use crate::json::escape::Pending;
 use crate::json::number::Prefix;
 use crate::text::{FreeText, TextState, TextStep};
@@ -31,6 +33,8 @@ pub(crate) enum InteriorKey {
         /// The characters still needed, and still allowed.
         room: (u32, u32),
     },
+    /// A free string, with the closers of these tails.
+    Closable { is_plain: bool, tails: SmallVec<[u32; 8]> },
     /// A subtree is told by the address of its summary, which lives as long as the cache does.
     Number(usize, Box<(NumberRule, Prefix)>),
     Text(Arc<[String]>, TextState),
@@ -70,6 +74,15 @@ impl Tokens {
 }
 
 impl Interior {
+    /// Whether some content of `inside` closes the string.
+    #[inline]
+    pub(super) fn has_exits(&self, inside: &Inside) -> bool {
+        match &*self.exits {
+            [] => !inside.contents.is_empty(),
+            exits => exits.iter().any(|&word| word != 0),
+        }
+    }
+
     fn shared(tokens: Tokens, exits: Vec<u32>) -> (Shared, usize) {
         let (Tokens::Dense(numbers) | Tokens::Sparse(numbers)) = &tokens;
         let bytes = size_of::<Self>() + 4 * (numbers.len() + exits.len());
@@ -90,14 +103,24 @@ pub(super) struct StringPlace<'a> {
 impl StringPlace<'_> {
     #[inline]
     pub(super) fn interior(self) -> Shared {
+        if self.is_free() {
+            let build = || Interior::shared(self.walk(false), self.closing_contents(false)).0;
+            return self.inside.free[usize::from(self.is_plain)].get_or_init(build).clone();
+        }
         let room = self.room();
         self.vocabulary.0.cache.get_or_insert(self.key(room), || {
             let tokens = match room {
-                (0, UNBOUNDED) => self.walk(false),
+                (0, UNBOUNDED) => self.unlimited(),
                 _ => self.shortened(room).unwrap_or_else(|| self.walk(true)),
             };
             Interior::shared(tokens, self.closing_contents(true))
         })
+    }
+
+    /// Whether any token that JSON allows in a string may come next.
+    #[inline]
+    pub(super) fn is_free(self) -> bool {
+        self.language.dfa().is_universal() && self.probe.pending == Pending::None && self.room() == (0, UNBOUNDED)
     }
 
     /// The characters still needed and still allowed, with differences that no token can feel
@@ -105,7 +128,7 @@ impl StringPlace<'_> {
     #[inline]
     fn room(self) -> (u32, u32) {
         let (min, max) = self.language.lengths();
-        let longest = u32::from(self.inside.stays.below(Trie::ROOT).depth) + 1;
+        let longest = self.longest_token();
         let needed = min.saturating_sub(self.probe.length);
         let allowed = if max == UNBOUNDED { max } else { max - self.probe.length };
         let is_roomy = allowed >= needed.max(longest).saturating_add(self.detour(needed));
@@ -136,18 +159,44 @@ impl StringPlace<'_> {
         std::ptr::eq(self.inside, &self.vocabulary.0.inside)
     }
 
+    fn prober(&self, counts: bool) -> Prober<'_> {
+        Prober { language: self.language, is_plain: self.is_plain, counts }
+    }
+
     fn walk(self, counts: bool) -> Tokens {
-        let mut prober = Prober::new(self.language, self.is_plain, counts);
-        if self.is_whole_vocabulary() {
-            let mut words = vec![0; mask::words_for(self.vocabulary.len())];
-            prober.stays(&self.inside.stays, self.probe, &mut |ids| {
-                mask::insert_all(&mut words, ids)
+        if !self.is_whole_vocabulary() {
+            let (trie, mut ids) = (&*self.inside.stays, Vec::new());
+            self.prober(counts).stays(trie, Trie::ROOT, self.probe, &mut |found| match found {
+                Found::Node(node) => ids.extend_from_slice(trie.ids_at(node)),
+                Found::Subtree(node) => ids.extend_from_slice(trie.ids_from(node)),
             });
-            return Tokens::from_words(words);
+            return Tokens::Sparse(ids.into());
         }
-        let mut found = Vec::new();
-        prober.stays(&self.inside.stays, self.probe, &mut |ids| found.extend_from_slice(ids));
-        Tokens::Sparse(found.into())
+        let mut words = vec![0; mask::words_for(self.vocabulary.len())];
+        for slice in &self.vocabulary.0.slices {
+            self.prober(counts).stays(&slice.trie, Trie::ROOT, self.probe, &mut |found| match found {
+                Found::Node(node) => mask::insert_all(&mut words, slice.trie.ids_at(node)),
+                Found::Subtree(node) => slice.add_subtree(node, &mut words),
+            });
+        }
+        Tokens::from_words(words)
+    }
+
+    /// The tokens that stay inside, whatever the length. Where no token can go wrong, as in most
+    /// states of an unanchored pattern, they are those of a free string.
+    fn unlimited(self) -> Tokens {
+        let dfa = self.language.dfa();
+        if dfa.is_universal() || dfa.lifespan(self.probe.state, Charset::Any) < self.longest_token() {
+            return self.walk(false);
+        }
+        let probe = Probe { state: Dfa::START, ..self.probe };
+        Self { language: Language::universal(), probe, ..self }.interior().tokens.clone()
+    }
+
+    /// A bound on the characters that one token adds.
+    #[inline]
+    fn longest_token(self) -> u32 {
+        u32::from(self.inside.stays.below(Trie::ROOT).depth) + 1
     }
 
     /// The interior under a length limit, made from the one without. Short tokens surely fit and
@@ -161,7 +210,7 @@ impl StringPlace<'_> {
             return None;
         }
         let unlimited = self.vocabulary.0.cache.get_or_insert(self.key((0, UNBOUNDED)), || {
-            Interior::shared(self.walk(false), self.closing_contents(false))
+            Interior::shared(self.unlimited(), self.closing_contents(false))
         });
         if allowed == UNBOUNDED {
             return Some(unlimited.tokens.clone());
@@ -176,7 +225,7 @@ impl StringPlace<'_> {
             if mask::count(&doubtful) > MOST_DOUBTFUL {
                 return None;
             }
-            let prober = Prober::new(self.language, self.is_plain, true);
+            let prober = self.prober(true);
             for token in mask::members(doubtful.into_iter()) {
                 let mut bytes = self.vocabulary.text(token)?.iter();
                 if bytes.try_fold(self.probe, |probe, &byte| prober.step(probe, byte)).is_some() {
@@ -191,12 +240,31 @@ impl StringPlace<'_> {
         let contents = self.inside.contents.len();
         let mut words = vec![0; mask::words_for(contents)];
         if self.probe.pending == Pending::None {
-            let prober = Prober::new(self.language, self.is_plain, counts);
+            let prober = self.prober(counts);
             let mut found = |ids: &[u32]| mask::insert_all(&mut words, ids);
             prober.ends(&self.inside.content_trie, Trie::ROOT, self.probe, &mut found);
         }
         if mask::count(&words) == contents { Vec::new() } else { words }
     }
+}
+
+/// The `free` interior of the whole vocabulary, and the closers of `tails`, which `add` adds. All
+/// schemas together have a few dozen sets of tails.
+#[inline]
+pub(super) fn with_closers(
+    vocabulary: &Vocabulary,
+    free: &Interior,
+    is_plain: bool,
+    tails: &[u32],
+    add: impl FnOnce(&mut [u32]),
+) -> Shared {
+    let key = InteriorKey::Closable { is_plain, tails: SmallVec::from_slice(tails) };
+    vocabulary.0.cache.get_or_insert(key, || {
+        let mut words = vec![0; mask::words_for(vocabulary.len())];
+        free.tokens.paint(&mut Canvas::over(&mut words));
+        add(&mut words);
+        Interior::shared(Tokens::Dense(words.into()), Vec::new())
+    })
 }
 
 /// The ids below a node of digits that a number goes on with, as `search` finds them.

@@ -7,6 +7,7 @@
 
 mod between;
 mod interior;
+mod listed;
 mod probe;
 mod string;
 
@@ -19,11 +20,8 @@ use crate::grammar::Node;
 use crate::json::escape::Pending;
 use crate::json::{Json, Phase};
 use crate::state::{Position, State, Thread};
-use crate::vocabulary::trie::{AsciiSet, NodeId, Trie, ascii_set};
+use crate::vocabulary::trie::{CLOSING_BRACKET, Marks, NodeId, QUOTE, Trie, mark};
 use crate::{Grammar, TokenId, Vocabulary, mask};
-
-const QUOTE: AsciiSet = ascii_set(b"\"");
-const CLOSING_BRACKETS: AsciiSet = ascii_set(b"]}");
 
 /// A set that is being written, and is cleared only when it has to be: a dense interior
 /// overwrites it anyway.
@@ -49,7 +47,7 @@ impl<'a> Canvas<'a> {
     fn add_words(&mut self, words: &[u32]) {
         match std::mem::take(&mut self.is_stale) {
             true => self.words.copy_from_slice(words),
-            false => self.words.iter_mut().zip(words).for_each(|(word, more)| *word |= more),
+            false => mask::union(self.words, words),
         }
     }
 
@@ -166,14 +164,14 @@ fn walk(
     }
 }
 
-fn bytes_from(trie: &Trie, byte: u8, node: NodeId) -> AsciiSet {
-    trie.below(node).ascii | AsciiSet::unbounded_shl(1, byte.into())
+fn bytes_from(trie: &Trie, byte: u8, node: NodeId) -> Marks {
+    trie.below(node).marks | mark(byte)
 }
 
 /// A token gets out of a string only by a quote, and out of a container only by a bracket.
-fn may_leave_value(state: &State, bytes: AsciiSet) -> bool {
+fn may_leave_value(state: &State, bytes: Marks) -> bool {
     let [Thread { position: Position::Json(json), .. }] = &*state.threads else { return true };
-    (json.frame.is_none() || bytes & CLOSING_BRACKETS != 0)
+    (json.frame.is_none() || bytes & CLOSING_BRACKET != 0)
         && (!matches!(json.phase, Phase::String(_)) || bytes & QUOTE != 0)
 }
 
@@ -190,7 +188,7 @@ impl Painter<'_> {
 
     /// Adds the tokens below `node` that `json` allows, by trying them. With `needed` bytes, only
     /// those that have one before the string ends are sure to be found.
-    fn try_all(&self, node: NodeId, json: &Json, needed: Option<AsciiSet>, words: &mut [u32]) {
+    fn try_all(&self, node: NodeId, json: &Json, needed: Option<Marks>, words: &mut [u32]) {
         let trie = &*self.vocabulary.0.trie;
         for (byte, child) in trie.children(node) {
             if needed.is_none_or(|needed| bytes_from(trie, byte, child) & needed != 0)

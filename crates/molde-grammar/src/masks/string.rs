@@ -6,16 +6,16 @@
 
 use std::sync::Arc;
 
-use molde_schema::shape::{PLENTY, StateId, UNBOUNDED};
+use molde_schema::shape::{PLENTY, StateId};
 use smallvec::{SmallVec, smallvec};
 
-use super::interior::{Interior, Shared, StringPlace};
+use super::interior::{self, Interior, Shared, StringPlace};
 use super::probe::Probe;
-use super::{Canvas, Painter, QUOTE};
-use crate::json::string::{Fed, Scope, Source, StringLexeme};
+use super::{Canvas, Painter, QUOTE, listed};
+use crate::json::string::{Cursor, Fed, Scope, Source, StringLexeme};
 use crate::json::{Frame, Json};
 use crate::mask;
-use crate::vocabulary::inside::Inside;
+use crate::vocabulary::inside::{Content, Inside};
 use crate::vocabulary::trie::{NodeId, Trie};
 
 /// A bitset over the tails of an [`Inside`].
@@ -27,7 +27,18 @@ type Contents = SmallVec<[u32; 8]>;
 /// The tails that could follow a fresh string at the last step. They stay the same for as long as
 /// the string lasts, and often for the next one.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Memo(Option<(Arc<Frame>, Source, Tails)>);
+pub(crate) struct Memo(Option<(Arc<Frame>, Sources, Tails)>);
+
+type Sources = SmallVec<[Source; 2]>;
+
+/// Languages that stand at the same place, and so share an interior.
+struct Group {
+    interior: Shared,
+    /// Those that are closed with a stand-in.
+    fresh: Sources,
+    /// Whether the interior is that of a free string, and if so, of one with plain spelling.
+    free: Option<bool>,
+}
 
 impl Painter<'_> {
     /// Adds the ids of `inside` that `json` allows. It stands in `lexeme`, between two characters.
@@ -42,60 +53,81 @@ impl Painter<'_> {
         let scope = json.scope(self.schema);
         let is_remembered = lexeme.is_key || scope.frame.is_some_and(Frame::keeps_values);
         let mut known = known_contents(inside, json, lexeme, scope);
-        let mut fresh: SmallVec<[(Source, Shared); 2]> = SmallVec::new();
-        let mut is_anything = false;
-        for (source, state) in lexeme.languages() {
-            let interior = self.place(inside, lexeme, scope, source, state).interior();
-            interior.tokens.paint(canvas);
-            let language = scope.language(source);
-            is_anything |= language.dfa().is_universal() && language.lengths().1 == UNBOUNDED;
-            // With few strings to choose from, it matters which one is used up.
-            let is_choosy = |frame: &Frame| frame.tells_fresh_values_apart(self.schema);
-            if is_remembered && (language.count() < PLENTY || scope.frame.is_some_and(is_choosy)) {
-                known.extend(
-                    (0..inside.contents.len() as u32).filter(|&content| closes(&interior, content)),
-                );
-            } else if interior.exits.is_empty() || interior.exits.iter().any(|&word| word != 0) {
-                fresh.push((source, interior));
+        let groups = self.groups(inside, lexeme, scope, is_remembered, &mut known);
+        if known.len() > 1 {
+            known.sort_unstable();
+            known.dedup();
+        }
+
+        for Group { interior, fresh, free } in &groups {
+            let can_close = !fresh.is_empty() && interior.has_exits(inside);
+            let tails = can_close.then(|| self.tails_after_fresh(inside, json, fresh, memo.as_deref_mut()));
+            match (tails, free) {
+                // The commonest step of all, inside a plain string value, is a single copy.
+                (Some(tails), &Some(is_plain)) if canvas.is_stale && known.is_empty() => {
+                    let closers = |words: &mut [u32]| add_fresh_closers(inside, &tails, interior, &[], words);
+                    interior::with_closers(self.vocabulary, interior, is_plain, &tails, closers).tokens.paint(canvas);
+                }
+                (tails, _) => {
+                    interior.tokens.paint(canvas);
+                    tails.inspect(|tails| add_fresh_closers(inside, tails, interior, &known, canvas.words()));
+                }
             }
         }
         let words = canvas.words();
-        if !is_anything {
-            self.listed(&inside.stays, lexeme, scope, words);
+        if groups.iter().all(|group| group.free.is_none()) || !lexeme.is_endless(scope) {
+            listed::add(&inside.stays, lexeme, scope, words);
             drop_shadowed(&inside.stays, Trie::ROOT, lexeme, scope, words);
-        }
-        if inside.contents.is_empty() {
-            return;
-        }
-
-        known.sort_unstable();
-        known.dedup();
-        for (source, interior) in &fresh {
-            let tails = self.tails_after_fresh(inside, json, *source, memo.as_deref_mut());
-            add_fresh_closers(inside, &tails, interior, &known, words);
         }
         for content in known.iter().map(|&content| &inside.contents[content as usize]) {
             let closed = match &*content.spelled {
                 [] => json.close_string(self.schema),
-                spelled => {
-                    self.after(json, spelled).and_then(|json| json.close_string(self.schema))
-                }
+                spelled => self.after(json, spelled).and_then(|json| json.close_string(self.schema)),
             };
             if let Some(tails) = closed.map(|closed| self.tails(inside, &closed)) {
-                let allowed = content.closers.iter().filter(|(_, tail)| mask::has(&tails, *tail));
-                allowed.for_each(|&(closer, _)| mask::insert(words, closer));
+                add_closers_of(content, inside, &tails, words);
             }
         }
-        if is_remembered && !fresh.is_empty() {
-            for tangle in inside.tangles.iter().filter(|tangle| tangle.closes_key == lexeme.is_key)
-            {
-                if self.after(json, &tangle.bytes).is_some() {
-                    mask::insert(words, tangle.id);
-                } else {
-                    mask::remove(words, tangle.id);
+        if is_remembered && groups.iter().any(|group| !group.fresh.is_empty()) {
+            for tangle in &inside.tangles[usize::from(lexeme.is_key)] {
+                match self.after(json, &tangle.bytes) {
+                    Some(_) => mask::insert(words, tangle.id),
+                    None => mask::remove(words, tangle.id),
                 }
             }
         }
+    }
+
+    /// The lexeme's languages by interior. Where no stand-in will do, a language's closing
+    /// contents are added to `known`.
+    #[inline]
+    fn groups(
+        &self,
+        inside: &Inside,
+        lexeme: &StringLexeme,
+        scope: Scope,
+        is_remembered: bool,
+        known: &mut Contents,
+    ) -> SmallVec<[Group; 1]> {
+        let is_choosy = is_remembered && scope.frame.is_some_and(|frame| frame.tells_fresh_values_apart(self.schema));
+        let mut groups = SmallVec::<[Group; 1]>::new();
+        for (source, state) in lexeme.languages() {
+            let place = self.place(inside, lexeme, scope, source, state);
+            let interior = place.interior();
+            let index = groups.iter().position(|group| Arc::ptr_eq(&group.interior, &interior));
+            let index = index.unwrap_or_else(|| {
+                groups.push(Group { interior, fresh: Sources::new(), free: place.is_free().then_some(place.is_plain) });
+                groups.len() - 1
+            });
+            let Group { interior, fresh, .. } = &mut groups[index];
+            // With few strings to choose from, it matters which one is used up.
+            if is_choosy || is_remembered && place.language.count() < PLENTY {
+                known.extend((0..inside.contents.len() as u32).filter(|&content| closes(interior, content)));
+            } else {
+                fresh.push(source);
+            }
+        }
+        groups
     }
 
     /// Adds the tokens that `json` allows halfway through a character. That is rare, so whatever
@@ -141,96 +173,27 @@ impl Painter<'_> {
         tails
     }
 
-    fn tails_after_fresh(
-        &self,
-        inside: &Inside,
-        json: &Json,
-        source: Source,
-        memo: Option<&mut Memo>,
-    ) -> Tails {
-        let judge = || match json.close_fresh_string(self.schema, source) {
+    fn tails_after_fresh(&self, inside: &Inside, json: &Json, sources: &Sources, memo: Option<&mut Memo>) -> Tails {
+        let judge = || match json.close_fresh_string(self.schema, sources) {
             Some(closed) => self.tails(inside, &closed),
             None => smallvec![0; mask::words_for(inside.tails.len())],
         };
         let (Some(Memo(memo)), Some(frame)) = (memo, &json.frame) else { return judge() };
-        match memo {
-            Some((known, owner, tails)) if Arc::ptr_eq(known, frame) && *owner == source => {
-                tails.clone()
-            }
-            _ => memo.insert((frame.clone(), source, judge())).2.clone(),
-        }
-    }
-
-    /// Adds the ids that spell the start of what is left of some listed word.
-    fn listed(&self, trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut [u32]) {
-        for (owner, range) in lexeme.lists() {
-            let list = scope.words(owner);
-            // The nodes along the previous word, which the next one starts from.
-            let mut path: SmallVec<[NodeId; 32]> = smallvec![Trie::ROOT];
-            let mut previous: Option<&[u8]> = None;
-            for word in range.filter(|&word| lexeme.permits(scope, owner, word)) {
-                let rest = &list.get(word)[lexeme.text.len()..];
-                let shared =
-                    previous.map_or(0, |p| p.iter().zip(rest).take_while(|(a, b)| a == b).count());
-                let mut is_new = previous.replace(rest).is_none();
-                if shared >= path.len() {
-                    continue;
-                }
-                path.truncate(shared + 1);
-                for depth in shared..=rest.len() {
-                    let node = path[depth];
-                    if std::mem::replace(&mut is_new, true) {
-                        mask::insert_all(words, trie.ids_at(node));
-                        self.escapes(trie, node, &rest[..depth], lexeme, scope, words);
-                    }
-                    let raw = rest.get(depth).filter(|byte| !matches!(byte, ..0x20 | b'"' | b'\\'));
-                    let Some(child) = raw.and_then(|&byte| trie.child(node, byte)) else { break };
-                    path.push(child);
-                }
-            }
-        }
-    }
-
-    /// Adds the ids that go on with an escape from `node`, which `spelled` leads to.
-    fn escapes(
-        &self,
-        trie: &Trie,
-        node: NodeId,
-        spelled: &[u8],
-        lexeme: &StringLexeme,
-        scope: Scope,
-        words: &mut [u32],
-    ) {
-        fn visit(
-            trie: &Trie,
-            node: NodeId,
-            lexeme: &StringLexeme,
-            scope: Scope,
-            words: &mut [u32],
-        ) {
-            mask::insert_all(words, trie.ids_at(node));
-            for (byte, child) in
-                trie.children(node).filter(|(byte, _)| lexeme.pending.feed(*byte).is_some())
-            {
-                if let Some(next) = fed(lexeme, scope, &[byte]) {
-                    visit(trie, child, &next, scope, words);
-                }
-            }
-        }
-        if trie.below(node).ascii >> b'\\' & 1 == 1
-            && let Some(child) = trie.child(node, b'\\')
-            && let Some(next) =
-                fed(lexeme, scope, spelled).and_then(|next| fed(&next, scope, b"\\"))
-        {
-            visit(trie, child, &next, scope, words);
-        }
+        let is_current = |(known, of, _): &(_, Sources, _)| Arc::ptr_eq(known, frame) && of == sources;
+        memo.take_if(|memo| !is_current(memo));
+        let (.., tails) = memo.get_or_insert_with(|| (frame.clone(), Sources::from_slice(sources), judge()));
+        Tails::from_slice(tails)
     }
 }
 
-/// The lexeme after `bytes`, if they keep it open.
-fn fed(lexeme: &StringLexeme, scope: Scope, bytes: &[u8]) -> Option<StringLexeme> {
-    let mut next = lexeme.clone();
-    bytes.iter().all(|&byte| matches!(next.feed(scope, byte), Some(Fed::Inside))).then_some(next)
+fn add_closers_of(content: &Content, inside: &Inside, tails: &[u32], words: &mut [u32]) {
+    // Only the empty content has many closers, and few tails are allowed at any one place.
+    if content.spelled.is_empty() {
+        mask::for_each(tails, |tail| mask::insert_all(words, inside.tails[tail as usize].bare_closers()));
+    } else {
+        let allowed = content.closers.iter().filter(|(_, tail)| mask::has(tails, *tail));
+        allowed.for_each(|&(closer, _)| mask::insert(words, closer));
+    }
 }
 
 fn closes(interior: &Interior, content: u32) -> bool {
@@ -244,31 +207,34 @@ fn add_fresh_closers(
     known: &[u32],
     words: &mut [u32],
 ) {
-    let tails = mask::members(tails.iter().copied()).map(|tail| &inside.tails[tail as usize]);
+    let tail_at = |tail: u32| &inside.tails[tail as usize];
     if interior.exits.is_empty() && known.is_empty() {
-        return tails.for_each(|tail| mask::insert_all(words, &tail.closers));
+        return mask::for_each(tails, |tail| mask::insert_all(words, &tail_at(tail).closers));
     }
     let mut contents: SmallVec<[u32; 32]> = match &*interior.exits {
         [] => smallvec![u32::MAX; mask::words_for(inside.contents.len())],
         exits => SmallVec::from_slice(exits),
     };
     known.iter().for_each(|&content| mask::remove(&mut contents, content));
-    for tail in tails {
-        for (&closer, &content) in tail.closers.iter().zip(&tail.contents) {
-            words[closer as usize / 32] |=
-                u32::from(mask::has(&contents, content)) << (closer % 32);
+    mask::for_each(tails, |tail| {
+        for (&closer, &content) in tail_at(tail).closers.iter().zip(&tail_at(tail).contents) {
+            words[closer as usize / 32] |= u32::from(mask::has(&contents, content)) << (closer % 32);
         }
-    }
+    });
 }
 
 /// The contents that complete the text to a string that the lexeme treats specially.
 fn known_contents(inside: &Inside, json: &Json, lexeme: &StringLexeme, scope: Scope) -> Contents {
     let mut known = Contents::new();
-    let mut lists: SmallVec<[_; 2]> = lexeme.lists().map(|(owner, _)| scope.words(owner)).collect();
-    lists.extend(lexeme.languages().map(|(source, _)| scope.exceptions(source)));
-    lists.dedup_by(|a, b| std::ptr::eq(*a, *b));
-    for list in lists.into_iter().filter(|list| !list.is_empty()) {
-        intersect(inside, &lexeme.text, |text| list.at_or_after(text), &mut known);
+    let mut previous = None;
+    for cursor in &lexeme.cursors {
+        let list = match *cursor {
+            Cursor::Words { owner, .. } => scope.words(owner),
+            Cursor::Language { source, .. } => scope.exceptions(source),
+        };
+        if !list.is_empty() && previous.replace(list).is_none_or(|previous| !std::ptr::eq(previous, list)) {
+            intersect(inside, &lexeme.text, |text| list.at_or_after(text), &mut known);
+        }
     }
     let compared = Some(&json.compared).filter(|_| scope.frame.is_some_and(Frame::keeps_values));
     for set in compared.into_iter().chain([&lexeme.forbidden]).filter(|set| !set.is_empty()) {
@@ -290,16 +256,22 @@ fn intersect<'s>(
     while let Some(content) = inside.contents.get(index) {
         whole.truncate(text.len());
         whole.extend_from_slice(&content.decoded);
-        let Some(rest) = at_or_after(&whole).and_then(|member| member.strip_prefix(text)) else {
+        let Some(rest) = at_or_after(&whole).and_then(|member| strip_prefix(member, text)) else {
             break;
         };
-        if *rest == *content.decoded {
+        if rest.iter().eq(&content.decoded) {
             found.push(index as u32);
             index += 1;
         } else {
-            index += inside.contents[index..].partition_point(|content| *content.decoded < *rest);
+            index = inside.first_content_from(rest);
         }
     }
+}
+
+/// For short texts, this is quicker than the call to `memcmp` that the standard one makes.
+#[inline]
+fn strip_prefix<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
+    text.split_at_checked(prefix.len()).filter(|(start, _)| start.iter().eq(prefix)).map(|(_, rest)| rest)
 }
 
 /// Takes out the ids after which only strings that are ruled out would be left.

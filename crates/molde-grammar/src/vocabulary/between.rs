@@ -73,14 +73,12 @@ pub(super) fn skeleton(bytes: &[u8], spacing: Spacing) -> Option<(Vec<u8>, &[u8]
     let is_lexeme = |byte: u8| {
         matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.') || b"truefalsnE".contains(&byte)
     };
-    let end = bytes.iter().position(|&byte| byte == b'"').map_or(bytes.len(), |quote| quote + 1);
-    let (head, rest) = bytes.split_at(end);
-    if !head
-        .iter()
-        .all(|&byte| is_lexeme(byte) || is_whitespace(byte) || b"{}[]:,\"".contains(&byte))
-    {
-        return None;
-    }
+    let is_structural = |byte: u8| is_lexeme(byte) || is_whitespace(byte) || b"{}[]:,".contains(&byte);
+    let (head, rest) = match bytes.iter().position(|&byte| !is_structural(byte)) {
+        Some(quote) if bytes[quote] == b'"' => bytes.split_at(quote + 1),
+        Some(_) => return None,
+        None => (bytes, &[][..]),
+    };
     let mut skeleton = Vec::new();
     let mut runs = head.chunk_by(|&a, &b| is_whitespace(a) == is_whitespace(b)).peekable();
     while let Some(run) = runs.next() {

@@ -12,6 +12,7 @@ use super::between::{Between, Spacing, skeleton};
 use super::trie::Trie;
 use crate::json::escape::{Pending, Unit};
 use crate::json::is_whitespace;
+use crate::masks::Shared;
 
 #[derive(Debug)]
 pub(crate) struct Content {
@@ -27,6 +28,14 @@ pub(crate) struct Tail {
     /// The closers with this tail, and beside them their contents.
     pub(crate) closers: Vec<u32>,
     pub(crate) contents: Vec<u32>,
+    /// So many of them, the first, have no content.
+    bare: usize,
+}
+
+impl Tail {
+    pub(crate) fn bare_closers(&self) -> &[u32] {
+        &self.closers[..self.bare]
+    }
 }
 
 /// A closer that goes on into another string, which might repeat the one that it closes.
@@ -34,7 +43,6 @@ pub(crate) struct Tail {
 pub(crate) struct Tangle {
     pub(crate) id: u32,
     pub(crate) bytes: Box<[u8]>,
-    pub(crate) closes_key: bool,
 }
 
 #[derive(Debug)]
@@ -48,7 +56,11 @@ pub(crate) struct Inside {
     /// The contents as they are spelled, with their indices as ids.
     pub(crate) content_trie: Trie,
     pub(crate) tails: Vec<Tail>,
-    pub(crate) tangles: Vec<Tangle>,
+    /// Those that close a value, and those that close a key.
+    pub(crate) tangles: [Vec<Tangle>; 2],
+    /// The interiors of a free string under any and under plain spelling, kept out of the cache's
+    /// lock because most steps need one.
+    pub(crate) free: [OnceLock<Shared>; 2],
     /// The tails with their indices as ids, under exact and under loose spacing.
     after: [OnceLock<Between>; 2],
 }
@@ -67,10 +79,10 @@ impl Inside {
         tails.dedup();
         let mut tails: Vec<_> = tails
             .into_iter()
-            .map(|tail| Tail { bytes: tail.into(), closers: Vec::new(), contents: Vec::new() })
+            .map(|tail| Tail { bytes: tail.into(), closers: Vec::new(), contents: Vec::new(), bare: 0 })
             .collect();
 
-        let (mut contents, mut tangles) = (Vec::<Content>::new(), Vec::new());
+        let (mut contents, mut tangles) = (Vec::<Content>::new(), [Vec::new(), Vec::new()]);
         for ((decoded, spelled, tail), bytes, id) in closers {
             if contents.last().is_none_or(|last| *last.spelled != *spelled) {
                 contents.push(Content {
@@ -85,12 +97,10 @@ impl Inside {
             tails[index].closers.push(id);
             tails[index].contents.push(content as u32);
             if is_tangled(tail) {
-                tangles.push(Tangle {
-                    id,
-                    bytes: bytes.into(),
-                    closes_key: first_sign(tail) == Some(b':'),
-                });
+                let closes_key = first_sign(tail) == Some(b':');
+                tangles[usize::from(closes_key)].push(Tangle { id, bytes: bytes.into() });
             }
+            tails[index].bare += usize::from(spelled.is_empty());
         }
         Self {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
@@ -99,8 +109,16 @@ impl Inside {
             contents,
             tails,
             tangles,
+            free: Default::default(),
             after: Default::default(),
         }
+    }
+
+    /// The index of the first content that is not below `text`.
+    #[inline]
+    pub(crate) fn first_content_from(&self, text: &[u8]) -> usize {
+        // Comparing byte by byte is quicker than a call, for texts that differ at once.
+        self.contents.partition_point(|content| content.decoded.iter().lt(text))
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 pub(crate) mod between;
 mod cache;
 pub(crate) mod inside;
+mod slices;
 pub(crate) mod trie;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 use self::between::{Between, Spacing};
 use self::cache::Cache;
 use self::inside::Inside;
+use self::slices::Slice;
 use self::trie::Trie;
 use crate::masks::{InteriorKey, Shared};
 use crate::{mask, masks};
@@ -59,6 +61,7 @@ pub(crate) struct Index {
     starts: Vec<u32>,
     pub(crate) ends: Vec<TokenId>,
     pub(crate) trie: Arc<Trie>,
+    pub(crate) slices: Vec<Slice>,
     pub(crate) inside: Inside,
     /// One for each [`Spacing`].
     between: [Between; 3],
@@ -111,8 +114,9 @@ impl Vocabulary {
     fn index(bytes: Vec<u8>, starts: Vec<u32>, ends: Vec<TokenId>, cache_bytes: usize) -> Self {
         let texts =
             starts.array_windows().map(|&[start, end]| &bytes[start as usize..end as usize]);
-        let entries: Vec<Entry> = texts.zip(0..).filter(|(text, _)| !text.is_empty()).collect();
-        let trie = Arc::new(Trie::new(entries.iter().copied()));
+        let entries = trie::sorted(texts.zip(0..).filter(|(text, _)| !text.is_empty()));
+        let trie = Arc::new(Trie::of_sorted(&entries));
+        let slices = Slice::cut(&entries, mask::words_for(starts.len() - 1));
         let inside = Inside::new(&entries, Some(trie.clone()));
         let structural: Vec<Entry> = entries
             .into_iter()
@@ -126,9 +130,7 @@ impl Vocabulary {
             bytes,
             starts,
             ends,
-            trie,
-            inside,
-            between,
+            trie, slices, inside, between,
             no_longer_than,
             characters,
             cache,

@@ -6,27 +6,57 @@
 
 use std::ops::Range;
 
+use molde_schema::shape::Charset;
+
+use super::Entry;
+
 pub(crate) type NodeId = u32;
 
-/// A set of ASCII bytes.
-pub(crate) type AsciiSet = u128;
+/// Which kinds of byte occur, one bit each.
+pub(crate) type Marks = u16;
 
-pub(crate) const fn ascii_set(bytes: &[u8]) -> AsciiSet {
-    match bytes {
-        [] => 0,
-        [first, rest @ ..] => 1 << *first | ascii_set(rest),
+pub(crate) const DIGIT: Marks = 1;
+const LOWERCASE: Marks = 1 << 1;
+const UPPERCASE: Marks = 1 << 2;
+const SPACE: Marks = 1 << 3;
+pub(crate) const QUOTE: Marks = 1 << 4;
+pub(crate) const BACKSLASH: Marks = 1 << 5;
+pub(crate) const CLOSING_BRACKET: Marks = 1 << 6;
+const PUNCTUATION: Marks = 1 << 7;
+const BEYOND_ASCII: Marks = 1 << 8;
+/// A control byte, or a string that is not [regular](is_regular).
+const ODD: Marks = 1 << 9;
+
+#[inline]
+pub(crate) const fn mark(byte: u8) -> Marks {
+    match byte {
+        b'0'..=b'9' => DIGIT,
+        b'a'..=b'z' => LOWERCASE,
+        b'A'..=b'Z' => UPPERCASE,
+        b' ' => SPACE,
+        b'"' => QUOTE,
+        b'\\' => BACKSLASH,
+        b']' | b'}' => CLOSING_BRACKET,
+        ..0x20 => ODD,
+        0x80.. => BEYOND_ASCII,
+        _ => PUNCTUATION,
     }
+}
+
+/// Whether `bytes` are whole characters, with no space beyond ASCII.
+pub(super) fn is_regular(bytes: &[u8]) -> bool {
+    let is_visible = |c: char| c.is_ascii() || c.is_alphabetic() || Charset::Visible.contains(c);
+    bytes.is_ascii() || str::from_utf8(bytes).is_ok_and(|text| text.chars().all(is_visible))
 }
 
 /// What lies below a node, not counting the node's own byte.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Summary {
-    pub(crate) ascii: AsciiSet,
-    /// The length of the longest way down.
+    pub(crate) marks: Marks,
+    /// The length of the longest way down, in bytes.
     pub(crate) depth: u16,
-    pub(crate) has_non_ascii: bool,
-    /// Some string at or below the node, taken whole, is not the start of any UTF-8.
-    pub(crate) has_ill_formed: bool,
+    /// A kind that all the characters are of, if they stand for themselves in a JSON string.
+    pub(crate) charset: Option<Charset>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,70 +67,65 @@ struct Node {
     own_end: u32,
     end: u32,
     children: u16,
+    below: Summary,
 }
 
 #[derive(Debug)]
 pub(crate) struct Trie {
     nodes: Vec<Node>,
     bytes: Vec<u8>,
-    summaries: Vec<Summary>,
     ids: Vec<u32>,
+}
+
+/// Sorts entries by their bytes.
+pub(super) fn sorted<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Vec<Entry<'a>> {
+    // Comparing the first eight bytes as one number settles most pairs without a cache miss.
+    let head = |bytes: &[u8]| u64::from_be_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)));
+    let mut entries: Vec<_> = entries.map(|entry| (head(entry.0), entry)).collect();
+    entries.sort_unstable();
+    entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
 impl Trie {
     pub(crate) const ROOT: NodeId = 0;
 
     /// Several entries may have the same bytes.
-    pub(crate) fn new<'a>(entries: impl Iterator<Item = (&'a [u8], u32)>) -> Self {
-        // Comparing the first eight bytes as one number settles most pairs without a cache miss.
-        let head = |bytes: &[u8]| {
-            u64::from_be_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)))
-        };
-        let mut entries: Vec<_> = entries.map(|(bytes, id)| (head(bytes), bytes, id)).collect();
-        entries.sort_unstable();
-        let (keys, ids): (Vec<_>, _) =
-            entries.into_iter().map(|(_, bytes, id)| (bytes, id)).unzip();
-        let mut trie = Self {
-            nodes: vec![Node::default()],
-            bytes: vec![0],
-            summaries: vec![Summary::default()],
-            ids,
-        };
-        trie.build(Self::ROOT, &keys, 0..keys.len(), 0);
+    pub(super) fn new<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Self {
+        Self::of_sorted(&sorted(entries))
+    }
+
+    pub(super) fn of_sorted(entries: &[Entry]) -> Self {
+        let mut nodes = Vec::with_capacity(3 * entries.len());
+        nodes.push(Node::default());
+        let mut trie = Self { nodes, bytes: vec![0], ids: entries.iter().map(|(_, id)| *id).collect() };
+        trie.build(Self::ROOT, entries, 0..entries.len(), 0);
         trie
     }
 
-    fn build(&mut self, node: NodeId, keys: &[&[u8]], range: Range<usize>, depth: usize) {
-        let own_end =
-            range.start + keys[range.clone()].iter().take_while(|key| key.len() == depth).count();
+    /// Builds the subtree at `node`, and gives [`ODD`] if the node's own string is.
+    fn build(&mut self, node: NodeId, entries: &[Entry], range: Range<usize>, depth: usize) -> Marks {
+        let own = entries[range.clone()].iter().take_while(|(key, _)| key.len() == depth).count();
         let first_child = self.nodes.len() as NodeId;
-        let mut start = own_end;
-        for group in keys[own_end..range.end].chunk_by(|a, b| a[depth] == b[depth]) {
+        let mut start = range.start + own;
+        for group in entries[start..range.end].chunk_by(|(a, _), (b, _)| a[depth] == b[depth]) {
             let end = start + group.len();
             self.nodes.push(Node { start: start as u32, end: end as u32, ..Node::default() });
-            self.bytes.push(group[0][depth]);
-            self.summaries.push(Summary::default());
+            self.bytes.push(group[0].0[depth]);
             start = end;
         }
         let children = (self.nodes.len() as NodeId - first_child) as u16;
-        let (start, end) = (range.start as u32, range.end as u32);
-        self.nodes[node as usize] =
-            Node { first_child, start, own_end: own_end as u32, end, children };
 
-        let is_ill_formed =
-            |key: &&[u8]| str::from_utf8(key).is_err_and(|error| error.error_len().is_some());
-        let has_ill_formed = keys[range.start..own_end].first().is_some_and(is_ill_formed);
-        let mut summary = Summary { has_ill_formed, ..Summary::default() };
+        let mut below = Summary::default();
         for child in first_child..first_child + NodeId::from(children) {
             let Node { start, end, .. } = self.nodes[child as usize];
-            self.build(child, keys, start as usize..end as usize, depth + 1);
-            let (byte, below) = (self.bytes[child as usize], self.summaries[child as usize]);
-            summary.ascii |= below.ascii | 1u128.unbounded_shl(byte.into());
-            summary.depth = summary.depth.max(below.depth + 1);
-            summary.has_non_ascii |= below.has_non_ascii || !byte.is_ascii();
-            summary.has_ill_formed |= below.has_ill_formed;
+            below.marks |= self.build(child, entries, start as usize..end as usize, depth + 1);
+            below.marks |= self.below(child).marks | mark(self.bytes[child as usize]);
+            below.depth = below.depth.max(self.below(child).depth + 1);
         }
-        self.summaries[node as usize] = summary;
+        below.charset = charset(below.marks);
+        let (start, own_end, end) = (range.start as u32, (range.start + own) as u32, range.end as u32);
+        self.nodes[node as usize] = Node { first_child, start, own_end, end, children, below };
+        if own == 0 || is_regular(entries[range.start].0) { 0 } else { ODD }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -140,7 +165,7 @@ impl Trie {
 
     #[inline]
     pub(crate) fn below(&self, node: NodeId) -> &Summary {
-        &self.summaries[node as usize]
+        &self.nodes[node as usize].below
     }
 
     #[inline]
@@ -148,4 +173,18 @@ impl Trie {
         let Node { first_child, children, .. } = self.nodes[node as usize];
         (first_child, &self.bytes[first_child as usize..][..children.into()])
     }
+}
+
+/// The narrowest kind of character that covers `marks`.
+fn charset(marks: Marks) -> Option<Charset> {
+    const VISIBLE_ASCII: Marks = DIGIT | LOWERCASE | UPPERCASE | CLOSING_BRACKET | PUNCTUATION;
+    let kinds = [
+        (DIGIT, Charset::Digits),
+        (LOWERCASE, Charset::Lowercase),
+        (LOWERCASE | UPPERCASE, Charset::Letters),
+        (VISIBLE_ASCII, Charset::VisibleAscii),
+        (VISIBLE_ASCII | BEYOND_ASCII, Charset::Visible),
+        (VISIBLE_ASCII | BEYOND_ASCII | SPACE, Charset::Text),
+    ];
+    kinds.into_iter().find(|(covered, _)| marks & !covered == 0).map(|(_, charset)| charset)
 }

@@ -47,6 +47,7 @@ impl Alphabet {
         alphabet
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.examples.len()
     }
@@ -68,6 +69,7 @@ impl Alphabet {
     }
 
     /// The runs that overlap `range`, cut to it, each with its class.
+    #[inline]
     pub(crate) fn runs(
         &self,
         range: RangeInclusive<u32>,
@@ -90,6 +92,7 @@ impl Alphabet {
         sizes
     }
 
+    #[inline]
     fn run_of(&self, code_point: u32) -> usize {
         self.starts.partition_point(|&start| u32::from(start) <= code_point) - 1
     }

@@ -1,16 +1,18 @@
 //! Regular languages over characters, closed under intersection and complement.
 
 mod alphabet;
+mod lifespan;
 mod table;
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub(crate) use self::alphabet::Alphabet;
+pub use self::lifespan::Charset;
 use self::table::NEVER;
 pub(crate) use self::table::Table;
 use crate::budget::Budget;
@@ -31,6 +33,7 @@ pub struct Dfa {
     is_endless: bool,
     is_printable_ascii: bool,
     fingerprint: u128,
+    lifespans: [OnceLock<Vec<u32>>; Charset::COUNT],
 }
 
 impl Dfa {
@@ -74,6 +77,7 @@ impl Dfa {
             farthest: shortest.iter().copied().max().unwrap_or(0),
             is_endless: rows().all(|row| row.iter().any(|&target| target != NEVER)),
             is_printable_ascii,
+ lifespans: Default::default(),
             fingerprint: fingerprint(&alphabet, &next, &shortest),
             alphabet,
             next,
@@ -130,25 +134,29 @@ impl Dfa {
     /// Whether every string is accepted.
     #[inline]
     pub fn is_universal(&self) -> bool {
-        self.next == [Self::START]
+        self.next.len() == 1 && self.next[0] == Self::START
     }
 
     /// Whether every state has infinitely many ways to finish.
+    #[inline]
     pub fn is_endless(&self) -> bool {
         self.is_endless
     }
 
     /// Whether accepted strings hold only the characters from space to `~`.
+    #[inline]
     pub fn is_printable_ascii(&self) -> bool {
         self.is_printable_ascii
     }
 
     /// Equal for automata with equal tables, within one process.
+    #[inline]
     pub fn fingerprint(&self) -> u128 {
         self.fingerprint
     }
 
     /// How many states there are. They are numbered from zero.
+    #[inline]
     pub fn states(&self) -> usize {
         self.shortest.len()
     }
@@ -161,6 +169,7 @@ impl Dfa {
     }
 
     /// The ways on from `state` by a code point in `range`, as runs with one target each.
+    #[inline]
     pub fn steps(
         &self,
         state: StateId,
@@ -193,6 +202,7 @@ impl Dfa {
     }
 
     /// The largest [`Self::shortest`] of any state.
+    #[inline]
     pub fn farthest(&self) -> u32 {
         self.farthest
     }
@@ -207,6 +217,7 @@ impl Dfa {
         self.next.len()
     }
 
+    #[inline]
     fn row(&self, state: StateId) -> &[StateId] {
         &self.next[state as usize * self.alphabet.len()..][..self.alphabet.len()]
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Alphabet;
 
@@ -32,27 +33,8 @@ impl Table {
 
     /// The fewest characters from each state to an accepting one, or [`NEVER`].
     pub(super) fn distances(&self) -> Vec<u32> {
-        let mut sources = vec![Vec::new(); self.accepting.len()];
-        for state in self.states() {
-            for &target in self.row(state) {
-                if sources[target as usize].last() != Some(&state) {
-                    sources[target as usize].push(state);
-                }
-            }
-        }
-        let mut distances: Vec<u32> =
-            self.accepting.iter().map(|&accepts| if accepts { 0 } else { NEVER }).collect();
-        let mut queue: VecDeque<u32> =
-            self.states().filter(|&state| self.accepting[state as usize]).collect();
-        while let Some(state) = queue.pop_front() {
-            for &source in &sources[state as usize] {
-                if distances[source as usize] == NEVER {
-                    distances[source as usize] = distances[state as usize] + 1;
-                    queue.push_back(source);
-                }
-            }
-        }
-        distances
+        let is_accepting = |state: u32| self.accepting[state as usize];
+        distances_to(self.accepting.len(), is_accepting, |state| self.row(state).iter().copied())
     }
 
     /// Numbers the states so that those with one number accept the same strings (Moore's
@@ -98,4 +80,35 @@ impl Table {
             .collect();
         Alphabet::new(alphabet.cuts(), |character| merged[alphabet.class(character)])
     }
+}
+
+/// The fewest steps from each state to one that `is_goal`, or [`NEVER`].
+pub(super) fn distances_to<Targets: Iterator<Item = u32>>(
+    states: usize,
+    is_goal: impl Fn(u32) -> bool,
+    targets: impl Fn(u32) -> Targets,
+) -> Vec<u32> {
+    let mut sources = vec![SmallVec::<[u32; 4]>::new(); states];
+    let (mut distances, mut queue) = (vec![NEVER; states], VecDeque::new());
+    for state in 0..states as u32 {
+        if is_goal(state) {
+            distances[state as usize] = 0;
+            queue.push_back(state);
+            continue;
+        }
+        for target in targets(state) {
+            if sources[target as usize].last() != Some(&state) {
+                sources[target as usize].push(state);
+            }
+        }
+    }
+    while let Some(state) = queue.pop_front() {
+        for &source in &sources[state as usize] {
+            if distances[source as usize] == NEVER {
+                distances[source as usize] = distances[state as usize] + 1;
+                queue.push_back(source);
+            }
+        }
+    }
+    distances
 }

@@ -175,6 +175,7 @@ impl ArrayRule {
     }
 
     /// Past this length, one index is like another.
+    #[inline]
     fn horizon(&self) -> u32 {
         self.min.max(self.slots.len() as u32 - 1)
     }

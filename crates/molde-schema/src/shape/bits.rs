@@ -45,8 +45,9 @@ impl Bits {
         })
     }
 
-    fn indices(&self) -> std::ops::RangeInclusive<usize> {
-        0..=self.high.as_ref().map_or(0, |high| high.len())
+    #[inline]
+    fn indices(&self) -> std::ops::Range<usize> {
+        0..1 + self.high.as_ref().map_or(0, |high| high.len())
     }
 
     #[inline]

@@ -24,7 +24,7 @@ pub use self::object::{Key, ObjectProgress, ObjectRule, Region};
 pub use self::size::Sizes;
 pub use self::string::{Language, Words};
 pub use crate::decimal::Decimal;
-pub use crate::dfa::{Dfa, StateId};
+pub use crate::dfa::{Charset, Dfa, StateId};
 
 /// A count of values that no output will use up. Counts saturate here.
 pub const PLENTY: u32 = 1 << 24;
@@ -40,6 +40,7 @@ impl ShapeId {
     /// The shape of the whole value.
     pub const ROOT: Self = Self(0);
 
+    #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
@@ -102,5 +103,5 @@ pub struct Variant {
     pub serves: Duties,
 }
 
-/// The variants of one slot. If one serves no duty, it comes first and contains all the others.
+/// The variants of one slot. The first contains all the others, unless the style has removed it.
 pub(crate) type Variants = SmallVec<[Variant; 2]>;

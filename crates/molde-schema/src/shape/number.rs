@@ -66,8 +66,23 @@ pub struct NumberRule {
 
 impl NumberRule {
     /// How the numbers may be written.
+    #[inline]
     pub fn form(&self) -> NumberForm {
         self.form
+    }
+
+    /// Whether every integer that is not negative is a member, and so is every negative one if
+    /// `is_negative`. Most rules are like that, and need no arithmetic.
+    #[inline]
+    pub fn has_all_integers(&self, is_negative: bool) -> bool {
+        let [Interval { low, high: Unbounded }] = &*self.intervals else { return false };
+        self.excluded.is_empty()
+            && self.step.as_ref().is_none_or(Decimal::is_one)
+            && match low {
+                Unbounded => true,
+                Included(low) => !is_negative && (low.is_zero() || low.is_negative()),
+                Excluded(_) => false,
+            }
     }
 
     /// A range that holds the [magnitude](Decimal::magnitude) of every member on one side of zero.
@@ -88,11 +103,22 @@ impl NumberRule {
         Some(least..=farthest.ends()[far].map_or(i32::MAX / 2, Decimal::magnitude))
     }
 
+    /// A scale past which `number × 10^scale` is never a member. More factors of ten soon stop
+    /// changing what a number is a multiple of.
+    pub fn last_scale(&self, number: &Decimal) -> Option<i32> {
+        let settles_at = |step: &Decimal| step.exponent() + 4 * (step.magnitude() - step.exponent());
+        let scale = self.step.iter().chain(&self.excluded).map(settles_at).max()? - number.exponent();
+        (!self.divides(&number.shifted(scale))).then_some(scale)
+    }
+
     /// Whether `number` is a member, however it is written.
     pub fn contains(&self, number: &Decimal) -> bool {
         self.intervals.binary_search_by(|interval| interval.compare(number)).is_ok()
-            && self.step.as_ref().is_none_or(|step| number.is_multiple_of(step))
-            && !self.is_excluded(number)
+            && self.divides(number)
+    }
+
+    fn divides(&self, number: &Decimal) -> bool {
+        self.step.as_ref().is_none_or(|step| number.is_multiple_of(step)) && !self.is_excluded(number)
     }
 
     /// The members in `low..=high` that are multiples of `10^grain`, ascending.

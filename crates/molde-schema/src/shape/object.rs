@@ -127,6 +127,15 @@ impl ObjectRule {
                 || self.values(&self.after_key(progress, key), key).next().is_some())
     }
 
+    /// True only if some key may come next, whichever keys the regions have had.
+    #[inline]
+    pub fn has_obvious_next_key(&self, progress: &ObjectProgress) -> bool {
+        let is_open = |region: &Region| region.keys.iter().any(Language::is_endless);
+        progress.needed.first().is_some()
+            || self.is_plain()
+                && (self.regions.iter().any(is_open) || !self.has_implications && self.unwritten(progress).next().is_some())
+    }
+
     /// The progress after a key that the rule allows.
     #[inline]
     pub fn after_key(&self, progress: &ObjectProgress, key: Key) -> ObjectProgress {

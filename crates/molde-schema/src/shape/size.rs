@@ -65,7 +65,7 @@ impl Sizes {
     }
 
     /// Ranks the variants for an array's next item: lower is better.
-    pub fn rank_item(
+    fn rank_item(
         &self,
         rule: &ArrayRule,
         progress: ArrayProgress,
@@ -77,7 +77,7 @@ impl Sizes {
     }
 
     /// Ranks the variants for the value after a key: lower is better.
-    pub fn rank_value(&self, progress: &ObjectProgress, variant: Variant) -> impl Ord + use<> {
+    fn rank_value(&self, progress: &ObjectProgress, variant: Variant) -> impl Ord + use<> {
         let open = (progress.open_duties() & !variant.serves).count_ones();
         (self.of(variant.shape) == UNBOUNDED, open, self.of(variant.shape))
     }

@@ -1,7 +1,7 @@
 //! Sets of strings: listed as [`Words`], or described as a [`Language`].
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::{Dfa, PLENTY, StateId, UNBOUNDED};
 use crate::budget::Budget;
@@ -45,23 +45,30 @@ impl Words {
     }
 
     /// The index of `word`.
+    #[inline]
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        let index = self.partition(self.indices(), |known| known < word);
+        let index = self.partition(self.indices(), |known| known.iter().lt(word));
         self.indices().contains(&index).then_some(index).filter(|&index| self.get(index) == word)
     }
 
     /// The least word that is not below `text`.
     #[inline]
     pub fn at_or_after(&self, text: &[u8]) -> Option<&[u8]> {
-        let index = self.partition(self.indices(), |word| word < text);
+        let index = self.partition(self.indices(), |word| word.iter().lt(text));
         self.indices().contains(&index).then(|| self.get(index))
     }
 
-    /// Of the words in `range`, which share their first `depth` bytes, those that go on with `byte`.
+    /// Of the words in `range`, which share their first `depth` bytes, those that go on with `bytes`.
     #[inline]
-    pub fn narrow(&self, range: Range<u32>, depth: usize, byte: u8) -> Range<u32> {
-        let start = self.partition(range.clone(), |word| word.get(depth) < Some(&byte));
-        start..self.partition(start..range.end, |word| word.get(depth) == Some(&byte))
+    pub fn narrow(&self, range: Range<u32>, depth: usize, bytes: &[u8]) -> Range<u32> {
+        let start = self.partition(range.clone(), |word| word[depth..].iter().lt(bytes));
+        start..self.run_end(start..range.end, depth, bytes)
+    }
+
+    /// The first word in `range` that does not have `bytes` at `depth`. Those that do come first.
+    #[inline]
+    pub fn run_end(&self, range: Range<u32>, depth: usize, bytes: &[u8]) -> u32 {
+        self.partition(range, |word| word[depth..].iter().take(bytes.len()).eq(bytes))
     }
 
     /// The first index in `range` whose word fails `is_before`.
@@ -135,6 +142,15 @@ impl Language {
         Ok((!is_empty).then_some(language))
     }
 
+    /// The language of all strings.
+    pub fn universal() -> &'static Self {
+        static UNIVERSAL: LazyLock<Language> = LazyLock::new(|| {
+            let (except, shortest_from, count) = Default::default();
+            Language { dfa: Dfa::universal(), min: 0, max: UNBOUNDED, except, shortest_from, detour: 0, count }
+        });
+        &UNIVERSAL
+    }
+
     /// The automaton.
     #[inline]
     pub fn dfa(&self) -> &Dfa {
@@ -196,6 +212,7 @@ impl Language {
     }
 
     /// The number of members, up to [`PLENTY`]. Very long members may go uncounted.
+    #[inline]
     pub fn count(&self) -> u32 {
         *self.count.get_or_init(|| {
             if self.is_endless() {

@@ -139,6 +139,10 @@ impl<'a> Solver<'_, 'a> {
         let mut goals: SmallVec<[_; 1]> = smallvec::smallvec![(base, 0)];
         for (duty, ways) in duties {
             for known in 0..goals.len() {
+                if self.always_serves(&goals[known].0, &ways)? {
+                    goals[known].1 |= duty;
+                    continue;
+                }
                 for &way in &ways {
                     let (mut goal, serves) = goals[known].clone();
                     goal.push(way);
@@ -153,6 +157,11 @@ impl<'a> Solver<'_, 'a> {
             .iter()
             .map(|(goal, serves)| Variant { shape: self.shape_for(goal), serves: *serves })
             .collect())
+    }
+
+    fn always_serves(&mut self, goal: &[Term], ways: &[Term]) -> Result<bool, Fault> {
+        let avoiding: Goal = goal.iter().copied().chain(ways.iter().map(|way| way.complement())).collect();
+        Ok(!ways.is_empty() && !self.may_have_value(&avoiding)?)
     }
 
     /// False only if no value satisfies `terms`. It serves to cut the search short, so a goal that

@@ -145,29 +145,49 @@ impl<'a> Sketch<'a> for ObjectSketch<'a> {
         self.entries.len() + self.clauses.len() + self.implications.len() + flaws
     }
 
-    /// "This schema fails" means that one of its many properties has a wrong value. Kept as one
-    /// duty, the failures of `n` schemas make one rule, where multiplied out they make `kⁿ`.
-    fn gather(&self, options: &mut Goal, solver: &Solver<'_, 'a>) -> Option<Self> {
-        let flaw = |term: Term| match solver.formula.resolve(term) {
-            (term, _) if !term.is_negated() => None,
-            (term, Expr::Object(ObjectAtom::Member { name, value })) => {
-                Some(Flaw::Named(name, term.part(*value)))
-            }
-            (term, Expr::Object(ObjectAtom::Members { keys, value })) => {
-                Some(Flaw::Selected(clause(term, keys, *value)))
-            }
+    /// "This schema fails" means that a required member is missing, or that one of many has a wrong
+    /// value. Multiplied out, the failures of `n` schemas would make `kⁿ` rules, so:
+    ///
+    /// - On a name that is required there or constrained here, such as a tag, the cases are made
+    ///   exclusive. Once the tag is right for one schema, all the others have failed.
+    /// - The other wrong values together become one duty.
+    fn gather(&mut self, options: &mut Goal, solver: &Solver<'_, 'a>) -> Vec<Self> {
+        let failed_atom = |term: Term| match solver.formula.resolve(term) {
+            (term, Expr::Object(atom)) if term.is_negated() => Some((term, atom)),
             _ => None,
         };
+        let missing = |option| match failed_atom(option)? {
+            (_, ObjectAtom::Has(name)) => Some(*name),
+            _ => None,
+        };
+        let flaw = |option| match failed_atom(option)? {
+            (term, ObjectAtom::Member { name, value }) => Some(Flaw::Named(name, term.part(*value))),
+            (term, ObjectAtom::Members { keys, value }) => Some(Flaw::Selected(clause(term, keys, *value))),
+            _ => None,
+        };
+
+        let mut cases = Vec::new();
+        for wrong in options.clone() {
+            let Some(Flaw::Named(name, value)) = flaw(wrong) else { continue };
+            let absent = options.iter().copied().find(|&option| missing(option) == Some(name));
+            let is_constrained = self.index_of.get(name).is_some_and(|&at| !self.entries[at].terms.is_empty());
+            if absent.is_some() || is_constrained {
+                options.retain(|option| *option != wrong && Some(*option) != absent);
+                let mut case = self.clone();
+                case.constrain(name, value);
+                self.constrain(name, !value);
+                if absent.is_some() { &mut *self } else { &mut case }.require(name);
+                cases.push(case);
+            }
+        }
         let flaws: Vec<_> = options.iter().copied().filter_map(flaw).collect();
-        if flaws.len() < 2 || self.duties.len() >= COMFORTABLE_DUTIES {
-            return None;
+        if flaws.len() > 1 && self.duties.len() < COMFORTABLE_DUTIES {
+            options.retain(|option| flaw(*option).is_none());
+            let mut case = self.clone();
+            case.duties.push(flaws);
+            cases.push(case);
         }
-        options.retain(|option| flaw(*option).is_none());
-        let mut gathered = self.clone();
-        if !gathered.duties.contains(&flaws) {
-            gathered.duties.push(flaws);
-        }
-        Some(gathered)
+        cases
     }
 }
 

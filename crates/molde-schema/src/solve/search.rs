@@ -13,7 +13,7 @@ use crate::error::Fault;
 use crate::formula::{Expr, Kinds, Term};
 
 /// How many branches a test for emptiness tries before it answers "maybe".
-const BRANCHES_PER_TEST: usize = 200;
+const BRANCHES_PER_TEST: usize = 64;
 
 /// A conjunction of atoms about one kind of value.
 pub(super) trait Sketch<'a>: Clone + Default + Eq + Hash {
@@ -28,9 +28,10 @@ pub(super) trait Sketch<'a>: Clone + Default + Eq + Hash {
     /// What a copy costs, in steps of work.
     fn weight(&self) -> usize;
 
-    /// Takes from a choice the `options` that one sketch can hold together, and gives that sketch.
-    fn gather(&self, _options: &mut Goal, _solver: &Solver<'_, 'a>) -> Option<Self> {
-        None
+    /// Takes from a choice the `options` that fewer sketches can stand for, and gives those.
+    /// `self` is narrowed to what they leave for the other options.
+    fn gather(&mut self, _options: &mut Goal, _solver: &Solver<'_, 'a>) -> Vec<Self> {
+        Vec::new()
     }
 }
 
@@ -112,11 +113,16 @@ impl<'a> Solver<'_, 'a> {
     ) -> Result<(), Fault> {
         let mut options = Goal::new();
         self.collect_options(choice, S::KIND, &mut options)?;
-        if let Some(sketch) = branch.sketch.gather(&mut options, self) {
-            stack.push(Branch { sketch, choices: branch.choices.clone() });
-        }
+        let weight = branch.sketch.weight();
+        self.budget.spend(options.len() * (1 + weight / 4))?;
+        let mut rest = branch.sketch.clone();
+        let gathered = rest.gather(&mut options, self);
         for &option in options.iter().rev() {
-            stack.extend(self.branch(branch.sketch.clone(), branch.choices.clone(), &[option])?);
+            stack.extend(self.branch(rest.clone(), branch.choices.clone(), &[option])?);
+        }
+        for sketch in gathered.into_iter().rev() {
+            self.budget.spend(weight)?;
+            stack.push(Branch { sketch, choices: branch.choices.clone() });
         }
         Ok(())
     }

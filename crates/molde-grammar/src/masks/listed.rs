@@ -1,0 +1,90 @@
+//! Finds the byte strings of a trie that spell the start of what is left of a listed word.
+//!
+//! The sorted words are a trie too, so this walks two tries side by side.
+
+use std::ops::Range;
+
+use crate::json::escape::{Pending, Unit};
+use crate::json::string::{Owner, Scope, StringLexeme};
+use crate::mask;
+use crate::utf8::first_character;
+use crate::vocabulary::trie::{BACKSLASH, NodeId, Trie};
+
+pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut [u32]) {
+    for (owner, range) in lexeme.lists() {
+        let is_plain = scope.is_plain(owner, None);
+        Walk { trie, lexeme, scope, owner, is_plain, words }.follow(Trie::ROOT, range, lexeme.text.len());
+    }
+}
+
+struct Walk<'a> {
+    trie: &'a Trie,
+    lexeme: &'a StringLexeme,
+    scope: Scope<'a>,
+    owner: Owner,
+    is_plain: bool,
+    words: &'a mut [u32],
+}
+
+impl Walk<'_> {
+    /// `node` spells the words in `range` up to byte `depth`. The first of them is permitted.
+    fn follow(&mut self, node: NodeId, mut range: Range<u32>, depth: usize) {
+        let (trie, list) = (self.trie, self.scope.words(self.owner));
+        mask::insert_all(self.words, trie.ids_at(node));
+        if trie.below(node).depth == 0 {
+            return;
+        }
+        let backslash = (trie.below(node).marks & BACKSLASH != 0).then(|| trie.child(node, b'\\')).flatten();
+        let mut first = range.next();
+        while let Some(word) = first {
+            let rest = &list.get(word)[depth..];
+            if let Some(character) = first_character(rest) {
+                let bytes = &rest[..character.len_utf8()];
+                range.start = list.run_end(range.clone(), depth, bytes);
+                let group = word..range.start;
+                if !matches!(character, ..' ' | '"' | '\\')
+                    && let Some(next) = self.descend(node, bytes)
+                {
+                    self.follow(next, group.clone(), depth + bytes.len());
+                }
+                if let Some(backslash) = backslash {
+                    self.escape(backslash, Pending::Backslash { high: 0 }, character, &group, depth + bytes.len());
+                }
+            }
+            first = range.find(|&word| self.lexeme.permits(self.scope, self.owner, word));
+        }
+    }
+
+    /// Follows the bytes of one character, and adds the ids that end inside it.
+    #[inline]
+    fn descend(&mut self, node: NodeId, bytes: &[u8]) -> Option<NodeId> {
+        bytes[1..].iter().try_fold(self.trie.child(node, bytes[0])?, |node, &byte| {
+            mask::insert_all(self.words, self.trie.ids_at(node));
+            self.trie.child(node, byte)
+        })
+    }
+
+    /// `node` stands in an escape that is meant to become `character`.
+    fn escape(&mut self, node: NodeId, pending: Pending, character: char, group: &Range<u32>, depth: usize) {
+        if !pending.can_become(character, self.is_plain) {
+            return;
+        }
+        mask::insert_all(self.words, self.trie.ids_at(node));
+        // A letter or a digit has no short escape, and those are nearly all that words hold.
+        if pending == (Pending::Backslash { high: 0 }) && character.is_alphanumeric() {
+            let hex = Pending::Hex { high: 0, value: 0, digits: 0 };
+            return self.trie.child(node, b'u').map_or((), |child| self.escape(child, hex, character, group, depth));
+        }
+        for (byte, child) in self.trie.children(node) {
+match pending.feed(byte) {
+                Some(Unit::Pending(pending)) => self.escape(child, pending, character, group, depth),
+                Some(Unit::Character { character: spelled, is_plain })
+                    if spelled == character && (is_plain || !self.is_plain) =>
+                {
+                    self.follow(child, group.clone(), depth);
+                }
+                _ => {}
+            }
+        }
+    }
+}

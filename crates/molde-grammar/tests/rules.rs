@@ -1,0 +1,115 @@
+//! What each style allows, and the prefixes that must be refused because they lead nowhere.
+
+mod support;
+
+use molde_grammar::random_text;
+use molde_schema::{KeyOrder, Style, Whitespace};
+use serde_json::json;
+use support::{BYTES, accepts, after, compile, judge};
+
+#[test]
+fn prefixes_without_a_future_are_refused() {
+    let unique = |items| json!({ "type": "array", "uniqueItems": true, "items": items });
+    let closed = |properties| json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    let pair = json!({ "allOf": [closed(json!({ "a": { "enum": [1, 2] }, "b": { "const": 0 } }))], "required": ["a", "b"] });
+    // Each prefix is alive until its last byte.
+    for (why, schema, dead) in [
+        ("too few keys are left", json!({ "allOf": [closed(json!({ "a": {}, "b": {}, "c": {} }))], "minProperties": 2 }), r#"{"c"#),
+        ("no room for the required key", json!({ "required": ["z"], "maxProperties": 1 }), r#"{"a"#),
+        ("its dependency was skipped", json!({ "allOf": [closed(json!({ "a": {}, "b": {} }))], "dependentRequired": { "b": ["a"] } }), r#"{"b"#),
+        ("the word is used", unique(json!({ "enum": ["read", "write"] })), r#"["read", "r"#),
+        ("all words are used", unique(json!({ "enum": ["a"] })), r#"["a","#),
+        ("the pattern is used up", unique(json!({ "pattern": "^a[bc]$|^d$" })), r#"["ab", "ac", "a"#),
+        ("the number is used", unique(json!({ "type": "integer", "minimum": 10, "maximum": 20 })), "[20, 2"),
+        ("the object could only repeat", unique(pair), r#"[{"a": 1, "b": 0}, {"a": 1"#),
+        ("the inner array could only repeat", unique(json!({ "maxItems": 1, "items": { "const": true } })), "[[true], [t"),
+        ("no room for what it must contain", json!({ "contains": { "const": 1 }, "maxItems": 2 }), "[0, 2"),
+        ("no even length fits", json!({ "pattern": "^(ab)*$|^ccc$", "minLength": 3, "maxLength": 3 }), r#""a"#),
+        ("no multiple starts so", json!({ "type": "integer", "multipleOf": 25, "minimum": 1, "maximum": 99 }), "3"),
+        ("not a leap year", json!({ "format": "date" }), r#""2023-02-29"#),
+    ] {
+        let grammar = compile(&schema, Style::default()).unwrap();
+        assert!(after(&grammar, &dead[..dead.len() - 1]).is_some(), "{why}: refused too early");
+        assert!(after(&grammar, dead).is_none(), "{why}: {dead}");
+    }
+}
+
+#[test]
+fn unique_items_compare_values_not_texts() {
+    let grammar = compile(&json!({ "uniqueItems": true }), Style::WIDEST).unwrap();
+    for text in ["[1, 1.0]", "[100, 1e2]", "[0, -0]", r#"["a", "\u0061"]"#, r#"[{"a": 1, "b": []}, {"b": [], "a": 1.0}]"#] {
+        assert!(!accepts(&grammar, text), "{text}");
+    }
+    assert!(accepts(&grammar, r#"[1, "1", [1], [[1]], {"1": 1}, true, [1, 1]]"#));
+}
+
+#[test]
+fn styles_choose_among_the_valid_texts() {
+    let object = json!({ "properties": { "a": { "type": "integer" }, "b": { "type": "string" } }, "required": ["b"] });
+    let default = Style::default();
+    let ordered = |key_order| Style { key_order, ..default };
+    let long_gap = format!("[{}]", " ".repeat(65));
+    for (schema, style, yes, no) in [
+        (&object, default, r#"{"a": 1, "b": ""}"#, r#"{"a":1,"b":""}"#),
+        (&object, default, r#"{"b": ""}"#, r#"{"b": "", "a": 1}"#),
+        (&object, default, r#"{"b": "\u00e9\/"}"#, r#"{"\u0062": ""}"#),
+        (&object, default, r#"{"a": -1, "b": ""}"#, r#"{"a": -0, "b": ""}"#),
+        (&object, default, r#"{"a": 10, "b": ""}"#, r#"{"a": 1.0, "b": ""}"#),
+        (&object, default, r#"{"b": ""}"#, r#"{"b": "", "c": 1}"#),
+        (&object, ordered(KeyOrder::RequiredFirst), r#"{"b": "", "a": 1}"#, r#"{"a": 1, "b": ""}"#),
+        (&object, ordered(KeyOrder::Any), r#"{"b": "", "a": 1}"#, r#"{"b": "", "b": ""}"#),
+        (&object, Style { whitespace: Whitespace::Compact, ..default }, r#"{"b":""}"#, r#"{"b": ""}"#),
+        (&object, Style::WIDEST, "{\n\t\"c\" : 1, \"\\u0062\":\"\",\"a\":1.0e1 }", r#" {"b": ""}"#),
+        (&json!({}), Style::WIDEST, &long_gap.replacen(' ', "", 1), &long_gap),
+        (&json!({ "type": "object" }), default, r#"{"any": 1}"#, r#"{"any": 1, "any": 1}"#),
+        (&json!({ "properties": { "a": {} }, "minProperties": 2 }), default, r#"{"a": 1, "b": 1}"#, r#"{"a": 1}"#),
+        (&json!({ "exclusiveMaximum": 0.75 }), default, "0.7499999999999999", "0.74999999999999999"),
+        (&json!({ "type": "integer", "format": "uint8" }), default, "255", "256"),
+    ] {
+        let grammar = compile(schema, style).unwrap();
+        assert!(accepts(&grammar, yes), "{schema} in {style:?} rejects {yes}");
+        assert!(!accepts(&grammar, no), "{schema} in {style:?} accepts {no}");
+    }
+}
+
+#[test]
+fn every_format_takes_its_examples_and_gives_valid_walks() {
+    for (format, yes, no) in [
+        ("date", "2024-02-29", "2100-02-29"),
+        ("time", "23:59:60Z", "12:00:00"),
+        ("date-time", "2030-06-01T08:00:00.5+05:30", "2030-06-01 08:00:00Z"),
+        ("duration", "P1Y2M3DT4H", "PT"),
+        ("uuid", "123e4567-e89b-12d3-a456-426614174000", "123e4567"),
+        ("ipv4", "192.168.0.1", "192.168.0.01"),
+        ("ipv6", "::ffff:1.2.3.4", "1::2::3"),
+        ("hostname", "a-b.example.org", "-a.org"),
+        ("idn-hostname", "bücher.example", "a..b"),
+        ("email", "first.last+tag@example.org", "a..b@example.org"),
+        ("idn-email", "josé@bücher.example", "josé"),
+        ("uri", "https://user@[::1]:80/a%20b?q#f", "/relative"),
+        ("uri-reference", "../a?b", "a b"),
+        ("iri", "https://例え.jp/ü", "//例え.jp"),
+        ("iri-reference", "/ü#é", "\\\\\\\\host"),
+        ("uri-template", "/users{/id}{?a,b*}", "/{unclosed"),
+        ("json-pointer", "/a~1b/0", "/a~2"),
+        ("relative-json-pointer", "1/a", "01/a"),
+        ("regex", "^(a|[0-9]+){1,3}$", "(unclosed"),
+    ] {
+        let schema = json!({ "type": "string", "format": format });
+        let grammar = compile(&schema, Style::WIDEST).unwrap();
+        assert!(accepts(&grammar, &format!("\"{yes}\"")), "{format} rejects {yes}");
+        assert!(!accepts(&grammar, &format!("\"{no}\"")), "{format} accepts {no}");
+
+        // The judge is built without IDNA, and takes any text for a format that it lacks.
+        let is_judged = !judge(&schema).is_valid(&serde_json::from_str(&format!("\"{no}\"")).unwrap());
+        let negated = is_judged.then(|| json!({ "type": "string", "not": { "format": format } }));
+        for schema in negated.into_iter().chain([schema]) {
+            let Ok(grammar) = compile(&schema, Style::WIDEST) else { continue };
+            let judge = judge(&schema);
+            for seed in 0..150 {
+                let text = random_text(&grammar, &BYTES, seed).unwrap();
+                assert!(judge.is_valid(&serde_json::from_str(&text).unwrap()), "{text} under {schema}");
+            }
+        }
+    }
+}
