@@ -23,7 +23,8 @@ const MOST_BYTES: usize = 1 << 16;
 
 /// How many prefixes of a number are tried breadth first, before going straight down.
 const NUMBER_SEARCH_WIDTH: usize = 200;
-const NUMBER_BYTES: &[u8] = b"0123456789.-e";
+/// Where an exponent is allowed, it is the quickest way to any scale.
+const NUMBER_BYTES: &[u8] = b"e0123456789.-";
 
 struct Completer<'a> {
     schema: &'a Schema,

@@ -258,6 +258,7 @@ impl Prefix {
         // A cell of leading zeros also holds everything smaller, as far as its digits reach.
         let slack = if self.mantissa.is_zero() { room } else { 0 };
         let (least, most) = (least.max(*useful.start()), most.min(useful.end() + slack));
+        let most = if room == 0 { rule.last_scale(&self.mantissa).map_or(most, |last| most.min(last)) } else { most };
         let first = written.max(least).min(most + 1);
         (first..=most).chain((least..first).rev())
     }
