@@ -7,6 +7,7 @@
 use molde_grammar::{Edge, Reading};
 use serde_json::{Map, Value};
 
+use super::Flow;
 use crate::api::new_id;
 use crate::chat::Label;
 use crate::stream::Sink;
@@ -63,7 +64,7 @@ impl Blocks {
     }
 
     /// Sends what is new in `reading`, which extends the last one. An error ends the turn.
-    pub fn read(&mut self, reading: &Reading, output: &str) -> Result<(), Stop> {
+    pub fn read(&mut self, reading: &Reading, output: &str) -> Flow {
         for boundary in reading.boundaries.iter().skip(self.boundaries_read) {
             self.boundaries_read += 1;
             self.read_up_to(boundary.offset, output)?;
@@ -103,11 +104,11 @@ impl Blocks {
         }
     }
 
-    fn leave(&mut self) -> Result<(), Stop> {
+    fn leave(&mut self) -> Flow {
         if let Some(Label::Input(_)) = self.section {
             // Valid JSON can still nest too deeply to be parsed. Such a call must not be run.
             if !serde_json::from_str(&self.held).is_ok_and(|input: Value| input.is_object()) {
-                return Err(StopReason::SchemaEnforcementFailed.into());
+                return Err(Box::new(StopReason::SchemaEnforcementFailed.into()));
             }
             self.has_calls = true;
         }
@@ -116,7 +117,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn read_up_to(&mut self, end: usize, output: &str) -> Result<(), Stop> {
+    fn read_up_to(&mut self, end: usize, output: &str) -> Flow {
         let end = output.floor_char_boundary(end).max(self.bytes_read);
         let new = &output[self.bytes_read..end];
         self.bytes_read = end;
@@ -142,14 +143,14 @@ impl Blocks {
         Ok(())
     }
 
-    fn send_text_before_stop(&mut self) -> Result<(), Stop> {
+    fn send_text_before_stop(&mut self) -> Flow {
         let (held, stops) = (&self.held, &self.stop_sequences);
         let found = stops.iter().filter_map(|stop| Some((held.find(stop)?, stop))).min();
         if let Some((at, stop)) = found {
             let stop =
                 Stop { stop_sequence: Some(stop.clone()), ..StopReason::StopSequence.into() };
             self.send_prose(at);
-            return Err(stop);
+            return Err(Box::new(stop));
         }
         let may_begin_stop = |at: &usize| stops.iter().any(|stop| stop.starts_with(&held[*at..]));
         let undecided = held.char_indices().map(|(at, _)| at).find(may_begin_stop);

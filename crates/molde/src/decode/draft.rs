@@ -55,7 +55,8 @@ impl Drafter {
         setting: &Setting,
         matcher: &mut Matcher,
         output: &[u8],
-        (room, sharers): (usize, usize),
+        room: usize,
+        sharers: usize,
     ) -> Vec<Run> {
         let start = matcher.checkpoint();
         let mut recent = output[output.len().saturating_sub(LONG_COPY)..].to_vec();

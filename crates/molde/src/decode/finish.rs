@@ -4,10 +4,10 @@
 //! token is taken only if there is such a plan after it. The plan's own first token always
 //! qualifies, so finishing cannot fail, even though completions are found greedily.
 
-use molde_grammar::{Mask, Matcher, TokenId, Vocabulary};
+use molde_grammar::{Matcher, TokenId};
 
 use super::outline::{Kind, Node, continues_number};
-use crate::{Error, Finished, Sampler};
+use crate::{Error, Finished};
 
 /// How many of the model's other choices are tried before the plan's token is taken.
 const SECOND_CHOICES: usize = 8;
@@ -47,18 +47,17 @@ impl Finisher {
         fitting.map(|plan| self.plan = plan).is_some()
     }
 
-    /// The token to take for one that was not admitted, or `None` to stop. Each refused token
-    /// leaves the mask, so the model still chooses wherever there is room for a choice.
+    /// The token to take for one that was not admitted, or `None` to stop. `draw_without` takes
+    /// a token out of the mask and draws again, so the model chooses wherever there is room to.
     pub fn replace(
         &mut self,
-        mut refused: TokenId,
-        (sampler, logits, mask): (&mut Sampler, &[f32], &mut Mask),
         matcher: &mut Matcher,
+        mut refused: TokenId,
         left: usize,
+        mut draw_without: impl FnMut(TokenId) -> Option<TokenId>,
     ) -> Option<TokenId> {
         for _ in 0..SECOND_CHOICES {
-            mask.as_mut()[refused as usize / 32] &= !(1 << (refused % 32));
-            match sampler.sample(logits, mask.words()) {
+            match draw_without(refused) {
                 Some(token) if self.admits(matcher, &[token], left) => return Some(token),
                 Some(token) => refused = token,
                 None => break,
@@ -69,15 +68,7 @@ impl Finisher {
 
     /// Notes that at `offset`, where the matcher stands, `taken` is written in place of `wanted`.
     /// Two spellings of the same forced text are no intervention.
-    pub fn note(
-        &mut self,
-        matcher: &mut Matcher,
-        vocabulary: &Vocabulary,
-        offset: usize,
-        (wanted, taken): (TokenId, Option<TokenId>),
-    ) {
-        let wanted = vocabulary.text(wanted).unwrap_or_default();
-        let taken = taken.and_then(|token| vocabulary.text(token)).unwrap_or_default();
+    pub fn note(&mut self, matcher: &mut Matcher, offset: usize, wanted: &[u8], taken: &[u8]) {
         let common = wanted.iter().zip(taken).take_while(|(a, b)| a == b).count();
         let parting = common.max(matcher.forced_bytes().len());
         if parting < wanted.len() || wanted.is_empty() {
@@ -108,7 +99,7 @@ impl Finisher {
         !self.marks.is_empty()
     }
 
-    /// Lays each mark at the door of the innermost value around it.
+    /// Charges each mark to the innermost value around it.
     pub fn report(&self, nodes: &[Node]) -> Finished {
         let mut finished = Finished::default();
         let mut is_reported = vec![false; nodes.len()];

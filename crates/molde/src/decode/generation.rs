@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use molde_grammar::{Mask, Matcher, Reading, TokenId};
 
-use super::Setting;
 use super::blocks::Blocks;
 use super::draft::{Drafter, Run};
 use super::finish::Finisher;
 use super::outline::{Node, outline};
 use super::output::Output;
 use super::trace::{Opinion, Trace};
+use super::{Flow, Setting};
 use crate::chat::Turn;
 use crate::stream::Sink;
 use crate::{Error, Event, Reply, Request, Sampler, Stats, Stop, StopReason, Thinking, Usage};
@@ -137,7 +137,7 @@ impl Generation {
     }
 
     /// Writes what is forced from the start, so that it is read in the same pass as the prompt.
-    pub fn start(&mut self) -> Result<(), Stop> {
+    pub fn start(&mut self) -> Flow {
         // With no tokens to spend, the request is only there to have its prompt read.
         if self.limit.0 == 0 { Ok(()) } else { self.force() }
     }
@@ -147,12 +147,12 @@ impl Generation {
         // Nothing is drawn after the last token of the budget, so it need not be read.
         let room = self.tokens_left().saturating_sub(1);
         let output = self.output.text.as_bytes();
-        self.draft = self.drafter.draft(&self.setting, &mut self.matcher, output, (room, sharers));
+        self.draft = self.drafter.draft(&self.setting, &mut self.matcher, output, room, sharers);
     }
 
     /// Draws from the logits of one pass: the row after its tokens, then one after each run of the
     /// draft for as long as that proves right. An error ends the turn.
-    pub fn advance(&mut self, rows: &[&[f32]], mask: &mut Mask) -> Result<(), Stop> {
+    pub fn advance(&mut self, rows: &[&[f32]], mask: &mut Mask) -> Flow {
         self.prompt_read.get_or_insert_with(Instant::now);
         self.stats.passes += 1;
         let mut runs = std::mem::take(&mut self.draft).into_iter();
@@ -188,7 +188,7 @@ impl Generation {
     }
 
     /// Writes one token of the model's choosing.
-    fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> Result<(), Stop> {
+    fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> Flow {
         self.check_end()?;
         self.matcher.fill_mask(mask).map_err(enforcement_failed)?;
         let opinion = self.trace.is_some().then(|| Opinion::new(logits, mask));
@@ -199,8 +199,7 @@ impl Generation {
         };
         self.stats.sampled_tokens += 1;
         if let Some((trace, opinion)) = self.trace.as_mut().zip(opinion) {
-            let Setting { tokenizer, vocabulary, .. } = &*self.setting;
-            trace.sampled((tokenizer, vocabulary), (opinion, logits), (wanted, token));
+            trace.sampled(&self.setting, opinion, wanted, token);
         }
         if self.ends_turn(token) { Err(self.conclude(None)) } else { self.append(token) }
     }
@@ -222,8 +221,12 @@ impl Generation {
         }
         let left = self.tokens_left();
         let (finisher, matcher) = (self.finisher.as_mut()?, &mut self.matcher);
-        let taken = finisher.replace(wanted, (&mut self.sampler, logits, mask), matcher, left);
-        finisher.note(matcher, &self.setting.vocabulary, self.output.bytes(), (wanted, taken));
+        let taken = finisher.replace(matcher, wanted, left, |refused| {
+            mask.as_mut()[refused as usize / 32] &= !(1 << (refused % 32));
+            self.sampler.sample(logits, mask.words())
+        });
+        let text = |token| self.setting.vocabulary.text(token).unwrap_or_default();
+        finisher.note(matcher, self.output.bytes(), text(wanted), taken.map_or(&[], text));
         taken
     }
 
@@ -243,7 +246,7 @@ impl Generation {
     }
 
     /// Writes tokens for as long as there is no choice. A forced tail thus needs no pass at all.
-    fn force(&mut self) -> Result<(), Stop> {
+    fn force(&mut self) -> Flow {
         loop {
             self.publish(&self.matcher.settled())?;
             self.check_end()?;
@@ -273,14 +276,14 @@ impl Generation {
             && self.matcher.valid_prefix(marker) == marker.len()
     }
 
-    fn append(&mut self, token: TokenId) -> Result<(), Stop> {
+    fn append(&mut self, token: TokenId) -> Flow {
         self.matcher.accept(token).map_err(enforcement_failed)?;
         self.tokens.push(token);
         self.output.push(self.setting.vocabulary.text(token).unwrap_or_default());
         Ok(())
     }
 
-    fn check_end(&mut self) -> Result<(), Stop> {
+    fn check_end(&mut self) -> Flow {
         if self.matcher.must_stop() || self.blocks.is_past_calls() {
             Err(self.conclude(None))
         } else if self.tokens_left() == 0 {
@@ -291,7 +294,7 @@ impl Generation {
     }
 
     /// Sends the rest of a turn that is complete, or that was `cut`, and says why it stopped.
-    fn conclude(&mut self, cut: Option<StopReason>) -> Stop {
+    fn conclude(&mut self, cut: Option<StopReason>) -> Box<Stop> {
         let reading = self.matcher.preferred();
         if let Err(stop) = self.publish(&reading) {
             return stop;
@@ -307,21 +310,21 @@ impl Generation {
             }
             if finisher.has_stepped_in() {
                 let finished = (!self.values.is_empty()).then(|| finisher.report(&self.values));
-                return Stop { finished, ..self.limit.1.into() };
+                return Box::new(Stop { finished, ..self.limit.1.into() });
             }
         }
         let natural =
             if self.blocks.has_calls() { StopReason::ToolUse } else { StopReason::EndTurn };
-        cut.unwrap_or(natural).into()
+        Box::new(cut.unwrap_or(natural).into())
     }
 
     /// Nothing reaches the client that the guard has not seen.
-    fn publish(&mut self, reading: &Reading) -> Result<(), Stop> {
+    fn publish(&mut self, reading: &Reading) -> Flow {
         let (output, guard) = (&mut self.output, self.setting.guard.as_ref());
         if std::mem::take(&mut output.has_grown)
             && let Some(refusal) = guard.and_then(|guard| guard.check_output(&output.text))
         {
-            return Err(refusal.into());
+            return Err(Box::new(refusal.into()));
         }
         self.blocks.read(reading, &output.text)
     }
@@ -338,6 +341,6 @@ fn thinking_budget(request: &Request, available: usize) -> usize {
     }
 }
 
-fn enforcement_failed<E>(_: E) -> Stop {
-    StopReason::SchemaEnforcementFailed.into()
+fn enforcement_failed<E>(_: E) -> Box<Stop> {
+    Box::new(StopReason::SchemaEnforcementFailed.into())
 }

@@ -35,6 +35,9 @@ const WORTH_WAITING_FOR: usize = 16;
 
 const IDLE_PERIOD: Duration = Duration::from_secs(60);
 
+/// The outcome of a step of one request: it goes on, or it has stopped.
+type Flow = Result<(), Box<Stop>>;
+
 pub(crate) struct DecodeLoop {
     slots: Slots,
     mask: Mask,
@@ -227,9 +230,9 @@ impl DecodeLoop {
 
 /// Runs a step of one request, and returns its outcome if that ended it. A panic, as in the
 /// application's guard, fails that request alone.
-fn contain(step: impl FnOnce() -> Result<(), Stop>) -> Option<Result<Stop, Error>> {
+fn contain(step: impl FnOnce() -> Flow) -> Option<Result<Stop, Error>> {
     match catch_unwind(AssertUnwindSafe(step)) {
-        Ok(result) => result.err().map(Ok),
+        Ok(result) => result.err().map(|stop| Ok(*stop)),
         Err(_) => Some(Err(Error::Failed("a panic ended this request".to_owned()))),
     }
 }

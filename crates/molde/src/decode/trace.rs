@@ -4,8 +4,8 @@
 //! its likely rivals, and a leaf is credited with all that agree on its own bytes.
 
 use molde_grammar::{Mask, TokenId, Vocabulary};
-use molde_llama::Tokenizer;
 
+use super::Setting;
 use super::outline::{Kind, Node, continues_number};
 use crate::{Confidence, Origin, Step};
 
@@ -26,7 +26,8 @@ struct Entry {
 }
 
 /// The model's opinion at one step, measured against the grammar's mask.
-pub(super) struct Opinion {
+pub(super) struct Opinion<'a> {
+    logits: &'a [f32],
     /// The logarithm of the allowed tokens' total weight.
     allowed: f32,
     removed: f32,
@@ -35,14 +36,15 @@ pub(super) struct Opinion {
     rivals: Vec<(TokenId, f32)>,
 }
 
-impl Opinion {
-    pub fn new(logits: &[f32], mask: &Mask) -> Self {
+impl<'a> Opinion<'a> {
+    pub fn new(logits: &'a [f32], mask: &Mask) -> Self {
         let scored = |token: TokenId| Some((token, *logits.get(token as usize)?));
         let in_mask: Vec<_> = mask.iter().filter_map(scored).collect();
         let (best_allowed, allowed) = log_total(in_mask.iter().copied());
         let (best, all) = log_total((0..).zip(logits.iter().copied()));
         let rivals = in_mask.into_iter().filter(|(_, logit)| logit - allowed >= LEAST_RIVAL.ln());
         Self {
+            logits,
             allowed,
             removed: 1.0 - share(allowed, all),
             masked_favourite: (best.1 > best_allowed.1).then_some(best.0),
@@ -76,17 +78,19 @@ impl Trace {
     /// Records that the model drew `wanted`, and that `taken` was written.
     pub fn sampled(
         &mut self,
-        (tokenizer, vocabulary): (&Tokenizer, &Vocabulary),
-        (opinion, logits): (Opinion, &[f32]),
-        (wanted, taken): (TokenId, TokenId),
+        setting: &Setting,
+        opinion: Opinion,
+        wanted: TokenId,
+        taken: TokenId,
     ) {
+        let Setting { tokenizer, vocabulary, .. } = setting;
         let (origin, favourite) = match opinion.masked_favourite {
             _ if wanted != taken => (Origin::Finished, Some(wanted)),
             Some(favourite) => (Origin::Overruled, Some(favourite)),
             None => (Origin::Chosen, None),
         };
         let favourite = favourite.and_then(|token| tokenizer.tokens().get(token as usize));
-        let logit = logits.get(taken as usize).filter(|logit| !logit.is_nan());
+        let logit = opinion.logits.get(taken as usize).filter(|logit| !logit.is_nan());
         let probability = logit.map_or(0.0, |&logit| share(logit, opinion.allowed));
         let mut options = opinion.rivals;
         options.retain(|(token, _)| *token != taken);
