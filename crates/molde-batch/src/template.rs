@@ -35,6 +35,7 @@ impl Template {
 
     /// The prompt with `fields` in its holes. Holes beyond them stay empty.
     pub(crate) fn fill(&self, fields: &[String]) -> String {
+        let fields = &fields[..fields.len().min(self.names.len())];
         let field = |hole| fields.get(hole).map_or("", String::as_str);
         self.literals.iter().enumerate().flat_map(|(hole, text)| [text, field(hole)]).collect()
     }
