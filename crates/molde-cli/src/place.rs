@@ -59,10 +59,11 @@ fn member<'a>(json: &'a str, step: &str) -> Option<(&'a str, &'a str)> {
         } else {
             (index.to_string(), start)
         };
+        let (_, after) = read::<IgnoredAny>(value)?;
         if key == step {
             return Some((start, value));
         }
-        rest = read::<IgnoredAny>(value)?.1.strip_prefix(',')?;
+        rest = after.strip_prefix(',')?;
     }
     None
 }
