@@ -55,6 +55,8 @@ def test_hosted_mode_behind_a_key(tmp_path):
         tools = [{"name": f"t{n}", "strict": True, "input_schema": FLAG} for n in range(21)]
         with pytest.raises(anthropic.BadRequestError, match="Too many strict tools"):
             server.anthropic.messages.create(**BASE, tools=tools)
+        with pytest.raises(openai.BadRequestError, match="additionalProperties"):
+            server.openai.chat.completions.create(**BASE, response_format={"type": "json_object"})
         assert server.openai.chat.completions.create(**BASE | {"max_tokens": 1}).choices
 
         for sdk, client in zip([anthropic, openai], server.clients("wrong"), strict=True):

@@ -11,9 +11,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::fault::Fault;
 
-const MAX_BYTES: usize = 32 << 20;
-/// A parsed value takes about 100 bytes, which can be 50 times its text.
-const MAX_VALUES: usize = 1_000_000;
+/// The hosted API's limit.
+pub(crate) const MAX_BYTES: usize = 32 << 20;
+/// A value of two bytes takes 100 once parsed, and is then copied on its way into a prompt.
+const MAX_VALUES: usize = 250_000;
 /// For all the bodies that are being received or are waiting to be parsed.
 const MAX_BYTES_IN_ALL: usize = 8 * MAX_BYTES;
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -32,17 +33,17 @@ impl Intake {
         Self(Arc::new(Semaphore::new(MAX_BYTES_IN_ALL)))
     }
 
-    pub async fn receive(&self, body: Body) -> Result<Received, Fault> {
-        tokio::time::timeout(TIMEOUT, self.gather(body)).await.map_err(|_| {
+    pub async fn receive(&self, body: Body, max_bytes: usize) -> Result<Received, Fault> {
+        tokio::time::timeout(TIMEOUT, self.gather(body, max_bytes)).await.map_err(|_| {
             let message = format!("the body did not arrive within {} seconds", TIMEOUT.as_secs());
             Fault::new(StatusCode::REQUEST_TIMEOUT, message)
         })?
     }
 
-    async fn gather(&self, body: Body) -> Result<Received, Fault> {
-        let require_fit = |length: u64| match length <= MAX_BYTES as u64 {
+    async fn gather(&self, body: Body, max_bytes: usize) -> Result<Received, Fault> {
+        let require_fit = |length: u64| match length <= max_bytes as u64 {
             true => Ok(()),
-            false => Err(too_large(format!("is over {} MiB", MAX_BYTES >> 20))),
+            false => Err(too_large(format!("is over {} MiB", max_bytes >> 20))),
         };
         require_fit(body.size_hint().lower())?;
         let mut received = Received { bytes: Vec::new(), share: self.take(0)? };
@@ -139,15 +140,15 @@ mod tests {
     async fn a_body_of_unstated_length_stops_at_the_limit() {
         let chunk = Ok::<_, Infallible>(Bytes::from(vec![b' '; 1 << 20]));
         let endless = Body::from_stream(futures_util::stream::repeat(chunk));
-        assert_eq!(Intake::new().receive(endless).await.err().unwrap().status, 413);
+        assert_eq!(Intake::new().receive(endless, MAX_BYTES).await.err().unwrap().status, 413);
     }
 
     #[tokio::test]
     async fn bodies_share_their_memory_and_give_it_back() {
         let intake = Intake(Arc::new(Semaphore::new(5)));
-        let first = intake.receive("123".into()).await.unwrap();
-        assert_eq!(intake.receive("456".into()).await.err().unwrap().status, 529);
+        let first = intake.receive("123".into(), MAX_BYTES).await.unwrap();
+        assert_eq!(intake.receive("456".into(), MAX_BYTES).await.err().unwrap().status, 529);
         drop(first);
-        assert_eq!(intake.receive("45678".into()).await.unwrap().json().unwrap(), 45678);
+        assert_eq!(intake.receive("45678".into(), MAX_BYTES).await.unwrap().json().unwrap(), 45678);
     }
 }

@@ -9,14 +9,18 @@ use futures_util::StreamExt;
 use molde::{Reply, Request};
 use serde_json::{Value, json};
 
+use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
+
+/// About a million tokens. No context window cuts counting short, and other requests wait for it.
+const MAX_COUNTED_BYTES: usize = 4 << 20;
 
 pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
-    let queued = exchange.prepare(body, |engine, body| {
+    let queued = exchange.prepare(body, MAX_BYTES, |engine, body| {
         let request = Request::from_json(&body)?;
         Ok((engine.stream(&request)?, request.stream))
     });
@@ -37,8 +41,9 @@ pub(crate) async fn count_tokens(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Json<Value>, Fault> {
-    let counted = exchange
-        .prepare(body, |engine, body| Ok(engine.count_tokens(&Request::from_count_json(&body)?)?));
+    let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |engine, body| {
+        Ok(engine.count_tokens(&Request::from_count_json(&body)?)?)
+    });
     Ok(Json(json!({ "input_tokens": counted.await? })))
 }
 

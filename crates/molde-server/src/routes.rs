@@ -53,9 +53,9 @@ async fn model(State(service): State<Arc<Service>>) -> Json<Value> {
 async fn models(service: State<Arc<Service>>) -> Json<Value> {
     let Json(model) = model(service).await;
     let id = &model["id"];
-    Json(
-        json!({ "object": "list", "data": [model], "has_more": false, "first_id": id, "last_id": id }),
-    )
+    Json(json!({
+        "object": "list", "data": [model], "has_more": false, "first_id": id, "last_id": id,
+    }))
 }
 
 async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {

@@ -21,6 +21,9 @@ use crate::{Options, Record};
 /// The most requests that are parsed and compiled at once, which bounds the memory for that.
 const PREPARERS: usize = 4;
 
+/// The name is echoed in every chunk of a chat completion.
+const MAX_MODEL_BYTES: usize = 1024;
+
 pub(crate) struct Service {
     pub engine: Engine,
     pub access: Access,
@@ -59,14 +62,20 @@ impl Exchange {
     pub async fn prepare<T: Send + 'static>(
         &self,
         body: Body,
+        max_bytes: usize,
         work: impl FnOnce(&Engine, Value) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let service = self.service.clone();
-        let received = service.intake.receive(body).await?;
+        let received = service.intake.receive(body, max_bytes).await?;
         let turn = service.preparers.clone().acquire_owned().await;
         let prepared = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            work(&service.engine, received.json()?)
+            let body = received.json()?;
+            if body["model"].as_str().is_some_and(|name| name.len() > MAX_MODEL_BYTES) {
+                let reason = format!("must be at most {MAX_MODEL_BYTES} bytes");
+                return Err(Fault::invalid("model", reason));
+            }
+            work(&service.engine, body)
         });
         prepared.await.map_err(|_| Fault::internal("a panic ended this request"))?
     }

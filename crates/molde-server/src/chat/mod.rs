@@ -13,6 +13,7 @@ use molde::{Event, Request};
 
 use self::reply::Completion;
 use self::request::Translation;
+use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
 
@@ -20,7 +21,7 @@ pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
-    let queued = exchange.prepare(body, |engine, body| {
+    let queued = exchange.prepare(body, MAX_BYTES, |engine, body| {
         let translation = Translation::new(body)?;
         let rename = |error: molde::Error| translation.rename(error.into());
         // This reader differs from the usual one in that `max_tokens` may be absent, as here.

@@ -128,7 +128,9 @@ impl Completion {
 
     fn envelope(&self, object: &str, choices: Value) -> Value {
         let Self { id, created, model, .. } = self;
-        json!({ "id": id, "object": object, "created": created, "model": model, "choices": choices })
+        json!({
+            "id": id, "object": object, "created": created, "model": model, "choices": choices,
+        })
     }
 
     fn with_usage(&self, mut envelope: Value) -> Value {

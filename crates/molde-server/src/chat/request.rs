@@ -289,7 +289,9 @@ impl From<Tool> for Value {
             schema.entry("type").or_insert_with(|| "object".into());
             schema
         });
-        json!({ "name": name, "description": description, "input_schema": schema, "strict": strict })
+        json!({
+            "name": name, "description": description, "input_schema": schema, "strict": strict,
+        })
     }
 }
 

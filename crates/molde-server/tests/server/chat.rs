@@ -14,7 +14,10 @@ fn function(name: &str) -> Value {
 
 fn flag_schema() -> Value {
     let properties = json!({ "on": { "type": "boolean" } });
-    json!({ "type": "object", "properties": properties, "required": ["on"], "additionalProperties": false })
+    json!({
+        "type": "object", "properties": properties, "required": ["on"],
+        "additionalProperties": false,
+    })
 }
 
 fn switch() -> Value {
@@ -91,7 +94,8 @@ fn each_tool_choice_forces_its_call() {
 #[test]
 fn a_call_that_was_cut_is_not_json() {
     let server = start(EngineOptions::default(), Options::default());
-    let schema = json!({ "properties": { "text": { "type": "string", "minLength": 9999 } }, "required": ["text"], "additionalProperties": false });
+    let mut schema = flag_schema();
+    schema["properties"]["on"] = json!({ "type": "string", "minLength": 9999 });
     let tool = json!({ "type": "function", "function": { "name": "say", "parameters": schema } });
     let request = body(json!({ "tools": [tool], "tool_choice": "required", "max_tokens": 50 }));
     let reply = json_of(server.client.post(CHAT, request))["choices"][0].take();
@@ -183,4 +187,20 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
         assert_eq!(error["param"], param, "{fields}: {error}");
         assert!(error["message"].as_str().unwrap().starts_with(param), "{error}");
     }
+}
+
+#[test]
+fn a_finished_value_and_its_confidence_reach_the_choice() {
+    let server = start(EngineOptions::default(), Options::default());
+    let schema =
+        json!({ "type": "array", "items": { "type": "string", "minLength": 5 }, "minItems": 3 });
+    let format = json!({ "type": "json_schema", "json_schema": { "name": "n", "schema": schema } });
+    let fields =
+        json!({ "response_format": format, "max_tokens": 40, "finish": true, "confidence": true });
+    let choice = json_of(server.client.post(CHAT, body(fields)))["choices"][0].take();
+    let value = serde_json::from_str(choice["message"]["content"].as_str().unwrap()).unwrap();
+    assert!(jsonschema::is_valid(&schema, &value), "{choice}");
+    assert_eq!(choice["finish_reason"], "length");
+    assert!(choice["finished"]["cut_short"].is_array(), "{choice}");
+    assert_eq!(choice["confidence"][0]["pointer"], "/0");
 }

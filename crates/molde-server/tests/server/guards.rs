@@ -6,9 +6,9 @@ use molde::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 
-use crate::body;
 use crate::support::client::{CHAT, MESSAGES, json_of};
 use crate::support::start;
+use crate::{body, output_config};
 
 #[test]
 fn a_client_needs_the_key_and_may_not_be_a_web_page() {
@@ -52,12 +52,14 @@ fn a_body_past_a_limit_is_refused_with_that_limit() {
         let lists = "[".repeat(depth - 1) + &"]".repeat(depth - 1);
         body(json!({ "metadata": "X" })).replace("\"X\"", &lists).into_bytes()
     };
-    let wide = body(json!({ "metadata": vec![0; 1_000_000] })).into_bytes();
-    for path in [MESSAGES, CHAT, "/v1/messages/count_tokens"] {
+    let wide = body(json!({ "metadata": vec![0; 250_000] })).into_bytes();
+    let long_name = body(json!({ "model": "m".repeat(1025) })).into_bytes();
+    for (path, mebibytes) in [(MESSAGES, 32), (CHAT, 32), ("/v1/messages/count_tokens", 4)] {
         assert_eq!(server.client.post(path, nested(127)).status(), 200, "{path}");
         for (bytes, status, complaint) in [
             (&nested(128)[..], 400, "over 127 levels deep"),
-            (&wide, 413, "more than 1000000 JSON values"),
+            (&wide, 413, "more than 250000 JSON values"),
+            (&long_name, 400, "model: must be at most 1024 bytes"),
             (b"", 400, "not valid JSON"),
             (b"[]", 400, "request: "),
             (b"\"\xff\"", 400, "UTF-8"),
@@ -68,7 +70,7 @@ fn a_body_past_a_limit_is_refused_with_that_limit() {
             assert!(message.contains(complaint), "{path}: {message}");
         }
         // The stated length is enough: none of the body is waited for.
-        let socket = server.client.open(path, (32 << 20) + 1, "");
+        let socket = server.client.open(path, (mebibytes << 20) + 1, "");
         let status_line = BufReader::new(socket).lines().next().unwrap().unwrap();
         assert_eq!(status_line, "HTTP/1.1 413 Payload Too Large", "{path}");
     }
@@ -112,7 +114,7 @@ fn no_schema_ends_the_process_or_reads_a_file() {
         ("a reference to itself", json!({ "$ref": "#" }), &[200, 400]),
         ("a reference to a file", json!({ "$ref": file }), &[400]),
     ] {
-        let config = json!({ "format": { "type": "json_schema", "schema": schema } });
+        let config = output_config(&schema);
         let request = body(json!({ "output_config": config, "hide_schema": true }));
         let status = server.client.post(MESSAGES, request).status().as_u16();
         assert!(statuses.contains(&status), "{why}: {status}");

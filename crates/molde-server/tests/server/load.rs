@@ -1,4 +1,4 @@
-//! A bounded load run: 500 requests from 32 clients, of which a tenth leave and a tenth are malformed.
+//! A bounded load run: 500 requests from 32 clients. A tenth leave, and a tenth are malformed.
 //!
 //! Every schema requires its request's own number, so a reply that reached the wrong client, or
 //! was made with another's grammar, is invalid.
@@ -15,9 +15,9 @@ use molde::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 
-use crate::body;
 use crate::support::client::{CHAT, Client, MESSAGES, events_of, json_of};
 use crate::support::start;
+use crate::{body, output_config};
 
 const REQUESTS: usize = 500;
 const CLIENTS: usize = 32;
@@ -76,7 +76,10 @@ fn run(client: &Client, at_each_tenth: impl Fn() + Sync) {
     let replies = client.metric("replies_total");
     let cancelled = client.metric(r#"unanswered_total{cause="cancelled"}"#);
     println!("{replies} replies and {cancelled} cancelled in {:.0?}", started.elapsed());
-    assert_eq!((replies, cancelled), (REQUESTS * 8 / 10, REQUESTS / 10));
+    // A scripted model is so fast that it can fill its context before a client has left.
+    let outran = client.metric(r#"replies_total{stop_reason="model_context_window_exceeded"}"#);
+    assert_eq!((replies - outran, cancelled + outran), (REQUESTS * 8 / 10, REQUESTS / 10));
+    assert!(cancelled > 0);
 }
 
 fn schema(number: usize) -> Value {
@@ -103,8 +106,7 @@ fn complete(client: &Client, number: usize) {
     // The last two are where the JSON is in a whole reply, and in an event.
     let (path, mut fields, stop, whole, piece) = match number % 3 {
         0 => {
-            let format = json!({ "type": "json_schema", "schema": schema });
-            let fields = json!({ "output_config": { "format": format } });
+            let fields = json!({ "output_config": output_config(&schema) });
             (MESSAGES, fields, "end_turn", "/content/0/text", "/delta/text")
         }
         1 => {
@@ -141,7 +143,7 @@ fn complete(client: &Client, number: usize) {
 /// Leaves a reply that could not end soon, either before it starts or in the middle.
 fn leave(client: &Client, number: usize) {
     let schema = json!({ "type": "string", "minLength": 50_000 });
-    let config = json!({ "format": { "type": "json_schema", "schema": schema } });
+    let config = output_config(&schema);
     let request = body(json!({ "output_config": config, "stream": true, "max_tokens": 8000 }));
     let response = client.post(MESSAGES, request);
     assert_eq!(response.status(), 200, "request {number}");
@@ -156,12 +158,7 @@ fn send_malformed(client: &Client, number: usize) {
         (MESSAGES, "{\"messages\": [".to_owned()),
         (MESSAGES, "[".repeat(10_000)),
         (MESSAGES, body(json!({ "max_tokens": "many" }))),
-        (
-            MESSAGES,
-            body(
-                json!({ "output_config": { "format": { "type": "json_schema", "schema": impossible } } }),
-            ),
-        ),
+        (MESSAGES, body(json!({ "output_config": output_config(&impossible) }))),
         (CHAT, body(json!({ "messages": [{ "role": "robot" }] }))),
     ];
     let (path, request) = &requests[number / 10 % requests.len()];

@@ -15,3 +15,7 @@ fn body(fields: Value) -> String {
     body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     body.to_string()
 }
+
+fn output_config(schema: &Value) -> Value {
+    json!({ "format": { "type": "json_schema", "schema": schema } })
+}
