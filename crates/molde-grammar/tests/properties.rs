@@ -7,7 +7,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use molde_grammar::{Grammar, Matcher, Vocabulary, random_text};
 use molde_schema::{KeyOrder, SchemaError, Style, Whitespace};
-use serde_json::Value;
+use serde_json::{Value, json};
 use support::{BYTES, accepts, awkward_tokens, compile, exact_mask, judge, schemas};
 
 fn seeds(count: u64) -> Range<u64> {
@@ -72,6 +72,44 @@ fn walks_end_in_valid_values() {
             assert!(judge.is_valid(&value), "seed {seed}: {text} under {schema}");
         }
     });
+}
+
+/// Walks by single bytes of a small alphabet soon use up the few values that these items have.
+#[test]
+fn unique_containers_have_no_dead_end() {
+    let vocabulary = Vocabulary::new(awkward_tokens(300)).unwrap();
+    for seed in seeds(150) {
+        let mut random = Rng::with_seed(seed);
+        let schema = json!({ "type": "array", "uniqueItems": true, "items": schemas::scarce(&mut random, 2) });
+        let Ok(grammar) = compile(&schema, styles()[seed as usize % 4]) else { continue };
+        let (mut matcher, mut text) = (Matcher::new(&grammar, &vocabulary), Vec::new());
+        for step in 0..150 {
+            let fail = |fault: &str| -> ! { panic!("seed {seed}: after `{}`, {fault}, under {schema}", text.escape_ascii()) };
+            if step % 5 == 0 {
+                exact_mask(&mut matcher, &vocabulary).unwrap_or_else(|fault| fail(&fault));
+            }
+            let allows = |byte: &&u8| matcher.valid_prefix(&[(**byte).into()]) == 1;
+            let tame = random.choice(b",,,,ab012\":[]{}truefals ".iter().filter(allows).collect::<Vec<_>>());
+            let next = tame.map(|&byte| byte.into()).or_else(|| matcher.completion()?.first().copied());
+            match next {
+                _ if matcher.must_stop() => break,
+                Some(token) if vocabulary.text(token) == Some(b"]") && ends(&matcher, token) && matcher.valid_prefix(&[b','.into()]) == 1 => {}
+                Some(token) => {
+                    text.extend_from_slice(vocabulary.text(token).unwrap());
+                    matcher.accept(token).unwrap();
+                }
+                None => fail("there is no way on"),
+            }
+        }
+        let rest = matcher.completion().unwrap_or_else(|| panic!("seed {seed}: `{}` under {schema}", text.escape_ascii()));
+        text.extend(rest.iter().flat_map(|&token| vocabulary.text(token).unwrap()));
+        assert!(judge(&schema).is_valid(&serde_json::from_slice(&text).unwrap()), "seed {seed}");
+    }
+}
+
+fn ends(matcher: &Matcher, token: u32) -> bool {
+    let mut fork = matcher.clone();
+    fork.accept(token).is_ok() && fork.can_stop()
 }
 
 #[test]

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use molde_schema::Schema;
 use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
 
-use super::datum::Values;
 use super::escape::Pending;
 use super::frame::{Body, Frame};
 use super::string::{Cursor, Owner, Scope, StringLexeme, extended};
@@ -70,34 +69,20 @@ impl Completer<'_> {
     /// Begins the smallest value that helps the container along, as that shape alone.
     fn value(&mut self) -> Option<()> {
         let (schema, sizes) = (self.schema, self.schema.sizes());
-        let Phase::Value { forbidden: Some(forbidden), .. } = &self.json.phase else { return None };
-        let frame = self.json.frame.as_ref();
-        let shapes =
-            frame.map_or_else(|| vec![ShapeId::ROOT], |frame| frame.shapes_by_promise(schema));
-        let begin = |shape: ShapeId, forbidden: &Values| {
+        let scope = self.json.scope(schema);
+        let shapes = scope.frame.map_or_else(|| vec![ShapeId::ROOT], |frame| frame.shapes_by_promise(schema));
+        let begin = |shape: ShapeId| {
             let mut kinds = sizes.by_first_byte(schema.shape(shape));
             kinds.sort_by_key(|(_, size)| *size);
-            let kinds = kinds.into_iter().filter(|(_, size)| *size < UNBOUNDED);
-            let mut bytes =
-                kinds.flat_map(
-                    |(byte, _)| if byte == b'0' { b"0123456789-".to_vec() } else { vec![byte] },
-                );
-            bytes.find_map(|byte| {
-                Some((
-                    byte,
-                    Json::begin_as(
-                        schema,
-                        frame,
-                        || [shape].into_iter().collect(),
-                        forbidden,
-                        byte,
-                    )?,
-                ))
-            })
+            let kinds = kinds.iter().filter(|(_, size)| *size < UNBOUNDED);
+            let mut bytes = kinds.flat_map(|(byte, _)| match byte {
+                b'0' => b"0123456789-",
+                _ => std::slice::from_ref(byte),
+            });
+            bytes.find_map(|&byte| Some((byte, Json::begin_as(scope, &[shape], byte)?)))
         };
-        let (byte, (frame, phase)) =
-            shapes.into_iter().find_map(|shape| begin(shape, forbidden))?;
-        self.json = self.json.moved(frame, phase);
+        let (byte, json) = shapes.into_iter().find_map(begin)?;
+        self.json = json;
         self.bytes.push(byte);
         Some(())
     }
@@ -108,14 +93,14 @@ impl Completer<'_> {
         for tried in 0.. {
             let is_wide = tried < NUMBER_SEARCH_WIDTH;
             let (number, bytes) = if is_wide { queue.pop_front() } else { queue.pop_back() }?;
-            if number.finish(self.schema).is_some() {
+            if number.finish(self.json.scope(self.schema)).is_some() {
                 self.bytes.extend(bytes);
                 self.json.phase = Phase::Number(number);
                 self.json = self.json.close_number(self.schema)?;
                 break;
             }
             let longer = |&byte: &u8| {
-                Some((number.step(self.schema, byte)?, [&bytes[..], &[byte]].concat()))
+                Some((number.step(self.json.scope(self.schema), byte)?, [&bytes[..], &[byte]].concat()))
             };
             queue.extend(NUMBER_BYTES.iter().filter_map(longer).take(if is_wide {
                 usize::MAX

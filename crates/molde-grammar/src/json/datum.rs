@@ -1,6 +1,6 @@
 //! Values that have been written, as far as they must be remembered.
 
-use std::ops::Bound::{Included, Unbounded};
+use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::sync::Arc;
 
 use molde_schema::shape::Decimal;
@@ -62,8 +62,10 @@ impl Values {
         self.strings.0.size() + self.others.size()
     }
 
-    pub(crate) fn has_only_strings(&self) -> bool {
-        self.others.is_empty()
+    pub(crate) fn has_numbers(&self) -> bool {
+        // Numbers sort between the booleans and the arrays.
+        let after_booleans = self.others.range((Excluded(Datum::Boolean(true)), Unbounded)).next();
+        matches!(after_booleans, Some(Datum::Number(_)))
     }
 
     pub(crate) fn contains(&self, datum: &Datum) -> bool {
@@ -80,12 +82,8 @@ impl Values {
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Datum> {
-        self.strings.0.iter().cloned().map(Datum::String).chain(self.others.iter().cloned())
-    }
-
-    /// The members from `least` on, ascending, without the strings.
-    pub(crate) fn from(&self, least: Datum) -> impl Iterator<Item = &Datum> {
-        self.others.range(least..)
+    /// The least member that is not below `datum`, and is not a string.
+    pub(crate) fn at_or_after(&self, datum: Datum) -> Option<&Datum> {
+        self.others.range(datum..).next()
     }
 }

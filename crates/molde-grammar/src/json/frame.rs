@@ -6,13 +6,14 @@
 use std::sync::Arc;
 
 use molde_schema::Schema;
-use molde_schema::shape::{Duties, ShapeId, Variant};
+use molde_schema::shape::{Duties, Key, ShapeId, Variant};
 
 use super::Shapes;
 use super::array::ArrayFrame;
-use super::datum::{Datum, Values};
+use super::datum::Datum;
 use super::object::{ObjectFrame, ObjectThread};
-use super::rivals::Memory;
+use super::rivals::{Memory, Seen};
+use super::string::{Owner, StringLexeme};
 
 /// No container opens below this depth, so that dropping and comparing values needs little stack.
 const DEEPEST: u16 = 512;
@@ -21,7 +22,7 @@ const DEEPEST: u16 = 512;
 pub(crate) struct Frame {
     pub(super) parent: Option<Arc<Frame>>,
     pub(super) body: Body,
-    /// Present if the container's own value has to be compared with others.
+    /// Present if the values inside are compared with others.
     pub(super) memory: Option<Arc<Memory>>,
     pub(crate) depth: u16,
 }
@@ -33,19 +34,13 @@ pub(super) enum Body {
 }
 
 impl Frame {
-    /// Opens a container that must not end up equal to a `forbidden` value.
-    pub(super) fn open(
-        schema: &Schema,
-        parent: Option<&Arc<Self>>,
-        body: Body,
-        forbidden: &Values,
-    ) -> Option<Self> {
+    /// Opens a container, unless it could only become a copy of an earlier item.
+    #[inline]
+    pub(super) fn open(schema: &Schema, parent: Option<&Arc<Self>>, body: Body) -> Option<Arc<Self>> {
         let depth = parent.map_or(0, |parent| parent.depth) + 1;
-        let is_kept = parent.is_some_and(|parent| parent.keeps_values());
-        let memory = is_kept.then(|| Arc::new(Memory::new(forbidden.clone())));
-        let frame = Self { parent: parent.cloned(), body, memory, depth };
-        (depth <= DEEPEST && (forbidden.has_only_strings() || frame.is_live(schema)))
-            .then_some(frame)
+        let memory = Memory::new(parent.map(|parent| &**parent), &body, depth);
+        let frame = Arc::new(Self { parent: parent.cloned(), body, memory, depth });
+        (depth <= DEEPEST && frame.is_live(schema)).then_some(frame)
     }
 
     pub(super) fn with(&self, body: Body, memory: Option<Arc<Memory>>) -> Self {
@@ -63,18 +58,7 @@ impl Frame {
     /// Whether the values inside have to be remembered.
     #[inline]
     pub(crate) fn keeps_values(&self) -> bool {
-        self.memory.is_some() || matches!(&self.body, Body::Array(array) if array.compares_items)
-    }
-
-    /// Whether it can matter which of two fresh values comes next. It can in a unique tuple, where
-    /// one of them may be the only value for a later place.
-    pub(crate) fn tells_fresh_values_apart(&self, schema: &Schema) -> bool {
-        matches!(&self.body, Body::Array(array) if array.is_unique_tuple(schema))
-            || self.memory.is_some()
-                && self
-                    .parent
-                    .as_ref()
-                    .is_some_and(|parent| parent.tells_fresh_values_apart(schema))
+        self.memory.is_some()
     }
 
     /// The shapes that the next value may have.
@@ -96,14 +80,15 @@ impl Frame {
         shapes
     }
 
-    /// The frame after a value that has the `matched` shapes. `datum` is the value, if this frame
-    /// [keeps values](Self::keeps_values).
+    /// The frame after a value that has the `matched` shapes. If this frame [keeps
+    /// values](Self::keeps_values), `datum` is the value, and `inside` is what it has seen.
     #[inline]
     pub(super) fn after_value(
         self: &Arc<Self>,
         schema: &Schema,
         matched: &[ShapeId],
         datum: Option<Datum>,
+        inside: Option<Seen>,
     ) -> Option<Arc<Self>> {
         let change = match &self.body {
             Body::Array(array) => {
@@ -111,28 +96,50 @@ impl Frame {
             }
             Body::Object(object) => object.after_value(schema, matched)?.map(Body::Object),
         };
-        let memory =
-            self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum));
-        Some(match (change, memory) {
-            (None, None) => self.clone(),
-            (body, memory) => {
-                Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory))
-            }
-        })
+        let memory = self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum, inside));
+        let next = match (change, memory) {
+            (None, None) => return Some(self.clone()),
+            (body, memory) => Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory)),
+        };
+        next.is_live(schema).then_some(next)
     }
 
-    /// The container's shapes and, if it is remembered, its value. `None` if it cannot end here.
+    /// The frame after the key `text`, which the threads in `matches` take.
+    pub(super) fn after_key(
+        &self,
+        schema: &Schema,
+        text: &[u8],
+        matches: impl Iterator<Item = (Owner, Key)>,
+    ) -> Option<Arc<Self>> {
+        let Body::Object(object) = &self.body else { return None };
+        let body = Body::Object(object.after_key(schema, text, matches)?);
+        Some(Arc::new(self.with(body, self.memory.as_ref().map(|memory| memory.with_key(text)))))
+    }
+
+    /// Whether a comma may come.
     #[inline]
-    pub(super) fn close(&self, schema: &Schema) -> Option<(Shapes, Option<Datum>)> {
+    pub(super) fn can_go_on(self: &Arc<Self>, schema: &Schema) -> bool {
+        let is_obvious = |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
+        match &self.body {
+            Body::Array(_) => self.has_next_value(schema),
+            Body::Object(object) => {
+                self.suspects().is_none() && object.threads.iter().any(is_obvious)
+                    || StringLexeme::key(schema, self).is_some()
+            }
+        }
+    }
+
+    /// What is left of the stack if the container ends here, unless it cannot.
+    #[inline]
+    pub(super) fn close(&self, schema: &Schema) -> Option<Option<Arc<Self>>> {
         let shapes = match &self.body {
             Body::Array(array) => array.closable(schema),
             Body::Object(object) => object.closable(schema),
         };
-        match &self.memory {
-            _ if shapes.is_empty() => None,
-            Some(memory) => Some((shapes, Some(memory.finish(&self.body)?))),
-            None => Some((shapes, None)),
-        }
+        shapes.first()?;
+        let Some(parent) = &self.parent else { return Some(None) };
+        let (datum, inside) = self.memory.as_ref().and_then(|memory| memory.finish(&self.body, self.depth)).unzip();
+        parent.after_value(schema, &shapes, datum, inside).map(Some)
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod completion;
 mod datum;
 pub(crate) mod escape;
 mod frame;
+mod membership;
 pub(crate) mod number;
 mod object;
 mod rivals;
@@ -22,12 +23,11 @@ use molde_schema::{Schema, Whitespace};
 use smallvec::SmallVec;
 
 use self::array::ArrayFrame;
-pub(crate) use self::datum::Strings;
-use self::datum::{Datum, Values};
+use self::datum::Datum;
 use self::frame::Body;
 pub(crate) use self::frame::Frame;
 use self::number::NumberLexeme;
-use self::object::{ObjectFrame, ObjectThread};
+use self::object::ObjectFrame;
 use self::string::{Fed, Owner, Scope, Source, StringLexeme};
 
 type Shapes = SmallVec<[ShapeId; 4]>;
@@ -37,12 +37,7 @@ const STAND_IN: &[u8] = &[0xFF];
 
 #[derive(Clone, Debug)]
 pub(crate) enum Phase {
-    /// A value comes next, and it must not be one of `forbidden`. `None` stands for all values,
-    /// and occurs only where the array may close instead.
-    Value {
-        forbidden: Option<Values>,
-        may_close: bool,
-    },
+    Value { may_close: bool },
     Key {
         may_close: bool,
     },
@@ -61,8 +56,6 @@ pub(crate) struct Json {
     pub(crate) phase: Phase,
     /// The whitespace just written, in bytes.
     pub(crate) gap: u8,
-    /// Every string written inside a compared value: those that it may matter to repeat.
-    pub(crate) compared: Strings,
 }
 
 pub(crate) fn is_whitespace(byte: u8) -> bool {
@@ -71,8 +64,12 @@ pub(crate) fn is_whitespace(byte: u8) -> bool {
 
 impl Json {
     pub(crate) fn start() -> Self {
-        let phase = Phase::Value { forbidden: Some(Values::default()), may_close: false };
-        Self { frame: None, phase, gap: 0, compared: Strings::default() }
+        Self::at(None, Phase::Value { may_close: false })
+    }
+
+    #[inline]
+    fn at(frame: Option<Arc<Frame>>, phase: Phase) -> Self {
+        Self { frame, phase, gap: 0 }
     }
 
     pub(crate) fn is_unbegun(&self) -> bool {
@@ -89,7 +86,7 @@ impl Json {
     pub(crate) fn can_end(&self, schema: &Schema) -> bool {
         self.frame.is_none()
             && match &self.phase {
-                Phase::Number(number) => number.finish(schema).is_some(),
+                Phase::Number(number) => number.finish(self.scope(schema)).is_some(),
                 phase => matches!(phase, Phase::AfterValue),
             }
     }
@@ -102,7 +99,7 @@ impl Json {
     }
 
     pub(crate) fn scope<'a>(&'a self, schema: &'a Schema) -> Scope<'a> {
-        Scope { schema, frame: self.frame.as_deref() }
+        Scope { schema, frame: self.frame.as_ref() }
     }
 
     /// [`Self::step`] in place, which inside a string copies nothing. After `false` the position
@@ -111,7 +108,7 @@ impl Json {
     pub(crate) fn feed(&mut self, schema: &Schema, byte: u8) -> bool {
         let next = match &mut self.phase {
             Phase::String(lexeme) => {
-                match lexeme.feed(Scope { schema, frame: self.frame.as_deref() }, byte) {
+                match lexeme.feed(Scope { schema, frame: self.frame.as_ref() }, byte) {
                     Some(Fed::Inside) => return true,
                     Some(Fed::Closed) => self.close_string(schema),
                     None => None,
@@ -136,7 +133,7 @@ impl Json {
                 rest => (frame.cloned(), Phase::Spelling(rest)),
             },
             (Phase::Number(number), _) if NumberLexeme::takes(byte) => {
-                (frame.cloned(), Phase::Number(number.step(schema, byte)?))
+                (frame.cloned(), Phase::Number(number.step(self.scope(schema), byte)?))
             }
             (Phase::Number(_), b',' | b']' | b'}' | b' ' | b'\t' | b'\n' | b'\r') => {
                 return self.close_number(schema)?.step(schema, byte);
@@ -150,21 +147,19 @@ impl Json {
             (Phase::Value { may_close: true, .. }, b']')
             | (Phase::Key { may_close: true }, b'}')
             | (Phase::AfterValue, b']' | b'}') => {
-                (close_container(schema, frame?, byte)?, Phase::AfterValue)
+                let is_array = matches!(frame?.body, Body::Array(_));
+                (frame.filter(|_| is_array == (byte == b']'))?.close(schema)?, Phase::AfterValue)
             }
-            (Phase::Value { forbidden, .. }, _) => {
-                Self::begin_value(schema, frame, forbidden.as_ref()?, byte)?
-            }
-            (Phase::Key { .. }, b'"') => (frame.cloned(), Phase::String(frame?.begin_key(schema)?)),
-            (Phase::Colon, b':') => (frame.cloned(), next_value(schema, frame?)?),
-            (Phase::AfterValue, b',') => match frame?.body {
-                Body::Array(_) => (frame.cloned(), next_value(schema, frame?)?),
-                Body::Object(_) if frame?.has_next_key(schema) => (frame.cloned(), Phase::Key { may_close: false }),
-                Body::Object(_) => return None,
+            (Phase::Value { .. }, _) => return Self::begin_value(schema, frame, byte),
+            (Phase::Key { .. }, b'"') => (frame.cloned(), Phase::String(StringLexeme::key(schema, frame?)?)),
+            (Phase::Colon, b':') => (frame.cloned(), Phase::Value { may_close: false }),
+            (Phase::AfterValue, b',') if frame?.can_go_on(schema) => match frame?.body {
+                Body::Array(_) => (frame.cloned(), Phase::Value { may_close: false }),
+                Body::Object(_) => (frame.cloned(), Phase::Key { may_close: false }),
             },
             _ => return None,
         };
-        Some(self.moved(frame, phase))
+        Some(Self::at(frame, phase))
     }
 
     /// False where JSON's syntax alone rules `byte` out, which is quicker to see than by a step.
@@ -180,10 +175,6 @@ impl Json {
             | (Phase::String(_), _) => true,
             _ => is_whitespace(byte),
         }
-    }
-
-    fn moved(&self, frame: Option<Arc<Frame>>, phase: Phase) -> Self {
-        Self { frame, phase, gap: 0, compared: self.compared.clone() }
     }
 
     /// For a position between lexemes.
@@ -206,69 +197,40 @@ impl Json {
             )
     }
 
-    fn begin_value(
-        schema: &Schema,
-        frame: Option<&Arc<Frame>>,
-        forbidden: &Values,
-        byte: u8,
-    ) -> Option<(Option<Arc<Frame>>, Phase)> {
-        let shapes =
-            || frame.map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |f| f.expected(schema));
-        Self::begin_as(schema, frame, shapes, forbidden, byte)
+    fn begin_value(schema: &Schema, frame: Option<&Arc<Frame>>, byte: u8) -> Option<Self> {
+        let shapes = frame.map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |f| f.expected(schema));
+        Self::begin_as(Scope { schema, frame }, &shapes, byte)
     }
 
+    /// The position after the first byte of a value that has one of `shapes`.
     #[inline]
-    fn begin_as(
-        schema: &Schema,
-        frame: Option<&Arc<Frame>>,
-        shapes: impl Fn() -> Shapes,
-        forbidden: &Values,
-        byte: u8,
-    ) -> Option<(Option<Arc<Frame>>, Phase)> {
+    fn begin_as(scope: Scope, shapes: &[ShapeId], byte: u8) -> Option<Self> {
+        let Scope { schema, frame } = scope;
         let constant = |datum: Datum, rest: &'static [u8]| {
-            let mut shapes = shapes();
-            shapes.retain(|&mut shape| match datum {
-                Datum::Boolean(value) => schema.shape(shape).booleans[usize::from(value)],
-                _ => schema.shape(shape).null,
-            });
-            let is_allowed = !shapes.is_empty() && !forbidden.contains(&datum);
-            let after =
-                is_allowed.then(|| after_value(schema, frame, &shapes, || Some(datum)))??;
-            Some((after, Phase::Spelling(rest)))
+            let mut shapes = Shapes::from_slice(shapes);
+            shapes.retain(|&mut shape| membership::has(schema, shape, &datum));
+            Some(Self::at(after_scalar(scope, &shapes, || datum)?, Phase::Spelling(rest)))
         };
-        let open = |body| Frame::open(schema, frame, body, forbidden).map(Arc::new);
-        match byte {
-            b'"' => {
-                let scope = Scope { schema, frame: frame.map(|frame| &**frame) };
-                let lexeme = StringLexeme::value(scope, &shapes(), forbidden.strings.clone())?;
-                Some((frame.cloned(), Phase::String(lexeme)))
-            }
-            b'-' | b'0'..=b'9' => {
-                let lexeme = NumberLexeme::new(schema, &shapes(), forbidden)?.step(schema, byte)?;
-                Some((frame.cloned(), Phase::Number(lexeme)))
-            }
-            b'[' => {
-                let inner = open(Body::Array(ArrayFrame::new(schema, &shapes())?))?;
-                let forbidden = inner.forbidden_values(schema);
-                Some((Some(inner), Phase::Value { forbidden, may_close: true }))
-            }
-            b'{' => {
-                let inner = open(Body::Object(ObjectFrame::new(schema, &shapes())?))?;
-                Some((Some(inner), Phase::Key { may_close: true }))
-            }
-            b't' => constant(Datum::Boolean(true), b"rue"),
-            b'f' => constant(Datum::Boolean(false), b"alse"),
-            b'n' => constant(Datum::Null, b"ull"),
-            _ => None,
-        }
+        let open = |body, phase| Some(Self::at(Some(Frame::open(schema, frame, body)?), phase));
+        let lexeme = match byte {
+            b'"' => Phase::String(StringLexeme::value(scope, shapes)?),
+            b'-' | b'0'..=b'9' => Phase::Number(NumberLexeme::new(schema, shapes)?.step(scope, byte)?),
+            b'[' => return open(Body::Array(ArrayFrame::new(schema, shapes)?), Phase::Value { may_close: true }),
+            b'{' => return open(Body::Object(ObjectFrame::new(schema, shapes)?), Phase::Key { may_close: true }),
+            b't' => return constant(Datum::Boolean(true), b"rue"),
+            b'f' => return constant(Datum::Boolean(false), b"alse"),
+            b'n' => return constant(Datum::Null, b"ull"),
+            _ => return None,
+        };
+        Some(Self::at(frame.cloned(), lexeme))
     }
 
     fn close_number(&self, schema: &Schema) -> Option<Self> {
         let Phase::Number(number) = &self.phase else { return None };
-        let (shapes, value) = number.finish(schema)?;
+        let (shapes, value) = number.finish(self.scope(schema))?;
         let frame =
-            after_value(schema, self.frame.as_ref(), &shapes, || Some(Datum::Number(value)))?;
-        Some(self.moved(frame, Phase::AfterValue))
+            after_scalar(self.scope(schema), &shapes, || Datum::Number(value))?;
+        Some(Self::at(frame, Phase::AfterValue))
     }
 
     /// The position after the closing quote.
@@ -289,71 +251,25 @@ impl Json {
         text: &[u8],
         matches: impl Iterator<Item = (Owner, Key)>,
     ) -> Option<Self> {
-        let frame = self.frame.as_ref();
-        let mut next = if matches!(&self.phase, Phase::String(lexeme) if lexeme.is_key) {
-            self.moved(Some(frame?.after_key(schema, text, matches)?), Phase::Colon)
-        } else {
-            let mut shapes = Shapes::new();
-            for (owner, _) in matches {
-                if let Owner::Value(shape) = owner {
-                    shapes.push(shape);
-                }
-            }
-            shapes.first()?;
-            let frame = after_value(schema, frame, &shapes, || Some(Datum::String(text.into())))?;
-            self.moved(frame, Phase::AfterValue)
-        };
-        if text != STAND_IN && frame.is_some_and(|frame| frame.keeps_values()) {
-            next.compared.insert(text.into());
+        if self.string()?.is_key {
+            let frame = self.frame.as_ref()?.after_key(schema, text, matches)?;
+            return Some(Self::at(Some(frame), Phase::Colon));
         }
-        Some(next)
+        let mut shapes = Shapes::new();
+        for (owner, _) in matches {
+            if let Owner::Value(shape) = owner {
+                shapes.push(shape);
+            }
+        }
+        let frame = after_scalar(self.scope(schema), &shapes, || Datum::String(text.into()))?;
+        Some(Self::at(frame, Phase::AfterValue))
     }
 }
 
-impl Frame {
-    #[inline]
-    fn has_next_key(&self, schema: &Schema) -> bool {
-        let is_obvious = |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
-        self.memory.is_none() && self.object_threads().iter().any(is_obvious) || self.begin_key(schema).is_some()
-    }
-
-    fn begin_key(&self, schema: &Schema) -> Option<StringLexeme> {
-        let Body::Object(object) = &self.body else { return None };
-        StringLexeme::key(schema, self, self.forbidden_keys(schema, object))
-    }
-
-    fn after_key(
-        &self,
-        schema: &Schema,
-        text: &[u8],
-        matches: impl Iterator<Item = (Owner, Key)>,
-    ) -> Option<Arc<Self>> {
-        let Body::Object(object) = &self.body else { return None };
-        let body = Body::Object(object.after_key(schema, text, matches)?);
-        Some(Arc::new(self.with(body, self.memory.as_ref().map(|memory| memory.with_key(text)))))
-    }
-}
-
-fn next_value(schema: &Schema, frame: &Arc<Frame>) -> Option<Phase> {
-    Some(Phase::Value { forbidden: Some(frame.forbidden_values(schema)?), may_close: false })
-}
-
-/// The stack after a value inside `frame`, or at the root if there is none.
+/// The stack after a scalar that has `shapes`, unless there are none or it must not come.
 #[inline]
-fn after_value(
-    schema: &Schema,
-    frame: Option<&Arc<Frame>>,
-    shapes: &[ShapeId],
-    datum: impl FnOnce() -> Option<Datum>,
-) -> Option<Option<Arc<Frame>>> {
-    let Some(frame) = frame else { return Some(None) };
-    frame.after_value(schema, shapes, frame.keeps_values().then(datum).flatten()).map(Some)
-}
-
-fn close_container(schema: &Schema, frame: &Frame, closer: u8) -> Option<Option<Arc<Frame>>> {
-    if matches!(frame.body, Body::Array(_)) != (closer == b']') {
-        return None;
-    }
-    let (shapes, datum) = frame.close(schema)?;
-    after_value(schema, frame.parent.as_ref(), &shapes, || datum)
+fn after_scalar(scope: Scope, shapes: &[ShapeId], datum: impl FnOnce() -> Datum) -> Option<Option<Arc<Frame>>> {
+    shapes.first()?;
+    let Some(frame) = scope.frame else { return Some(None) };
+    frame.after_value(scope.schema, shapes, frame.keeps_values().then(datum), None).map(Some)
 }

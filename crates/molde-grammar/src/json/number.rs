@@ -11,7 +11,8 @@ use molde_schema::shape::{Decimal, NumberRule, ShapeId};
 use smallvec::SmallVec;
 
 use super::Shapes;
-use super::datum::{Datum, Values};
+use super::datum::Datum;
+use super::string::Scope;
 
 /// What was written last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,40 +46,35 @@ pub(crate) struct NumberLexeme {
     prefix: Prefix,
     /// The rules that the prefix can still meet.
     rules: SmallVec<[(ShapeId, u32); 2]>,
-    forbidden: Values,
 }
 
 impl NumberLexeme {
     /// A number with no byte yet, unless none of `shapes` has numbers.
-    pub(super) fn new(schema: &Schema, shapes: &[ShapeId], forbidden: &Values) -> Option<Self> {
+    pub(super) fn new(schema: &Schema, shapes: &[ShapeId]) -> Option<Self> {
         let mut rules = SmallVec::new();
         for &shape in shapes {
             (0..schema.shape(shape).numbers.len() as u32).for_each(|index| rules.push((shape, index)));
         }
-        (!rules.is_empty()).then(|| Self {
-            prefix: Prefix::EMPTY,
-            rules,
-            forbidden: forbidden.clone(),
-        })
+        (!rules.is_empty()).then_some(Self { prefix: Prefix::EMPTY, rules })
     }
 
     pub(super) fn takes(byte: u8) -> bool {
         matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     }
 
-    pub(crate) fn step(&self, schema: &Schema, byte: u8) -> Option<Self> {
+    pub(crate) fn step(&self, scope: Scope, byte: u8) -> Option<Self> {
         let prefix = self.prefix.step(byte)?;
         let mut rules = SmallVec::from_slice(&self.rules);
-        rules.retain(|rule| prefix.can_meet(rule_at(schema, *rule), &self.forbidden));
-        (!rules.is_empty()).then(|| Self { prefix, rules, forbidden: self.forbidden.clone() })
+        rules.retain(|rule| prefix.can_meet(rule_at(scope.schema, *rule), scope));
+        (!rules.is_empty()).then_some(Self { prefix, rules })
     }
 
     /// The value and its shapes, if the number may end here.
-    pub(super) fn finish(&self, schema: &Schema) -> Option<(Shapes, Decimal)> {
+    pub(super) fn finish(&self, scope: Scope) -> Option<(Shapes, Decimal)> {
         let value = self.prefix.value()?;
         let mut shapes = Shapes::new();
         for &rule in &self.rules {
-            if self.prefix.may_be(&value, rule_at(schema, rule), &self.forbidden) {
+            if self.prefix.may_be(&value, rule_at(scope.schema, rule), scope) {
                 shapes.push(rule.0);
             }
         }
@@ -86,23 +82,25 @@ impl NumberLexeme {
     }
 
     /// True only if any `count` digits may follow, which spares a mask from trying them all.
-    pub(crate) fn takes_any_digits(&self, schema: &Schema, count: usize) -> bool {
-        // With this many digits to spare, the forbidden values cannot fill a cell.
-        let spare = self.forbidden.len().checked_ilog10().map_or(0, |log| log as i32 + 1);
-        self.rules
-            .iter()
-            .any(|&rule| self.prefix.is_roomy(rule_at(schema, rule), count as i32, spare))
+    pub(crate) fn takes_any_digits(&self, scope: Scope, count: usize) -> bool {
+        // With this many digits to spare, the numbers that are ruled out cannot fill a cell.
+        let spare = suspects(scope).checked_ilog10().map_or(0, |log| log as i32 + 1);
+        self.rules.iter().any(|&rule| self.prefix.is_roomy(rule_at(scope.schema, rule), count as i32, spare))
     }
 
     /// All that the lexeme's future depends on, if that is one rule and the prefix.
-    pub(crate) fn identity<'s>(&self, schema: &'s Schema) -> Option<(&'s NumberRule, &Prefix)> {
+    pub(crate) fn identity<'s>(&self, scope: Scope<'s>) -> Option<(&'s NumberRule, &Prefix)> {
         match *self.rules {
-            [rule] if self.forbidden.has_only_strings() => {
-                Some((rule_at(schema, rule), &self.prefix))
-            }
+            [rule] if suspects(scope) == 0 => Some((rule_at(scope.schema, rule), &self.prefix)),
             _ => None,
         }
     }
+}
+
+/// At most so many numbers are ruled out here as repeats.
+#[inline]
+fn suspects(scope: Scope) -> usize {
+    scope.suspects().filter(|values| values.has_numbers()).map_or(0, |values| values.len())
 }
 
 fn rule_at(schema: &Schema, (shape, index): (ShapeId, u32)) -> &NumberRule {
@@ -168,13 +166,13 @@ impl Prefix {
         if self.is_negative { -&number } else { number }
     }
 
-    fn may_be(&self, value: &Decimal, rule: &NumberRule, forbidden: &Values) -> bool {
+    fn may_be(&self, value: &Decimal, rule: &NumberRule, scope: Scope) -> bool {
         rule.contains(value)
             && (rule.form().negative_zero || !(self.is_negative && value.is_zero()))
-            && (forbidden.has_only_strings() || !forbidden.contains(&Datum::Number(value.clone())))
+            && (scope.suspects().is_none() || !scope.forbids(Datum::Number(value.clone())))
     }
 
-    fn can_meet(&self, rule: &NumberRule, forbidden: &Values) -> bool {
+    fn can_meet(&self, rule: &NumberRule, scope: Scope) -> bool {
         let form = rule.form();
         let promised = i32::from(self.part == Part::Point);
         if self.digits + promised > form.digits.into()
@@ -182,12 +180,12 @@ impl Prefix {
         {
             return false;
         }
-        let may_be = |value: &Decimal| self.may_be(value, rule, forbidden);
+        let may_be = |value: &Decimal| self.may_be(value, rule, scope);
         match self.part {
-            Part::Whole if forbidden.has_only_strings() && rule.has_all_integers(self.is_negative) => true,
+            Part::Whole if scope.suspects().is_none() && rule.has_all_integers(self.is_negative) => true,
             Part::Start | Part::Minus => (b'0'..=b'9')
                 .filter_map(|digit| self.step(digit))
-                .any(|next| next.can_meet(rule, forbidden)),
+                .any(|next| next.can_meet(rule, scope)),
             Part::Mark | Part::ExponentSign | Part::Exponent => self
                 .exponents(rule)
                 .any(|exponent| may_be(&self.at_scale(exponent - self.fraction_digits))),

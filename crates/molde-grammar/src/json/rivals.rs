@@ -1,48 +1,98 @@
 //! Keeps an item of a unique array from turning into a copy of an earlier one.
 //!
-//! Every value starts with a set of *forbidden* values. For an item, those are the items before
-//! it. A container's *rivals* are its forbidden values that agree with it so far, and it hands the
-//! duty down: an inner value is forbidden if, after it, the container could only become a rival.
-//! Finding that out is a search, but only along the rivals, since any step away from them is safe.
+//! A copy is made only of parts that have been *seen* in the array before. So a container is safe
+//! from the moment it has one fresh part, and only a seen string or number can be a wrong step.
+//! Whether it is, a search finds out: take it, and look for any way to finish the item. The search
+//! ends at the first fresh part, so its cost does not grow with the array.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use molde_schema::Schema;
-use molde_schema::shape::{ArrayRule, Distinctness, Key, ObjectRule, ShapeId};
+use molde_schema::shape::{Key, PLENTY, ShapeId};
 use rpds::VectorSync;
 
 use super::datum::{Datum, Strings, Text, Values};
-use super::frame::{Body, Frame, served};
+use super::frame::{Body, Frame};
 use super::object::ObjectFrame;
-use super::string::{Scope, StringLexeme};
-use super::{Json, Shapes};
+use super::string::{Owner, Scope, StringLexeme};
+use super::{Json, STAND_IN, Shapes, membership};
 
-/// What a container has to remember so that its value can be compared.
+/// Every key and value so far inside the outermost array that compares its items.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Seen {
+    values: Values,
+    /// The depth of the deepest container among them.
+    deepest: u16,
+}
+
+/// What a container remembers if it compares its items, or is inside one that does.
 #[derive(Clone, Debug)]
 pub(super) struct Memory {
-    forbidden: Values,
+    seen: Seen,
+    /// At most so many earlier values could turn out to equal this container.
+    rivals: usize,
     keys: VectorSync<Text>,
     values: VectorSync<Datum>,
+    /// Whether the keys and values are kept, because the container is itself compared.
+    is_compared: bool,
 }
 
 impl Memory {
-    pub(super) fn new(forbidden: Values) -> Self {
-        Self { forbidden, keys: VectorSync::new_sync(), values: VectorSync::new_sync() }
+    /// The memory of a container that opens at `depth`, if it needs one.
+    #[inline]
+    pub(super) fn new(parent: Option<&Frame>, body: &Body, depth: u16) -> Option<Arc<Self>> {
+        let outer = parent.and_then(|parent| Some((parent.memory.as_deref()?, parent.earlier_items())));
+        if outer.is_none() && !matches!(body, Body::Array(array) if array.compares_items) {
+            return None;
+        }
+        let seen = outer.map(|(outer, _)| outer.seen.clone()).unwrap_or_default();
+        let rivals = outer.filter(|_| depth <= seen.deepest).map_or(0, |(outer, items)| outer.rivals + items);
+        let (keys, values) = (VectorSync::new_sync(), VectorSync::new_sync());
+        Some(Arc::new(Self { seen, rivals, keys, values, is_compared: outer.is_some() }))
     }
 
     pub(super) fn with_key(&self, key: &[u8]) -> Arc<Self> {
-        Arc::new(Self { keys: self.keys.push_back(key.into()), ..self.clone() })
+        let (mut next, key) = (self.clone(), Text::from(key));
+        next.keys.push_back_mut(key.clone());
+        next.see(Datum::String(key), &self.seen);
+        Arc::new(next)
     }
 
-    pub(super) fn with_value(&self, value: Datum) -> Arc<Self> {
-        Arc::new(Self { values: self.values.push_back(value), ..self.clone() })
+    /// `inside` is what had been seen by the end of the value, if that is a container.
+    pub(super) fn with_value(&self, value: Datum, inside: Option<Seen>) -> Arc<Self> {
+        let mut next = self.clone();
+        if self.is_compared {
+            next.values.push_back_mut(value.clone());
+        }
+        next.seen = inside.unwrap_or(next.seen);
+        next.see(value, &self.seen);
+        if next.rivals > 0 && next.keys.is_empty() && !next.begins_a_seen_array() {
+            next.rivals = 0;
+        }
+        Arc::new(next)
     }
 
-    /// The container's value if it ends here, unless that is forbidden.
-    pub(super) fn finish(&self, body: &Body) -> Option<Datum> {
+    fn see(&mut self, part: Datum, before: &Seen) {
+        if !before.values.contains(&part) {
+            self.rivals = 0;
+            if !matches!(&part, Datum::String(text) if **text == *STAND_IN) {
+                self.seen.values.insert(part);
+            }
+        }
+    }
+
+    /// Arrays with one prefix sort together.
+    fn begins_a_seen_array(&self) -> bool {
+        let prefix: Arc<[Datum]> = self.values.iter().cloned().collect();
+        let next = self.seen.values.at_or_after(Datum::Array(prefix.clone()));
+        matches!(next, Some(Datum::Array(items)) if items.starts_with(&prefix))
+    }
+
+    /// The container's value if it ends here, and what has been seen; if it is compared.
+    pub(super) fn finish(&self, body: &Body, depth: u16) -> Option<(Datum, Seen)> {
         let values = self.values.iter().cloned();
         let datum = match body {
+            _ if !self.is_compared => return None,
             Body::Array(_) => Datum::Array(values.collect()),
             Body::Object(_) => {
                 let mut members: Vec<_> = self.keys.iter().cloned().zip(values).collect();
@@ -50,203 +100,127 @@ impl Memory {
                 Datum::Object(members.into())
             }
         };
-        (!self.forbidden.contains(&datum)).then_some(datum)
+        Some((datum, Seen { deepest: self.seen.deepest.max(depth), ..self.seen.clone() }))
     }
-
-    /// The rival arrays' next items. Arrays with one prefix sort together.
-    fn next_items(&self) -> impl Iterator<Item = &Datum> {
-        let prefix: Arc<[Datum]> = self.values.iter().cloned().collect();
-        let rivals =
-            self.forbidden.from(Datum::Array(prefix.clone())).map_while(move |rival| match rival {
-                Datum::Array(items) if items.starts_with(&prefix) => Some(items.get(prefix.len())),
-                _ => None,
-            });
-        rivals.flatten()
-    }
-
-    fn rival_objects(&self) -> impl Iterator<Item = &[(Text, Datum)]> {
-        let objects =
-            self.forbidden.from(Datum::Object([].into())).filter_map(|rival| match rival {
-                Datum::Object(members) => Some(&**members),
-                _ => None,
-            });
-        objects.filter(|rival| {
-            self.keys.iter().zip(&self.values).all(|(key, value)| member(rival, key) == Some(value))
-        })
-    }
-}
-
-fn member<'d>(members: &'d [(Text, Datum)], key: &[u8]) -> Option<&'d Datum> {
-    members.binary_search_by(|(known, _)| (**known).cmp(key)).ok().map(|at| &members[at].1)
 }
 
 impl Frame {
-    /// The memory, if the container is in any danger of having only rivals left to become.
-    fn endangered(&self, schema: &Schema) -> Option<&Memory> {
-        let memory =
-            self.memory.as_deref().filter(|memory| !memory.forbidden.has_only_strings())?;
-        let is_plentiful =
-            |shape| schema.shape(shape).fewest_values as usize > memory.forbidden.len();
-        let is_safe = match &self.body {
-            Body::Array(array) => array.threads.iter().all(|t| t.rule(schema).is_open_ended()),
-            Body::Object(object) => object
-                .threads
-                .iter()
-                .all(|t| t.rule(schema).has_plenty_left(&t.progress, is_plentiful)),
-        };
-        (!is_safe).then_some(memory)
+    fn earlier_items(&self) -> usize {
+        match &self.body {
+            Body::Array(array) => array.items.len(),
+            Body::Object(_) => 0,
+        }
     }
 
-    /// Whether the container, between two of its values, can still become one that is allowed.
-    pub(super) fn is_live(&self, schema: &Schema) -> bool {
-        self.endangered(schema).is_none()
-            || self.close(schema).is_some()
-            || match &self.body {
-                Body::Array(_) => Arc::new(self.clone()).forbidden_values(schema).is_some(),
-                Body::Object(object) => self.has_next_member(schema, object),
+    /// All values that it might be wrong to write next, unless there are none.
+    #[inline]
+    pub(super) fn suspects(&self) -> Option<&Values> {
+        let memory = self.memory.as_deref()?;
+        (memory.rivals + self.earlier_items() > 0).then_some(&memory.seen.values)
+    }
+
+    /// Whether it can matter which of two fresh values comes next. It can in a unique tuple, where
+    /// one of them may be the only value for a later place.
+    pub(crate) fn tells_fresh_values_apart(&self, schema: &Schema) -> bool {
+        let frames = std::iter::successors(Some(self), |frame| frame.parent.as_deref());
+        frames
+            .take_while(|frame| frame.keeps_values())
+            .any(|frame| matches!(&frame.body, Body::Array(array) if array.is_unique_tuple(schema)))
+    }
+
+    /// Whether the container, between two of its values, can still become more than a copy.
+    #[inline]
+    pub(super) fn is_live(self: &Arc<Self>, schema: &Schema) -> bool {
+        self.memory.as_ref().is_none_or(|memory| memory.rivals == 0 || self.can_escape(schema, memory.rivals))
+    }
+
+    fn can_escape(self: &Arc<Self>, schema: &Schema, rivals: usize) -> bool {
+        let is_plentiful = |shape| schema.shape(shape).fewest_values as usize > rivals;
+        match &self.body {
+            Body::Array(array) => {
+                array.threads.iter().any(|thread| thread.rule(schema).is_open_ended())
+                    || self.close(schema).is_some()
+                    || self.has_next_value(schema)
             }
+            Body::Object(object) => {
+                object.threads.iter().any(|t| t.rule(schema).has_plenty_left(&t.progress, is_plentiful))
+                    || self.close(schema).is_some()
+                    || self.has_next_member(schema, object)
+            }
+        }
     }
 
-    /// The values that must not come next, or `None` if that leaves no value at all.
-    pub(super) fn forbidden_values(self: &Arc<Self>, schema: &Schema) -> Option<Values> {
+    #[inline]
+    pub(super) fn has_next_value(self: &Arc<Self>, schema: &Schema) -> bool {
         let shapes = self.expected(schema);
-        if !self.keeps_values() {
-            return (!shapes.is_empty()).then(Values::default);
-        }
-        let mut forbidden = Values::default();
-        let mut suspects = BTreeSet::new();
-        if let Body::Array(array) = &self.body {
-            let unique = array.threads.iter().filter(|thread| thread.is_unique(schema)).count();
-            match unique {
-                0 => {}
-                _ if unique == array.threads.len() => forbidden = array.items.clone(),
-                _ => suspects.extend(array.items.iter()),
-            }
-        }
-        if let Some(memory) = self.endangered(schema) {
-            match memory.keys.last() {
-                Some(key) => {
-                    suspects.extend(memory.rival_objects().filter_map(|r| member(r, key)).cloned())
-                }
-                None => suspects.extend(memory.next_items().cloned()),
-            }
-        }
-        for suspect in suspects {
-            let matched: Shapes =
-                shapes.iter().copied().filter(|&s| has(schema, s, &suspect)).collect();
-            let after = self.after_value(schema, &matched, Some(suspect.clone()));
-            if !after.is_some_and(|after| after.is_live(schema)) {
-                forbidden.insert(suspect);
-            }
-        }
-
-        let is_plentiful =
-            |&shape: &ShapeId| schema.shape(shape).fewest_values.max(1) as usize > forbidden.len();
-        let can_begin = |&byte| Json::begin_value(schema, Some(self), &forbidden, byte).is_some();
-        (shapes.iter().any(is_plentiful) || b"\"{[tfn-0123456789".iter().any(can_begin))
-            .then_some(forbidden)
-    }
-
-    /// The keys that must not come next: those written, and those after which only rivals are left.
-    pub(super) fn forbidden_keys(&self, schema: &Schema, object: &ObjectFrame) -> Strings {
-        let mut forbidden = object.keys.clone();
-        for key in self.rival_keys(schema) {
-            if !self.lives_after_key(schema, object, key) {
-                forbidden.insert(key.clone());
-            }
-        }
-        forbidden
-    }
-
-    fn rival_keys(&self, schema: &Schema) -> BTreeSet<&Text> {
-        let rivals = self.endangered(schema).into_iter().flat_map(Memory::rival_objects);
-        rivals.flatten().map(|(key, _)| key).collect()
+        let (Some(memory), Some(_)) = (&self.memory, self.suspects()) else { return !shapes.is_empty() };
+        let taken = (memory.rivals + self.earlier_items()).min(PLENTY as usize - 1);
+        let is_plentiful = |&shape: &ShapeId| schema.shape(shape).fewest_values as usize > taken;
+        let can_begin = |&byte| Json::begin_value(schema, Some(self), byte).is_some();
+        shapes.iter().any(is_plentiful) || b"ntf\"0123456789-[{".iter().any(can_begin)
     }
 
     fn has_next_member(&self, schema: &Schema, object: &ObjectFrame) -> bool {
         object.threads.iter().any(|thread| {
             let alone = ObjectFrame { threads: [thread.clone()].into(), keys: object.keys.clone() };
-            let frame = self.with(Body::Object(alone.clone()), self.memory.clone());
+            let frame = Arc::new(self.with(Body::Object(alone), self.memory.clone()));
             // Trying every order of the keys that must come anyway would take factorial time.
-            if let Some(Key::Name(name)) = thread.rule(schema).unavoidable(&thread.progress) {
-                return frame.lives_after_key(
-                    schema,
-                    &alone,
-                    thread.rule(schema).names().get(name),
-                );
+            match thread.rule(schema).unavoidable(&thread.progress) {
+                Some(Key::Name(name)) => frame.lives_after_key(schema, thread.rule(schema).names().get(name)),
+                _ => StringLexeme::key(schema, &frame).is_some(),
             }
-            let rival_keys = frame.rival_keys(schema);
-            let mut known = alone.keys.clone();
-            rival_keys.iter().for_each(|&key| known.insert(key.clone()));
-            StringLexeme::key(schema, &frame, known).is_some()
-                || rival_keys.iter().any(|key| frame.lives_after_key(schema, &alone, key))
         })
     }
 
-    fn lives_after_key(&self, schema: &Schema, object: &ObjectFrame, key: &[u8]) -> bool {
-        let scope = Scope { schema, frame: Some(self) };
-        let Some(mut lexeme) = StringLexeme::key(schema, self, object.keys.clone()) else {
-            return false;
-        };
-        String::from_utf8_lossy(key)
-            .chars()
-            .for_each(|character| lexeme.push(scope, character, true));
-        let after = self.after_key(schema, key, lexeme.matches(scope));
-        after.is_some_and(|after| after.forbidden_values(schema).is_some())
+    fn lives_after_key(&self, schema: &Schema, text: &[u8]) -> bool {
+        let matches = self.object_threads().iter().zip(0..).filter_map(|(thread, index)| {
+            let key = membership::classify(thread.rule(schema), text)?;
+            thread.allows(schema, key).then_some((Owner::Key(index), key))
+        });
+        self.after_key(schema, text, matches).is_some_and(|after| after.has_next_value(schema))
     }
 }
 
-/// Whether `datum` can be written as a value of `shape`.
-fn has(schema: &Schema, shape: ShapeId, datum: &Datum) -> bool {
-    let shape = schema.shape(shape);
-    match datum {
-        Datum::Null => shape.null,
-        Datum::Boolean(value) => shape.booleans[usize::from(*value)],
-        Datum::Number(number) => shape.numbers.iter().any(|rule| rule.contains(number)),
-        Datum::String(text) => {
-            shape.words.find(text).is_some()
-                || shape.languages.iter().any(|l| l.contains(&String::from_utf8_lossy(text)))
-        }
-        Datum::Array(items) => shape.arrays.iter().any(|rule| has_array(schema, rule, items)),
-        Datum::Object(members) => {
-            shape.objects.iter().any(|rule| has_object(schema, rule, members))
+impl<'a> Scope<'a> {
+    /// Sets that hold every string that [`Self::forbids_string`].
+    #[inline]
+    pub(crate) fn suspect_strings(self, is_key: bool) -> impl Iterator<Item = &'a Strings> {
+        let sets = [self.written_keys(is_key), self.suspects().map(|values| &values.strings)];
+        sets.into_iter().flatten().filter(|set| !set.is_empty())
+    }
+
+    /// Whether `text` must not be the next key or value, though the schema has it.
+    #[inline]
+    pub(super) fn forbids_string(self, is_key: bool, text: &[u8]) -> bool {
+        let is_suspect = self.suspects().is_some_and(|values| values.strings.contains(text));
+        self.written_keys(is_key).is_some_and(|keys| keys.contains(text))
+            || is_suspect
+                && match is_key {
+                    true => self.frame.is_some_and(|frame| !frame.lives_after_key(self.schema, text)),
+                    false => self.forbids(Datum::String(text.into())),
+                }
+    }
+
+    /// Whether `datum` must not be the next value, though the schema has it.
+    pub(super) fn forbids(self, datum: Datum) -> bool {
+        let is_suspect = self.suspects().is_some_and(|values| values.contains(&datum));
+        self.frame.filter(|_| is_suspect).is_some_and(|frame| {
+            let shapes = frame.expected(self.schema).into_iter();
+            let matched: Shapes = shapes.filter(|&shape| membership::has(self.schema, shape, &datum)).collect();
+            frame.after_value(self.schema, &matched, Some(datum), None).is_none()
+        })
+    }
+
+    #[inline]
+    pub(super) fn suspects(self) -> Option<&'a Values> {
+        self.frame?.suspects()
+    }
+
+    #[inline]
+    fn written_keys(self, is_key: bool) -> Option<&'a Strings> {
+        match &self.frame?.body {
+            Body::Object(object) if is_key && !object.keys.is_empty() => Some(&object.keys),
+            _ => None,
         }
     }
-}
-
-fn has_array(schema: &Schema, rule: &ArrayRule, items: &[Datum]) -> bool {
-    let end = items.iter().try_fold(rule.start(), |progress, item| {
-        rule.after_item(
-            progress,
-            served(rule.next_item(progress), |shape| has(schema, shape, item))?,
-        )
-    });
-    let is_unique = || items.iter().collect::<BTreeSet<_>>().len() == items.len();
-    end.is_some_and(|end| rule.can_close(end))
-        && match rule.distinctness() {
-            Distinctness::Any => true,
-            wanted => is_unique() == (wanted == Distinctness::Unique),
-        }
-}
-
-fn has_object(schema: &Schema, rule: &ObjectRule, members: &[(Text, Datum)]) -> bool {
-    let classify = |(text, value): &'_ (Text, Datum)| {
-        let name = String::from_utf8_lossy(text);
-        let region =
-            || rule.regions().iter().position(|r| r.keys().iter().any(|l| l.contains(&name)));
-        let key =
-            rule.names().find(text).map(Key::Name).or_else(|| Some(Key::Region(region()? as u32)));
-        Some((key?, value.clone()))
-    };
-    let Some(mut members) = members.iter().map(classify).collect::<Option<Vec<_>>>() else {
-        return false;
-    };
-    members.sort_by_key(|(key, _)| rule.rank(*key));
-    let end = members.iter().try_fold(rule.start(), |progress, (key, value)| {
-        let mut next = rule.allows(&progress, *key).then(|| rule.after_key(&progress, *key))?;
-        let duties = served(rule.values(&next, *key), |shape| has(schema, shape, value))?;
-        next.serve(duties);
-        Some(next)
-    });
-    end.is_some_and(|end| rule.can_close(&end))
 }

@@ -4,12 +4,12 @@
 //! cursor can still reach a string that is not ruled out.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use molde_schema::shape::{Dfa, Key, Language, ShapeId, StateId, Words};
 use molde_schema::{Schema, Spelling};
 use smallvec::SmallVec;
 
-use super::datum::Strings;
 use super::escape::{Pending, Unit};
 use super::frame::Frame;
 use crate::utf8::first_character;
@@ -48,10 +48,16 @@ pub(crate) enum Cursor {
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub(crate) schema: &'a Schema,
-    pub(crate) frame: Option<&'a Frame>,
+    pub(crate) frame: Option<&'a Arc<Frame>>,
 }
 
 impl<'a> Scope<'a> {
+    /// Whether what is written here has to be remembered.
+    #[inline]
+    pub(crate) fn keeps_values(self) -> bool {
+        self.frame.is_some_and(|frame| frame.keeps_values())
+    }
+
     #[inline]
     pub(crate) fn words(self, owner: Owner) -> &'a Words {
         match owner {
@@ -99,7 +105,7 @@ impl<'a> Scope<'a> {
 
     #[inline]
     fn thread(self, index: u32) -> &'a super::object::ObjectThread {
-        &self.frame.map_or(&[][..], Frame::object_threads)[index as usize]
+        &self.frame.map_or(&[][..], |frame| frame.object_threads())[index as usize]
     }
 }
 
@@ -113,7 +119,6 @@ pub(crate) struct StringLexeme {
     keeps_text: bool,
     pub(crate) is_key: bool,
     pub(crate) cursors: SmallVec<[Cursor; 2]>,
-    pub(crate) forbidden: Strings,
 }
 
 /// Written out, since `SmallVec` clones one element at a time.
@@ -121,7 +126,7 @@ impl Clone for StringLexeme {
     #[inline]
     fn clone(&self) -> Self {
         let (text, cursors) = (SmallVec::from_slice(&self.text), SmallVec::from_slice(&self.cursors));
-        Self { text, cursors, forbidden: self.forbidden.clone(), ..*self }
+        Self { text, cursors, ..*self }
     }
 }
 
@@ -132,9 +137,9 @@ pub(crate) enum Fed {
 
 impl StringLexeme {
     /// A string value of one of `shapes`, unless there is none.
-    pub(super) fn value(scope: Scope, shapes: &[ShapeId], forbidden: Strings) -> Option<Self> {
-        let mut lexeme = Self::new(false, forbidden);
-        lexeme.keeps_text = scope.frame.is_some_and(Frame::keeps_values);
+    pub(super) fn value(scope: Scope, shapes: &[ShapeId]) -> Option<Self> {
+        let mut lexeme = Self::new(false);
+        lexeme.keeps_text = scope.keeps_values();
         for &shape in shapes {
             lexeme.add_words(scope, Owner::Value(shape));
             lexeme.add_languages(
@@ -148,9 +153,9 @@ impl StringLexeme {
     }
 
     /// The next key of the object around, unless there is none.
-    pub(super) fn key(schema: &Schema, frame: &Frame, forbidden: Strings) -> Option<Self> {
+    pub(super) fn key(schema: &Schema, frame: &Arc<Frame>) -> Option<Self> {
         let scope = Scope { schema, frame: Some(frame) };
-        let mut lexeme = Self::new(true, forbidden);
+        let mut lexeme = Self::new(true);
         for (thread, index) in frame.object_threads().iter().zip(0..) {
             lexeme.add_words(scope, Owner::Key(index));
             for (keys, region) in thread.rule(schema).regions().iter().zip(0..) {
@@ -162,9 +167,9 @@ impl StringLexeme {
         (!lexeme.cursors.is_empty()).then_some(lexeme)
     }
 
-    fn new(is_key: bool, forbidden: Strings) -> Self {
+    fn new(is_key: bool) -> Self {
         let (pending, text, cursors) = Default::default();
-        Self { pending, length: 0, text, keeps_text: is_key, is_key, cursors, forbidden }
+        Self { pending, length: 0, text, keeps_text: is_key, is_key, cursors }
     }
 
     fn add_words(&mut self, scope: Scope, owner: Owner) {
@@ -289,7 +294,7 @@ impl StringLexeme {
             Owner::Key(thread) => scope.thread(thread).allows(scope.schema, Key::Name(word)),
         };
         is_allowed
-            && (self.forbidden.is_empty() || !self.forbidden.contains(scope.words(owner).get(word)))
+            && !scope.forbids_string(self.is_key, scope.words(owner).get(word))
     }
 
     /// Whether the pending character can become one that `cursor` goes on with.
@@ -342,7 +347,7 @@ impl StringLexeme {
         let exceptions = scope.exceptions(source);
         let extends_text = |word: &[u8]| word.starts_with(text);
         !scope.language(source).is_endless()
-            && (self.forbidden.at_or_after(text).is_some_and(extends_text)
+            && (scope.suspect_strings(self.is_key).any(|set| set.at_or_after(text).is_some_and(extends_text))
                 || exceptions.at_or_after(text).is_some_and(extends_text))
     }
 
@@ -374,7 +379,7 @@ impl StringLexeme {
     }
 
     pub(super) fn rules_out(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
-        self.forbidden.contains(text) || scope.exceptions(source).find(text).is_some()
+        scope.exceptions(source).find(text).is_some() || scope.forbids_string(self.is_key, text)
     }
 }
 

@@ -4,6 +4,7 @@ use molde_schema::Whitespace;
 
 use super::{Canvas, Painter, interior};
 use crate::json::number::NumberLexeme;
+use crate::json::string::Scope;
 use crate::json::{Json, Phase};
 use crate::mask;
 use crate::vocabulary::between::{Between, Spacing};
@@ -43,7 +44,7 @@ impl Painter<'_> {
         if let Phase::Number(number) = &json.phase
             && trie.below(node).marks & !DIGIT == 0
         {
-            return self.digits(trie, node, number, words);
+            return self.digits(trie, node, number, json.scope(self.schema), words);
         }
         mask::insert_all(words, trie.ids_at(node));
         for (byte, child) in trie.children(node).filter(|(byte, _)| json.may_take(*byte)) {
@@ -60,18 +61,18 @@ impl Painter<'_> {
     }
 
     /// Adds the ids at and below `node`, where there are only digits.
-    fn digits(&self, trie: &Trie, node: NodeId, number: &NumberLexeme, words: &mut [u32]) {
+    fn digits(&self, trie: &Trie, node: NodeId, number: &NumberLexeme, scope: Scope, words: &mut [u32]) {
         let ids = trie.ids_from(node);
         let depth = trie.below(node).depth.into();
-        if depth == 0 || number.takes_any_digits(self.schema, depth) {
+        if depth == 0 || number.takes_any_digits(scope, depth) {
             return mask::insert_all(words, ids);
         }
         let search = || {
             let mut found = Vec::new();
-            self.search_digits(trie, node, number, &mut found);
+            search_digits(trie, node, number, scope, &mut found);
             found
         };
-        match number.identity(self.schema).filter(|_| ids.len() >= FEWEST_TO_CACHE) {
+        match number.identity(scope).filter(|_| ids.len() >= FEWEST_TO_CACHE) {
             Some((rule, prefix)) => {
                 let interior =
                     interior::of_number(self.vocabulary, (trie, node), rule, prefix, search);
@@ -81,22 +82,17 @@ impl Painter<'_> {
         }
     }
 
-    fn search_digits(
-        &self,
-        trie: &Trie,
-        node: NodeId,
-        number: &NumberLexeme,
-        found: &mut Vec<u32>,
-    ) {
-        let depth = trie.below(node).depth.into();
-        if depth == 0 || number.takes_any_digits(self.schema, depth) {
-            return found.extend_from_slice(trie.ids_from(node));
-        }
-        found.extend_from_slice(trie.ids_at(node));
-        for (digit, child) in trie.children(node) {
-            if let Some(next) = number.step(self.schema, digit) {
-                self.search_digits(trie, child, &next, found);
-            }
+}
+
+fn search_digits(trie: &Trie, node: NodeId, number: &NumberLexeme, scope: Scope, found: &mut Vec<u32>) {
+    let depth = trie.below(node).depth.into();
+    if depth == 0 || number.takes_any_digits(scope, depth) {
+        return found.extend_from_slice(trie.ids_from(node));
+    }
+    found.extend_from_slice(trie.ids_at(node));
+    for (digit, child) in trie.children(node) {
+        if let Some(next) = number.step(scope, digit) {
+            search_digits(trie, child, &next, scope, found);
         }
     }
 }

@@ -51,8 +51,8 @@ impl Painter<'_> {
         canvas: &mut Canvas,
     ) {
         let scope = json.scope(self.schema);
-        let is_remembered = lexeme.is_key || scope.frame.is_some_and(Frame::keeps_values);
-        let mut known = known_contents(inside, json, lexeme, scope);
+        let is_remembered = lexeme.is_key || scope.keeps_values();
+        let mut known = known_contents(inside, lexeme, scope);
         let groups = self.groups(inside, lexeme, scope, is_remembered, &mut known);
         if known.len() > 1 {
             known.sort_unstable();
@@ -224,7 +224,7 @@ fn add_fresh_closers(
 }
 
 /// The contents that complete the text to a string that the lexeme treats specially.
-fn known_contents(inside: &Inside, json: &Json, lexeme: &StringLexeme, scope: Scope) -> Contents {
+fn known_contents(inside: &Inside, lexeme: &StringLexeme, scope: Scope) -> Contents {
     let mut known = Contents::new();
     let mut previous = None;
     for cursor in &lexeme.cursors {
@@ -236,8 +236,7 @@ fn known_contents(inside: &Inside, json: &Json, lexeme: &StringLexeme, scope: Sc
             intersect(inside, &lexeme.text, |text| list.at_or_after(text), &mut known);
         }
     }
-    let compared = Some(&json.compared).filter(|_| scope.frame.is_some_and(Frame::keeps_values));
-    for set in compared.into_iter().chain([&lexeme.forbidden]).filter(|set| !set.is_empty()) {
+    for set in scope.suspect_strings(lexeme.is_key) {
         intersect(inside, &lexeme.text, |text| set.at_or_after(text), &mut known);
     }
     known

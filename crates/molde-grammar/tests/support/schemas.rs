@@ -33,6 +33,27 @@ pub fn value(random: &mut Rng, depth: u32) -> Value {
     }
 }
 
+/// A schema with only a few values.
+pub fn scarce(random: &mut Rng, depth: u32) -> Value {
+    let (choice, flag) = (random.u8(if depth == 0 { 0..4 } else { 3..9 }), random.bool());
+    let mut inner = || scarce(random, depth - 1);
+    match choice {
+        0 => json!({ "const": "a" }),
+        1 => json!({ "type": "boolean" }),
+        2 => json!({ "type": "integer", "minimum": 1, "maximum": 2 }),
+        3 => json!({ "type": "string", "pattern": "^[ab]$" }),
+        4 => json!({ "anyOf": [inner(), inner()] }),
+        5 => json!({ "type": "array", "items": inner(), "maxItems": 2, "uniqueItems": flag }),
+        6 => json!({ "type": "object", "patternProperties": { "^[ab]$": inner() }, "additionalProperties": false }),
+        _ => json!({
+            "type": "object",
+            "properties": { "a": inner(), "b": inner() },
+            "required": if flag { json!(["a", "b"]) } else { json!(["b"]) },
+            "additionalProperties": false,
+        }),
+    }
+}
+
 fn pick<T: Clone>(random: &mut Rng, options: &[T]) -> T {
     options[random.usize(..options.len())].clone()
 }
