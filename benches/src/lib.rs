@@ -1,7 +1,11 @@
 //! Measures molde on public corpora, beside its peers. This is the only place where they appear.
 
 pub mod cases;
+pub mod chart;
+pub mod confidence;
 pub mod engines;
+pub mod generate;
 pub mod replay;
 pub mod report;
 pub mod walk;
+pub mod workload;

@@ -7,11 +7,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, Parser, ValueEnum};
-use molde_bench::cases;
-use molde_bench::engines::{self, Llguidance, Molde};
+use molde_bench::confidence::Separation;
+use molde_bench::engines::{Llguidance, Molde};
+use molde_bench::generate::Generate;
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
 use molde_bench::walk::{Findings, Walker};
+use molde_bench::{cases, chart};
 use molde_grammar::Vocabulary;
 use molde_llama::Tokenizer;
 use molde_schema::{Draft, KeyOrder, Options, Style};
@@ -26,6 +28,10 @@ enum Command {
     Replay(Replay),
     /// Take random walks through the masks, and have an independent validator judge each value
     Walk(Walk),
+    /// Time whole answers beside llama-server's, and with each saving turned off
+    Generate(Generate),
+    /// Show how well confidence tells right fields from wrong ones
+    Confidence(Separation),
 }
 
 #[derive(Args)]
@@ -58,6 +64,9 @@ struct Replay {
     /// Print one result line for each case
     #[arg(long)]
     json: bool,
+    /// Also draw the percentiles of step time, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     corpus: Corpus,
 }
@@ -93,7 +102,14 @@ fn main() -> Result<ExitCode> {
     match Command::parse() {
         Command::Replay(replay) => replay.run().map(|()| ExitCode::SUCCESS),
         Command::Walk(walk) => walk.run(),
+        Command::Generate(generate) => print(&generate.run()?),
+        Command::Confidence(separation) => print(&separation.run()?),
     }
+}
+
+fn print(table: &str) -> Result<ExitCode> {
+    io::stdout().write_all(table.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Corpus {
@@ -134,6 +150,9 @@ impl Replay {
 
         let columns: Vec<_> =
             columns.into_iter().filter(|column| !column.outcomes.is_empty()).collect();
+        if let Some(file) = &self.chart {
+            std::fs::write(file, chart::svg(&Report(&columns)))?;
+        }
         let mut out = io::BufWriter::new(io::stdout().lock());
         if self.json {
             for outcome in columns.iter().flat_map(|column| &column.outcomes) {
@@ -159,7 +178,7 @@ impl Replay {
         };
         let style = Style { key_order, ..Style::WIDEST };
         Ok(Molde {
-            vocabulary: engines::vocabulary(tokenizer)?,
+            vocabulary: molde::vocabulary_of(tokenizer)?,
             options: Options { style, draft: self.corpus.draft, ..Options::default() },
             shares_cache: !self.no_sharing,
         })
@@ -169,7 +188,7 @@ impl Replay {
 impl Walk {
     fn run(&self) -> Result<ExitCode> {
         let vocabulary = match &self.vocab {
-            Some(file) => engines::vocabulary(&Tokenizer::load(file)?)?,
+            Some(file) => molde::vocabulary_of(&Tokenizer::load(file)?)?,
             None => Vocabulary::bytes(),
         };
         let walker = Walker {

@@ -7,7 +7,7 @@ use molde_grammar::TokenId;
 use serde_json::Value;
 
 pub use self::llguidance::Llguidance;
-pub use self::molde::{Molde, vocabulary};
+pub use self::molde::Molde;
 
 /// Why an engine did not take a schema.
 pub struct Refusal {

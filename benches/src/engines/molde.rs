@@ -1,7 +1,6 @@
 //! molde, through its public matcher.
 
-use molde_grammar::{Grammar, Matcher, Schema, Token, TokenId, Vocabulary, VocabularyError};
-use molde_llama::{TokenKind, Tokenizer};
+use molde_grammar::{Grammar, Matcher, Schema, TokenId, Vocabulary};
 use molde_schema::{Options, SchemaError};
 use serde_json::Value;
 
@@ -15,15 +14,6 @@ pub struct Molde {
     pub options: Options,
     /// Whether the cache carries over from one schema to the next.
     pub shares_cache: bool,
-}
-
-/// A model's tokens as molde sees them.
-pub fn vocabulary(tokenizer: &Tokenizer) -> Result<Vocabulary, VocabularyError> {
-    Vocabulary::new(tokenizer.tokens().iter().map(|token| match token.kind {
-        TokenKind::Text => Token::Text(token.bytes.clone()),
-        TokenKind::End => Token::End,
-        TokenKind::Special => Token::Special,
-    }))
 }
 
 impl Engine for Molde {

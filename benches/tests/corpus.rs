@@ -1,0 +1,92 @@
+//! molde on the public corpora in `MOLDE_CORPORA`. Without it, each test says that it was skipped.
+
+use std::path::{Path, PathBuf};
+
+use molde_bench::cases::{self, Case};
+use molde_bench::engines::Molde;
+use molde_bench::replay::Tokenized;
+use molde_bench::report::{Column, Report};
+use molde_bench::walk::{Findings, Walker};
+use molde_grammar::{Grammar, Mask, Matcher, Schema, Vocabulary};
+use molde_llama::Tokenizer;
+use molde_schema::{Draft, Options, Style};
+
+fn corpora() -> Option<PathBuf> {
+    let folder = std::env::var_os("MOLDE_CORPORA").map(PathBuf::from);
+    if folder.is_none() {
+        eprintln!("skipped: MOLDE_CORPORA is not set");
+    }
+    folder
+}
+
+fn read(folder: &Path, every: usize) -> impl Iterator<Item = Case> + use<> {
+    let files = cases::files(&[folder.to_owned()]).unwrap();
+    files.into_iter().step_by(every).flat_map(|file| cases::read(&file).unwrap())
+}
+
+fn vocabulary(corpora: &Path, name: &str) -> (Tokenizer, Vocabulary) {
+    let tokenizer = Tokenizer::load(corpora.join("vocab").join(name)).unwrap();
+    let vocabulary = molde::vocabulary_of(&tokenizer).unwrap();
+    (tokenizer, vocabulary)
+}
+
+#[test]
+fn conformance_holds_and_nothing_invalid_is_accepted() {
+    let Some(corpora) = corpora() else { return };
+    let (tokenizer, vocabulary) = vocabulary(&corpora, "llama-bpe.gguf");
+    for (folder, every, draft, least_share) in [
+        ("maskbench", 3, Draft::Draft2020, 0.995),
+        ("test-suite/draft2020-12", 1, Draft::Draft2020, 0.88),
+        ("test-suite/draft7", 1, Draft::Draft7, 0.94),
+        ("test-suite/draft4", 1, Draft::Draft4, 0.93),
+    ] {
+        let options = Options { style: Style::WIDEST, draft, ..Options::default() };
+        let engine = Molde { vocabulary: vocabulary.clone(), options, shares_cache: true };
+        let replay = |case: Case| Tokenized::new(&case, &tokenizer).unwrap().replay(&engine);
+        let column = Column {
+            engine: "molde",
+            outcomes: read(&corpora.join(folder), every).map(replay).collect(),
+        };
+        println!("{folder}\n{}", Report(std::slice::from_ref(&column)));
+        assert_eq!(column.invalid_accepted(), 0, "{folder}");
+        assert!(column.passes() as f64 >= least_share * column.outcomes.len() as f64, "{folder}");
+    }
+}
+
+#[test]
+fn walks_meet_no_dead_end_and_no_invalid_value() {
+    let Some(corpora) = corpora() else { return };
+    let (_, vocabulary) = vocabulary(&corpora, "llama-bpe.gguf");
+    let walker = Walker { vocabulary, draft: Draft::default(), walks: 2, seed: 0 };
+    let mut findings = Findings::default();
+    read(&corpora.join("maskbench"), 25).for_each(|case| walker.walk(&case, &mut findings));
+    println!("{findings}");
+    assert!(findings.is_clean() && findings.valid > 1000, "{findings}");
+}
+
+#[test]
+fn masks_are_exact_on_real_vocabularies() {
+    let Some(corpora) = corpora() else { return };
+    for (name, every) in [("llama-bpe.gguf", 701), ("llama-spm.gguf", 397), ("gemma-4.gguf", 1901)]
+    {
+        let (tokenizer, vocabulary) = vocabulary(&corpora, name);
+        let mut mask = Mask::new(&vocabulary);
+        for case in read(&corpora.join("maskbench"), every) {
+            let options = Options { style: Style::WIDEST, ..Options::default() };
+            let (Ok(schema), Some(text)) =
+                (Schema::compile_with(&case.schema, &options), case.valid.first())
+            else {
+                continue;
+            };
+            let mut matcher = Matcher::new(&Grammar::json(&schema), &vocabulary);
+            for (step, token) in tokenizer.tokenize(text).into_iter().enumerate().take(24) {
+                matcher.fill_mask(&mut mask).unwrap();
+                let is_wrong =
+                    |&other: &u32| mask.contains(other) != (matcher.valid_prefix(&[other]) == 1);
+                let wrong = (0..vocabulary.len() as u32).find(is_wrong);
+                assert_eq!(wrong, None, "{name}, {}, step {step}", case.name);
+                matcher.accept(token).unwrap();
+            }
+        }
+    }
+}
