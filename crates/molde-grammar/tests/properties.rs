@@ -84,16 +84,23 @@ fn unique_containers_have_no_dead_end() {
         let Ok(grammar) = compile(&schema, styles()[seed as usize % 4]) else { continue };
         let (mut matcher, mut text) = (Matcher::new(&grammar, &vocabulary), Vec::new());
         for step in 0..150 {
-            let fail = |fault: &str| -> ! { panic!("seed {seed}: after `{}`, {fault}, under {schema}", text.escape_ascii()) };
+            let fail = |fault: &str| -> ! {
+                panic!("seed {seed}: after `{}`, {fault}, under {schema}", text.escape_ascii())
+            };
             if step % 5 == 0 {
                 exact_mask(&mut matcher, &vocabulary).unwrap_or_else(|fault| fail(&fault));
             }
             let allows = |byte: &&u8| matcher.valid_prefix(&[(**byte).into()]) == 1;
-            let tame = random.choice(b",,,,ab012\":[]{}truefals ".iter().filter(allows).collect::<Vec<_>>());
-            let next = tame.map(|&byte| byte.into()).or_else(|| matcher.completion()?.first().copied());
+            let tame = random
+                .choice(b",,,,ab012\":[]{}truefals ".iter().filter(allows).collect::<Vec<_>>());
+            let next =
+                tame.map(|&byte| byte.into()).or_else(|| matcher.completion()?.first().copied());
             match next {
                 _ if matcher.must_stop() => break,
-                Some(token) if vocabulary.text(token) == Some(b"]") && ends(&matcher, token) && matcher.valid_prefix(&[b','.into()]) == 1 => {}
+                Some(token)
+                    if vocabulary.text(token) == Some(b"]")
+                        && ends(&matcher, token)
+                        && matcher.valid_prefix(&[b','.into()]) == 1 => {}
                 Some(token) => {
                     text.extend_from_slice(vocabulary.text(token).unwrap());
                     matcher.accept(token).unwrap();
@@ -101,7 +108,9 @@ fn unique_containers_have_no_dead_end() {
                 None => fail("there is no way on"),
             }
         }
-        let rest = matcher.completion().unwrap_or_else(|| panic!("seed {seed}: `{}` under {schema}", text.escape_ascii()));
+        let rest = matcher
+            .completion()
+            .unwrap_or_else(|| panic!("seed {seed}: `{}` under {schema}", text.escape_ascii()));
         text.extend(rest.iter().flat_map(|&token| vocabulary.text(token).unwrap()));
         assert!(judge(&schema).is_valid(&serde_json::from_slice(&text).unwrap()), "seed {seed}");
     }

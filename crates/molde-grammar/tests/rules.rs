@@ -14,18 +14,54 @@ fn prefixes_without_a_future_are_refused() {
     let pair = json!({ "allOf": [closed(json!({ "a": { "enum": [1, 2] }, "b": { "const": 0 } }))], "required": ["a", "b"] });
     // Each prefix is alive until its last byte.
     for (why, schema, dead) in [
-        ("too few keys are left", json!({ "allOf": [closed(json!({ "a": {}, "b": {}, "c": {} }))], "minProperties": 2 }), r#"{"c"#),
-        ("no room for the required key", json!({ "required": ["z"], "maxProperties": 1 }), r#"{"a"#),
-        ("its dependency was skipped", json!({ "allOf": [closed(json!({ "a": {}, "b": {} }))], "dependentRequired": { "b": ["a"] } }), r#"{"b"#),
+        (
+            "too few keys are left",
+            json!({ "allOf": [closed(json!({ "a": {}, "b": {}, "c": {} }))], "minProperties": 2 }),
+            r#"{"c"#,
+        ),
+        (
+            "no room for the required key",
+            json!({ "required": ["z"], "maxProperties": 1 }),
+            r#"{"a"#,
+        ),
+        (
+            "its dependency was skipped",
+            json!({ "allOf": [closed(json!({ "a": {}, "b": {} }))], "dependentRequired": { "b": ["a"] } }),
+            r#"{"b"#,
+        ),
         ("the word is used", unique(json!({ "enum": ["read", "write"] })), r#"["read", "r"#),
         ("all words are used", unique(json!({ "enum": ["a"] })), r#"["a","#),
-        ("the pattern is used up", unique(json!({ "pattern": "^a[bc]$|^d$" })), r#"["ab", "ac", "a"#),
-        ("the number is used", unique(json!({ "type": "integer", "minimum": 10, "maximum": 20 })), "[20, 2"),
+        (
+            "the pattern is used up",
+            unique(json!({ "pattern": "^a[bc]$|^d$" })),
+            r#"["ab", "ac", "a"#,
+        ),
+        (
+            "the number is used",
+            unique(json!({ "type": "integer", "minimum": 10, "maximum": 20 })),
+            "[20, 2",
+        ),
         ("the object could only repeat", unique(pair), r#"[{"a": 1, "b": 0}, {"a": 1"#),
-        ("the inner array could only repeat", unique(json!({ "maxItems": 1, "items": { "const": true } })), "[[true], [t"),
-        ("no room for what it must contain", json!({ "contains": { "const": 1 }, "maxItems": 2 }), "[0, 2"),
-        ("no even length fits", json!({ "pattern": "^(ab)*$|^ccc$", "minLength": 3, "maxLength": 3 }), r#""a"#),
-        ("no multiple starts so", json!({ "type": "integer", "multipleOf": 25, "minimum": 1, "maximum": 99 }), "3"),
+        (
+            "the inner array could only repeat",
+            unique(json!({ "maxItems": 1, "items": { "const": true } })),
+            "[[true], [t",
+        ),
+        (
+            "no room for what it must contain",
+            json!({ "contains": { "const": 1 }, "maxItems": 2 }),
+            "[0, 2",
+        ),
+        (
+            "no even length fits",
+            json!({ "pattern": "^(ab)*$|^ccc$", "minLength": 3, "maxLength": 3 }),
+            r#""a"#,
+        ),
+        (
+            "no multiple starts so",
+            json!({ "type": "integer", "multipleOf": 25, "minimum": 1, "maximum": 99 }),
+            "3",
+        ),
         ("not a leap year", json!({ "format": "date" }), r#""2023-02-29"#),
     ] {
         let grammar = compile(&schema, Style::default()).unwrap();
@@ -37,7 +73,13 @@ fn prefixes_without_a_future_are_refused() {
 #[test]
 fn unique_items_compare_values_not_texts() {
     let grammar = compile(&json!({ "uniqueItems": true }), Style::WIDEST).unwrap();
-    for text in ["[1, 1.0]", "[100, 1e2]", "[0, -0]", r#"["a", "\u0061"]"#, r#"[{"a": 1, "b": []}, {"b": [], "a": 1.0}]"#] {
+    for text in [
+        "[1, 1.0]",
+        "[100, 1e2]",
+        "[0, -0]",
+        r#"["a", "\u0061"]"#,
+        r#"[{"a": 1, "b": []}, {"b": [], "a": 1.0}]"#,
+    ] {
         assert!(!accepts(&grammar, text), "{text}");
     }
     assert!(accepts(&grammar, r#"[1, "1", [1], [[1]], {"1": 1}, true, [1, 1]]"#));
@@ -58,12 +100,27 @@ fn styles_choose_among_the_valid_texts() {
         (&object, default, r#"{"b": ""}"#, r#"{"b": "", "c": 1}"#),
         (&object, ordered(KeyOrder::RequiredFirst), r#"{"b": "", "a": 1}"#, r#"{"a": 1, "b": ""}"#),
         (&object, ordered(KeyOrder::Any), r#"{"b": "", "a": 1}"#, r#"{"b": "", "b": ""}"#),
-        (&object, Style { whitespace: Whitespace::Compact, ..default }, r#"{"b":""}"#, r#"{"b": ""}"#),
+        (
+            &object,
+            Style { whitespace: Whitespace::Compact, ..default },
+            r#"{"b":""}"#,
+            r#"{"b": ""}"#,
+        ),
         (&object, Style::WIDEST, "{\n\t\"c\" : 1, \"\\u0062\":\"\",\"a\":1.0e1 }", r#" {"b": ""}"#),
         (&json!({}), Style::WIDEST, &long_gap.replacen(' ', "", 1), &long_gap),
         (&json!({ "type": "object" }), default, r#"{"any": 1}"#, r#"{"any": 1, "any": 1}"#),
-        (&json!({ "properties": { "a": {} }, "minProperties": 2 }), default, r#"{"a": 1, "b": 1}"#, r#"{"a": 1}"#),
-        (&json!({ "exclusiveMaximum": 0.75 }), default, "0.7499999999999999", "0.74999999999999999"),
+        (
+            &json!({ "properties": { "a": {} }, "minProperties": 2 }),
+            default,
+            r#"{"a": 1, "b": 1}"#,
+            r#"{"a": 1}"#,
+        ),
+        (
+            &json!({ "exclusiveMaximum": 0.75 }),
+            default,
+            "0.7499999999999999",
+            "0.74999999999999999",
+        ),
         (&json!({ "type": "integer", "format": "uint8" }), default, "255", "256"),
     ] {
         let grammar = compile(schema, style).unwrap();
@@ -101,14 +158,18 @@ fn every_format_takes_its_examples_and_gives_valid_walks() {
         assert!(!accepts(&grammar, &format!("\"{no}\"")), "{format} accepts {no}");
 
         // The judge is built without IDNA, and takes any text for a format that it lacks.
-        let is_judged = !judge(&schema).is_valid(&serde_json::from_str(&format!("\"{no}\"")).unwrap());
+        let is_judged =
+            !judge(&schema).is_valid(&serde_json::from_str(&format!("\"{no}\"")).unwrap());
         let negated = is_judged.then(|| json!({ "type": "string", "not": { "format": format } }));
         for schema in negated.into_iter().chain([schema]) {
             let Ok(grammar) = compile(&schema, Style::WIDEST) else { continue };
             let judge = judge(&schema);
             for seed in 0..150 {
                 let text = random_text(&grammar, &BYTES, seed).unwrap();
-                assert!(judge.is_valid(&serde_json::from_str(&text).unwrap()), "{text} under {schema}");
+                assert!(
+                    judge.is_valid(&serde_json::from_str(&text).unwrap()),
+                    "{text} under {schema}"
+                );
             }
         }
     }

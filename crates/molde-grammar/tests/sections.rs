@@ -41,14 +41,19 @@ fn masks_are_exact_across_boundaries() {
         let mut matcher = Matcher::new(&turn(opener, schemas[seed % 3].clone()), &vocabulary);
         let mut random = Rng::with_seed(seed as u64);
         for step in 0..24 {
-            let mask = exact_mask(&mut matcher, &vocabulary).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
-            if step == 2 && (matcher.accept(special).is_ok() || matcher.accept_bytes(b"<end>").is_ok()) {
+            let mask = exact_mask(&mut matcher, &vocabulary)
+                .unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
+            if step == 2
+                && (matcher.accept(special).is_ok() || matcher.accept_bytes(b"<end>").is_ok())
+            {
                 continue;
             }
             let plan = matcher.completion().unwrap();
             assert_eq!(matcher.valid_prefix(&plan), plan.len(), "seed {seed}");
             let planned = plan.first().copied().filter(|_| random.bool());
-            matcher.accept(planned.or(random.choice(mask.iter().collect::<Vec<_>>())).unwrap()).unwrap();
+            matcher
+                .accept(planned.or(random.choice(mask.iter().collect::<Vec<_>>())).unwrap())
+                .unwrap();
         }
     }
 }
@@ -63,7 +68,12 @@ fn text_that_may_be_a_marker_is_held_back() {
     assert_eq!(after(&grammar, "hi<ent").unwrap().settled().bytes, 6);
 
     let called = after(&grammar, r#"hi<end>["<end>"]"#).unwrap().settled();
-    let expected = [edge(0, Edge::Start, 0), edge(0, Edge::End, 2), edge(1, Edge::Start, 7), edge(1, Edge::End, 16)];
+    let expected = [
+        edge(0, Edge::Start, 0),
+        edge(0, Edge::End, 2),
+        edge(1, Edge::Start, 7),
+        edge(1, Edge::End, 16),
+    ];
     assert_eq!(called.boundaries, expected);
     assert!(accepts(&grammar, "<end>[]}\n<end>[]}\n"));
     assert!(after(&grammar, "<end>[]}\n<end>[]}\n<").is_none());
@@ -72,10 +82,17 @@ fn text_that_may_be_a_marker_is_held_back() {
 #[test]
 fn impossible_sections_are_refused() {
     let repeat = |section, min, max| Section::Repeat { section: Box::new(section), min, max };
-    for section in [Section::Choice(vec![]), repeat(literal("a"), 2, Some(1)), Section::Text { excluding: vec![String::new()] }] {
+    for section in [
+        Section::Choice(vec![]),
+        repeat(literal("a"), 2, Some(1)),
+        Section::Text { excluding: vec![String::new()] },
+    ] {
         assert!(matches!(Grammar::new(&section), Err(GrammarError::Impossible(_))), "{section:?}");
     }
-    assert_eq!(Grammar::new(&repeat(literal(""), u32::MAX, None)).unwrap_err(), GrammarError::TooLarge);
+    assert_eq!(
+        Grammar::new(&repeat(literal(""), u32::MAX, None)).unwrap_err(),
+        GrammarError::TooLarge
+    );
     let endless_nothing = Grammar::new(&repeat(literal(""), 0, None)).unwrap();
     assert_eq!(random_text(&endless_nothing, &BYTES, 0).unwrap(), "");
 }
@@ -94,7 +111,11 @@ fn the_default_style_forces_punctuation_and_keys() {
         (r#"{"naïve": "yes", "id": 1"#, ""),
         (r#"{"naïve": "yes", "id": 1,"#, r#" "ok": true}"#),
     ] {
-        assert_eq!(after(&grammar, text).unwrap().forced_bytes(), forced.as_bytes(), "after {text}");
+        assert_eq!(
+            after(&grammar, text).unwrap().forced_bytes(),
+            forced.as_bytes(),
+            "after {text}"
+        );
     }
 }
 
@@ -102,10 +123,15 @@ fn the_default_style_forces_punctuation_and_keys() {
 fn forced_tokens_leave_a_tail_that_a_longer_token_could_span() {
     let texts = ["{\"", "a", "\":", " ", " \"", " \"x", "{", "\""];
     let vocabulary = Vocabulary::new(texts.map(|text| Token::Text(text.into()))).unwrap();
-    let schema = json!({ "type": "object", "properties": { "a": { "type": "string" } }, "required": ["a"] });
+    let schema =
+        json!({ "type": "object", "properties": { "a": { "type": "string" } }, "required": ["a"] });
     let matcher = Matcher::new(&compile(&schema, Style::default()).unwrap(), &vocabulary);
     assert_eq!(matcher.forced_tokens(|_| vec![6, 7, 1, 2, 4]), [6, 7, 1, 2]);
-    assert_eq!(matcher.forced_tokens(|_| vec![3, 0, 1, 2, 4]), [0, 1, 2], "a tokenizer that adds a space");
+    assert_eq!(
+        matcher.forced_tokens(|_| vec![3, 0, 1, 2, 4]),
+        [0, 1, 2],
+        "a tokenizer that adds a space"
+    );
 }
 
 #[test]
@@ -129,7 +155,8 @@ fn a_rejected_token_changes_nothing_and_checkpoints_go_back() {
 #[test]
 fn masks_say_when_they_cannot_be_given() {
     let vocabulary = Vocabulary::new([Token::Text(b"t".into()), Token::End]).unwrap();
-    let mut matcher = Matcher::new(&compile(&json!({ "const": true }), Style::default()).unwrap(), &vocabulary);
+    let mut matcher =
+        Matcher::new(&compile(&json!({ "const": true }), Style::default()).unwrap(), &vocabulary);
     assert_eq!(matcher.fill_mask(&mut []), Err(MatchError::MaskTooShort { given: 0, needed: 1 }));
     let mut wide = [u32::MAX; 3];
     matcher.fill_mask(&mut wide).unwrap();

@@ -30,7 +30,9 @@ impl Decimal {
             return Self::from_small(small, exponent);
         }
         for zeros in [18, 4, 1] {
-            while mantissa.trailing_zeros() >= Some(zeros) && &mantissa % 10i64.pow(zeros as u32) == 0 {
+            while mantissa.trailing_zeros() >= Some(zeros)
+                && &mantissa % 10i64.pow(zeros as u32) == 0
+            {
                 mantissa /= 10i64.pow(zeros as u32);
                 exponent += zeros as i32;
             }
@@ -131,7 +133,11 @@ impl Decimal {
     pub fn with_digit(&self, digit: u8) -> Self {
         match digit {
             0 => self.shifted(1),
-            _ => Self { mantissa: self.in_units_of(-1) + digit, exponent: 0, digits: self.magnitude() + 1 },
+            _ => Self {
+                mantissa: self.in_units_of(-1) + digit,
+                exponent: 0,
+                digits: self.magnitude() + 1,
+            },
         }
     }
 

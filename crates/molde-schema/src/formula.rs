@@ -313,7 +313,8 @@ impl<'a> Builder<'a> {
             return [any, any, Term::FALSE];
         }
         let (left, right) = terms.split_at(terms.len() / 2);
-        let ([any_left, one_left, two_left], [any_right, one_right, two_right]) = (self.tally(left), self.tally(right));
+        let ([any_left, one_left, two_left], [any_right, one_right, two_right]) =
+            (self.tally(left), self.tally(right));
         let sides = [[one_left, !any_right], [one_right, !any_left]].map(|side| self.all(side));
         let both = self.all([any_left, any_right]);
         [self.any([any_left, any_right]), self.any(sides), self.any([two_left, two_right, both])]

@@ -11,19 +11,41 @@ fn refusal(schema: &Value) -> SchemaError {
 
 #[test]
 fn errors_point_at_the_cause() {
-    let nested = |schema| json!({ "type": "object", "properties": { "a/b": schema }, "required": ["a/b"] });
+    let nested =
+        |schema| json!({ "type": "object", "properties": { "a/b": schema }, "required": ["a/b"] });
     for (schema, expected) in [
-        (json!({ "pattern": "(a)\\1" }), "#/properties/a~1b/pattern: cannot enforce `pattern`: it has a backreference"),
+        (
+            json!({ "pattern": "(a)\\1" }),
+            "#/properties/a~1b/pattern: cannot enforce `pattern`: it has a backreference",
+        ),
         (json!({ "pattern": "(" }), "#/properties/a~1b/pattern: `pattern` is not an ECMA-262"),
         (json!({ "type": "text" }), "#/properties/a~1b/type: expected a type"),
         (json!({ "minLength": -1 }), "#/properties/a~1b/minLength: expected a count"),
-        (json!({ "required": true }), "#/properties/a~1b/required: expected an array of property names"),
+        (
+            json!({ "required": true }),
+            "#/properties/a~1b/required: expected an array of property names",
+        ),
         (json!({ "$ref": "#/$defs/gone" }), "#/properties/a~1b/$ref: `#/$defs/gone` leads nowhere"),
-        (json!({ "$ref": "#/properties/a~1b" }), "#/properties/a~1b: cannot enforce `$ref`: it leads back to itself"),
-        (json!({ "type": "integer", "minimum": 9, "maximum": 2 }), "#/properties/a~1b: no value satisfies"),
-        (json!({ "type": "array", "items": { "type": "boolean" }, "uniqueItems": true, "minItems": 3 }), "#/properties/a~1b: no value"),
-        (json!({ "maxItems": 5, "not": { "uniqueItems": true } }), "#/properties/a~1b: cannot enforce `uniqueItems`"),
-        (json!({ "$schema": "http://json-schema.org/draft-03/schema#" }), "#/properties/a~1b/$schema: cannot enforce"),
+        (
+            json!({ "$ref": "#/properties/a~1b" }),
+            "#/properties/a~1b: cannot enforce `$ref`: it leads back to itself",
+        ),
+        (
+            json!({ "type": "integer", "minimum": 9, "maximum": 2 }),
+            "#/properties/a~1b: no value satisfies",
+        ),
+        (
+            json!({ "type": "array", "items": { "type": "boolean" }, "uniqueItems": true, "minItems": 3 }),
+            "#/properties/a~1b: no value",
+        ),
+        (
+            json!({ "maxItems": 5, "not": { "uniqueItems": true } }),
+            "#/properties/a~1b: cannot enforce `uniqueItems`",
+        ),
+        (
+            json!({ "$schema": "http://json-schema.org/draft-03/schema#" }),
+            "#/properties/a~1b/$schema: cannot enforce",
+        ),
     ] {
         let message = refusal(&nested(schema)).to_string();
         assert!(message.starts_with(expected), "{message}");
@@ -38,7 +60,9 @@ fn what_is_not_reached_is_not_read() {
 #[test]
 fn ignored_keywords_are_warned_of() {
     let schema = json!({ "const": 1, "properties": { "a": { "$ref": "#", "title": "fine", "maxLength": 1 } } });
-    let schema = Schema::compile_with(&schema, &Options { draft: Draft::Draft4, ..Options::default() }).unwrap();
+    let schema =
+        Schema::compile_with(&schema, &Options { draft: Draft::Draft4, ..Options::default() })
+            .unwrap();
     let places: Vec<_> = schema.warnings().iter().map(|warning| warning.at.path()).collect();
     assert_eq!(places, ["/const", "/properties/a/maxLength"]);
 }
@@ -57,11 +81,19 @@ fn a_missing_document_is_named_by_the_key_that_supplies_it() {
         if let Some(id) = id {
             schema["$id"] = id.into();
         }
-        assert!(matches!(refusal(&schema), SchemaError::MissingDocument { uri, .. } if uri == key), "{reference}");
+        assert!(
+            matches!(refusal(&schema), SchemaError::MissingDocument { uri, .. } if uri == key),
+            "{reference}"
+        );
 
         let documents = BTreeMap::from([(key.to_owned(), json!({ "x": { "type": 1 } }))]);
-        let error = Schema::compile_with(&schema, &Options { documents, ..Options::default() }).unwrap_err();
-        assert_eq!((error.at().document(), error.at().path()), (Some(key), "/x/type"), "{reference}");
+        let error = Schema::compile_with(&schema, &Options { documents, ..Options::default() })
+            .unwrap_err();
+        assert_eq!(
+            (error.at().document(), error.at().path()),
+            (Some(key), "/x/type"),
+            "{reference}"
+        );
     }
 }
 
@@ -74,8 +106,10 @@ fn wrapped(keyword: &str, inner: Value) -> Value {
 fn hostile_schemas_are_too_complex() {
     let choices = (0..40).map(|i| json!({ "anyOf": [{ "required": [format!("a{i}")] }, { "required": [format!("b{i}")] }] }));
     let chain = |link: &dyn Fn(Value) -> Value, length| {
-        let links = (0..length).map(|i| (format!("d{i}"), link(json!({ "$ref": format!("#/$defs/d{}", i + 1) }))));
-        let definitions: Value = links.chain([(format!("d{length}"), json!({ "minimum": 0 }))]).collect();
+        let links = (0..length)
+            .map(|i| (format!("d{i}"), link(json!({ "$ref": format!("#/$defs/d{}", i + 1) }))));
+        let definitions: Value =
+            links.chain([(format!("d{length}"), json!({ "minimum": 0 }))]).collect();
         json!({ "$ref": "#/$defs/d0", "$defs": definitions })
     };
     for (why, schema) in [
@@ -84,7 +118,10 @@ fn hostile_schemas_are_too_complex() {
         ("nested repeats", json!({ "pattern": "((a{1000}){1000}){1000}b" })),
         ("nested groups", json!({ "pattern": "(".repeat(10_000) })),
         ("a long pattern length", json!({ "pattern": "^(ab)*$", "minLength": 2_000_000_000 })),
-        ("a huge contains count", json!({ "contains": { "const": 1 }, "minContains": 2_000_000_000 })),
+        (
+            "a huge contains count",
+            json!({ "contains": { "const": 1 }, "minContains": 2_000_000_000 }),
+        ),
         ("a huge number", serde_json::from_str(r#"{"maximum": 1e999999}"#).unwrap()),
         ("a chain of references", chain(&|next| json!({ "not": next }), 10_000)),
         ("references that double", chain(&|next| json!({ "allOf": [next, next] }), 60)),
@@ -94,5 +131,9 @@ fn hostile_schemas_are_too_complex() {
         // Dropping a value recurses as deeply as it nests.
         std::mem::forget(schema);
     }
-    Schema::compile(&chain(&|next| json!({ "type": "array", "items": next, "minItems": 1 }), 10_000)).unwrap();
+    Schema::compile(&chain(
+        &|next| json!({ "type": "array", "items": next, "minItems": 1 }),
+        10_000,
+    ))
+    .unwrap();
 }

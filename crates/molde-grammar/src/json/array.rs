@@ -69,8 +69,8 @@ impl ArrayFrame {
             let duties = served(thread.variants(schema), |shape| matched.contains(&shape));
             let progress = duties.and_then(|d| thread.rule(schema).after_item(thread.progress, d));
             if let Some(progress) = progress {
- threads.push(ArrayThread { progress, ..*thread });
- }
+                threads.push(ArrayThread { progress, ..*thread });
+            }
         }
         if threads.is_empty() {
             return None;
@@ -91,8 +91,8 @@ impl ArrayFrame {
                 && (self.has_repeat || rule.distinctness() != Distinctness::Repeated)
         });
         let mut shapes = Shapes::new();
- closable.for_each(|thread| shapes.push(thread.shape));
- shapes
+        closable.for_each(|thread| shapes.push(thread.shape));
+        shapes
     }
 
     pub(super) fn is_unique_tuple(&self, schema: &Schema) -> bool {

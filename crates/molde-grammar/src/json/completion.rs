@@ -70,7 +70,9 @@ impl Completer<'_> {
     fn value(&mut self) -> Option<()> {
         let (schema, sizes) = (self.schema, self.schema.sizes());
         let scope = self.json.scope(schema);
-        let shapes = scope.frame.map_or_else(|| vec![ShapeId::ROOT], |frame| frame.shapes_by_promise(schema));
+        let shapes = scope
+            .frame
+            .map_or_else(|| vec![ShapeId::ROOT], |frame| frame.shapes_by_promise(schema));
         let begin = |shape: ShapeId| {
             let mut kinds = sizes.by_first_byte(schema.shape(shape));
             kinds.sort_by_key(|(_, size)| *size);
@@ -100,7 +102,10 @@ impl Completer<'_> {
                 break;
             }
             let longer = |&byte: &u8| {
-                Some((number.step(self.json.scope(self.schema), byte)?, [&bytes[..], &[byte]].concat()))
+                Some((
+                    number.step(self.json.scope(self.schema), byte)?,
+                    [&bytes[..], &[byte]].concat(),
+                ))
             };
             queue.extend(NUMBER_BYTES.iter().filter_map(longer).take(if is_wide {
                 usize::MAX
@@ -185,9 +190,9 @@ impl StringLexeme {
         for (owner, words) in self.lists() {
             let permitted = words.filter(|&word| self.permits(scope, owner, word));
             let rests = permitted.map(|word| &scope.words(owner).get(word)[self.text.len()..]);
-            options.extend(rests.filter_map(|rest| {
-                Some(((rest.len() as u32, 0), first_character(rest)?))
-            }));
+            options.extend(
+                rests.filter_map(|rest| Some(((rest.len() as u32, 0), first_character(rest)?))),
+            );
         }
         for (source, state) in self.languages() {
             let (language, length) = (scope.language(source), self.length + 1);
@@ -237,7 +242,8 @@ impl Frame {
             Body::Array(array) => sorted(array.threads.iter().flat_map(|thread| {
                 let (rule, progress) = (thread.rule(schema), thread.progress);
                 thread.variants(schema).filter_map(move |variant| {
-                    let rest = sizes.rest_of_array(rule, rule.after_item(progress, variant.serves)?);
+                    let rest =
+                        sizes.rest_of_array(rule, rule.after_item(progress, variant.serves)?);
                     Some((rest.saturating_add(sizes.of(variant.shape)), variant.shape))
                 })
             })),

@@ -79,8 +79,10 @@ impl Pending {
     /// Whether `character` is in [`Self::ranges`].
     #[inline]
     pub(crate) fn can_become(self, character: char, plainly: bool) -> bool {
-        let is_open = matches!(self, Self::Backslash { high: 0 } | Self::Hex { high: 0, digits: 0, .. });
-        is_open && !plainly || self.ranges(plainly).iter().any(|range| range.contains(&character.into()))
+        let is_open =
+            matches!(self, Self::Backslash { high: 0 } | Self::Hex { high: 0, digits: 0, .. });
+        is_open && !plainly
+            || self.ranges(plainly).iter().any(|range| range.contains(&character.into()))
     }
 
     /// The characters that this can still become; if `plainly`, by their plain spelling.

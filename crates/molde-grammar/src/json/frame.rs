@@ -36,7 +36,11 @@ pub(super) enum Body {
 impl Frame {
     /// Opens a container, unless it could only become a copy of an earlier item.
     #[inline]
-    pub(super) fn open(schema: &Schema, parent: Option<&Arc<Self>>, body: Body) -> Option<Arc<Self>> {
+    pub(super) fn open(
+        schema: &Schema,
+        parent: Option<&Arc<Self>>,
+        body: Body,
+    ) -> Option<Arc<Self>> {
         let depth = parent.map_or(0, |parent| parent.depth) + 1;
         let memory = Memory::new(parent.map(|parent| &**parent), &body, depth);
         let frame = Arc::new(Self { parent: parent.cloned(), body, memory, depth });
@@ -67,10 +71,16 @@ impl Frame {
         let mut shapes = Shapes::new();
         match &self.body {
             Body::Array(array) => {
-                array.threads.iter().for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
+                array
+                    .threads
+                    .iter()
+                    .for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
             Body::Object(object) => {
-                object.threads.iter().for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
+                object
+                    .threads
+                    .iter()
+                    .for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
         }
         if shapes.len() > 1 {
@@ -96,10 +106,13 @@ impl Frame {
             }
             Body::Object(object) => object.after_value(schema, matched)?.map(Body::Object),
         };
-        let memory = self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum, inside));
+        let memory =
+            self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum, inside));
         let next = match (change, memory) {
             (None, None) => return Some(self.clone()),
-            (body, memory) => Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory)),
+            (body, memory) => {
+                Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory))
+            }
         };
         next.is_live(schema).then_some(next)
     }
@@ -119,7 +132,8 @@ impl Frame {
     /// Whether a comma may come.
     #[inline]
     pub(super) fn can_go_on(self: &Arc<Self>, schema: &Schema) -> bool {
-        let is_obvious = |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
+        let is_obvious =
+            |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
         match &self.body {
             Body::Array(_) => self.has_next_value(schema),
             Body::Object(object) => {
@@ -138,7 +152,8 @@ impl Frame {
         };
         shapes.first()?;
         let Some(parent) = &self.parent else { return Some(None) };
-        let (datum, inside) = self.memory.as_ref().and_then(|memory| memory.finish(&self.body, self.depth)).unzip();
+        let (datum, inside) =
+            self.memory.as_ref().and_then(|memory| memory.finish(&self.body, self.depth)).unzip();
         parent.after_value(schema, &shapes, datum, inside).map(Some)
     }
 }

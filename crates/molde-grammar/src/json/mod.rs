@@ -37,7 +37,9 @@ const STAND_IN: &[u8] = &[0xFF];
 
 #[derive(Clone, Debug)]
 pub(crate) enum Phase {
-    Value { may_close: bool },
+    Value {
+        may_close: bool,
+    },
     Key {
         may_close: bool,
     },
@@ -151,7 +153,9 @@ impl Json {
                 (frame.filter(|_| is_array == (byte == b']'))?.close(schema)?, Phase::AfterValue)
             }
             (Phase::Value { .. }, _) => return Self::begin_value(schema, frame, byte),
-            (Phase::Key { .. }, b'"') => (frame.cloned(), Phase::String(StringLexeme::key(schema, frame?)?)),
+            (Phase::Key { .. }, b'"') => {
+                (frame.cloned(), Phase::String(StringLexeme::key(schema, frame?)?))
+            }
             (Phase::Colon, b':') => (frame.cloned(), Phase::Value { may_close: false }),
             (Phase::AfterValue, b',') if frame?.can_go_on(schema) => match frame?.body {
                 Body::Array(_) => (frame.cloned(), Phase::Value { may_close: false }),
@@ -168,7 +172,10 @@ impl Json {
         match (&self.phase, byte) {
             (Phase::Spelling(rest), _) => rest[0] == byte,
             (Phase::Number(_), _) if NumberLexeme::takes(byte) => true,
-            (Phase::Value { .. }, b'"' | b'[' | b']' | b'{' | b't' | b'f' | b'n' | b'-' | b'0'..=b'9')
+            (
+                Phase::Value { .. },
+                b'"' | b'[' | b']' | b'{' | b't' | b'f' | b'n' | b'-' | b'0'..=b'9',
+            )
             | (Phase::Key { .. }, b'"' | b'}')
             | (Phase::Colon, b':')
             | (Phase::Number(_) | Phase::AfterValue, b',' | b']' | b'}')
@@ -198,7 +205,8 @@ impl Json {
     }
 
     fn begin_value(schema: &Schema, frame: Option<&Arc<Frame>>, byte: u8) -> Option<Self> {
-        let shapes = frame.map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |f| f.expected(schema));
+        let shapes =
+            frame.map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |f| f.expected(schema));
         Self::begin_as(Scope { schema, frame }, &shapes, byte)
     }
 
@@ -214,9 +222,21 @@ impl Json {
         let open = |body, phase| Some(Self::at(Some(Frame::open(schema, frame, body)?), phase));
         let lexeme = match byte {
             b'"' => Phase::String(StringLexeme::value(scope, shapes)?),
-            b'-' | b'0'..=b'9' => Phase::Number(NumberLexeme::new(schema, shapes)?.step(scope, byte)?),
-            b'[' => return open(Body::Array(ArrayFrame::new(schema, shapes)?), Phase::Value { may_close: true }),
-            b'{' => return open(Body::Object(ObjectFrame::new(schema, shapes)?), Phase::Key { may_close: true }),
+            b'-' | b'0'..=b'9' => {
+                Phase::Number(NumberLexeme::new(schema, shapes)?.step(scope, byte)?)
+            }
+            b'[' => {
+                return open(
+                    Body::Array(ArrayFrame::new(schema, shapes)?),
+                    Phase::Value { may_close: true },
+                );
+            }
+            b'{' => {
+                return open(
+                    Body::Object(ObjectFrame::new(schema, shapes)?),
+                    Phase::Key { may_close: true },
+                );
+            }
             b't' => return constant(Datum::Boolean(true), b"rue"),
             b'f' => return constant(Datum::Boolean(false), b"alse"),
             b'n' => return constant(Datum::Null, b"ull"),
@@ -228,8 +248,7 @@ impl Json {
     fn close_number(&self, schema: &Schema) -> Option<Self> {
         let Phase::Number(number) = &self.phase else { return None };
         let (shapes, value) = number.finish(self.scope(schema))?;
-        let frame =
-            after_scalar(self.scope(schema), &shapes, || Datum::Number(value))?;
+        let frame = after_scalar(self.scope(schema), &shapes, || Datum::Number(value))?;
         Some(Self::at(frame, Phase::AfterValue))
     }
 
@@ -241,7 +260,8 @@ impl Json {
 
     /// The position after any string that has not been seen before, and that all `sources` have.
     pub(crate) fn close_fresh_string(&self, schema: &Schema, sources: &[Source]) -> Option<Self> {
-        let matches = sources.iter().map(|source| (source.owner, Key::Region(source.region.into())));
+        let matches =
+            sources.iter().map(|source| (source.owner, Key::Region(source.region.into())));
         self.after_string(schema, STAND_IN, matches)
     }
 
@@ -268,7 +288,11 @@ impl Json {
 
 /// The stack after a scalar that has `shapes`, unless there are none or it must not come.
 #[inline]
-fn after_scalar(scope: Scope, shapes: &[ShapeId], datum: impl FnOnce() -> Datum) -> Option<Option<Arc<Frame>>> {
+fn after_scalar(
+    scope: Scope,
+    shapes: &[ShapeId],
+    datum: impl FnOnce() -> Datum,
+) -> Option<Option<Arc<Frame>>> {
     shapes.first()?;
     let Some(frame) = scope.frame else { return Some(None) };
     frame.after_value(scope.schema, shapes, frame.keeps_values().then(datum), None).map(Some)

@@ -53,7 +53,8 @@ impl NumberLexeme {
     pub(super) fn new(schema: &Schema, shapes: &[ShapeId]) -> Option<Self> {
         let mut rules = SmallVec::new();
         for &shape in shapes {
-            (0..schema.shape(shape).numbers.len() as u32).for_each(|index| rules.push((shape, index)));
+            (0..schema.shape(shape).numbers.len() as u32)
+                .for_each(|index| rules.push((shape, index)));
         }
         (!rules.is_empty()).then_some(Self { prefix: Prefix::EMPTY, rules })
     }
@@ -85,7 +86,9 @@ impl NumberLexeme {
     pub(crate) fn takes_any_digits(&self, scope: Scope, count: usize) -> bool {
         // With this many digits to spare, the numbers that are ruled out cannot fill a cell.
         let spare = suspects(scope).checked_ilog10().map_or(0, |log| log as i32 + 1);
-        self.rules.iter().any(|&rule| self.prefix.is_roomy(rule_at(scope.schema, rule), count as i32, spare))
+        self.rules
+            .iter()
+            .any(|&rule| self.prefix.is_roomy(rule_at(scope.schema, rule), count as i32, spare))
     }
 
     /// All that the lexeme's future depends on, if that is one rule and the prefix.
@@ -182,7 +185,11 @@ impl Prefix {
         }
         let may_be = |value: &Decimal| self.may_be(value, rule, scope);
         match self.part {
-            Part::Whole if scope.suspects().is_none() && rule.has_all_integers(self.is_negative) => true,
+            Part::Whole
+                if scope.suspects().is_none() && rule.has_all_integers(self.is_negative) =>
+            {
+                true
+            }
             Part::Start | Part::Minus => (b'0'..=b'9')
                 .filter_map(|digit| self.step(digit))
                 .any(|next| next.can_meet(rule, scope)),
@@ -196,7 +203,8 @@ impl Prefix {
                     let finest = self.grain(rule, scale);
                     // One more digit is nearly always enough, and keeps the arithmetic small.
                     [finest.max(scale - 1), finest].into_iter().any(|grain| {
-                        rule.members(&low, &high, grain).any(|member| member != beyond && may_be(&member))
+                        rule.members(&low, &high, grain)
+                            .any(|member| member != beyond && may_be(&member))
                     })
                 }
             }),
@@ -256,7 +264,11 @@ impl Prefix {
         // A cell of leading zeros also holds everything smaller, as far as its digits reach.
         let slack = if self.mantissa.is_zero() { room } else { 0 };
         let (least, most) = (least.max(*useful.start()), most.min(useful.end() + slack));
-        let most = if room == 0 { rule.last_scale(&self.mantissa).map_or(most, |last| most.min(last)) } else { most };
+        let most = if room == 0 {
+            rule.last_scale(&self.mantissa).map_or(most, |last| most.min(last))
+        } else {
+            most
+        };
         let first = written.max(least).min(most + 1);
         (first..=most).chain((least..first).rev())
     }

@@ -47,7 +47,12 @@ impl ObjectFrame {
         let mut threads = SmallVec::new();
         for &shape in shapes {
             for (rule, index) in schema.shape(shape).objects.iter().zip(0..) {
-                threads.push(ObjectThread { shape, index, progress: rule.start(), key: Key::Name(0) });
+                threads.push(ObjectThread {
+                    shape,
+                    index,
+                    progress: rule.start(),
+                    key: Key::Name(0),
+                });
             }
         }
         (!threads.is_empty()).then(|| Self { threads, keys: Strings::default() })
@@ -102,7 +107,7 @@ impl ObjectFrame {
     pub(super) fn closable(&self, schema: &Schema) -> Shapes {
         let closable = self.threads.iter().filter(|t| t.rule(schema).can_close(&t.progress));
         let mut shapes = Shapes::new();
- closable.for_each(|thread| shapes.push(thread.shape));
- shapes
+        closable.for_each(|thread| shapes.push(thread.shape));
+        shapes
     }
 }

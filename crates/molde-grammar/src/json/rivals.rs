@@ -41,12 +41,15 @@ impl Memory {
     /// The memory of a container that opens at `depth`, if it needs one.
     #[inline]
     pub(super) fn new(parent: Option<&Frame>, body: &Body, depth: u16) -> Option<Arc<Self>> {
-        let outer = parent.and_then(|parent| Some((parent.memory.as_deref()?, parent.earlier_items())));
+        let outer =
+            parent.and_then(|parent| Some((parent.memory.as_deref()?, parent.earlier_items())));
         if outer.is_none() && !matches!(body, Body::Array(array) if array.compares_items) {
             return None;
         }
         let seen = outer.map(|(outer, _)| outer.seen.clone()).unwrap_or_default();
-        let rivals = outer.filter(|_| depth <= seen.deepest).map_or(0, |(outer, items)| outer.rivals + items);
+        let rivals = outer
+            .filter(|_| depth <= seen.deepest)
+            .map_or(0, |(outer, items)| outer.rivals + items);
         let (keys, values) = (VectorSync::new_sync(), VectorSync::new_sync());
         Some(Arc::new(Self { seen, rivals, keys, values, is_compared: outer.is_some() }))
     }
@@ -131,7 +134,9 @@ impl Frame {
     /// Whether the container, between two of its values, can still become more than a copy.
     #[inline]
     pub(super) fn is_live(self: &Arc<Self>, schema: &Schema) -> bool {
-        self.memory.as_ref().is_none_or(|memory| memory.rivals == 0 || self.can_escape(schema, memory.rivals))
+        self.memory
+            .as_ref()
+            .is_none_or(|memory| memory.rivals == 0 || self.can_escape(schema, memory.rivals))
     }
 
     fn can_escape(self: &Arc<Self>, schema: &Schema, rivals: usize) -> bool {
@@ -143,7 +148,10 @@ impl Frame {
                     || self.has_next_value(schema)
             }
             Body::Object(object) => {
-                object.threads.iter().any(|t| t.rule(schema).has_plenty_left(&t.progress, is_plentiful))
+                object
+                    .threads
+                    .iter()
+                    .any(|t| t.rule(schema).has_plenty_left(&t.progress, is_plentiful))
                     || self.close(schema).is_some()
                     || self.has_next_member(schema, object)
             }
@@ -153,7 +161,9 @@ impl Frame {
     #[inline]
     pub(super) fn has_next_value(self: &Arc<Self>, schema: &Schema) -> bool {
         let shapes = self.expected(schema);
-        let (Some(memory), Some(_)) = (&self.memory, self.suspects()) else { return !shapes.is_empty() };
+        let (Some(memory), Some(_)) = (&self.memory, self.suspects()) else {
+            return !shapes.is_empty();
+        };
         let taken = (memory.rivals + self.earlier_items()).min(PLENTY as usize - 1);
         let is_plentiful = |&shape: &ShapeId| schema.shape(shape).fewest_values as usize > taken;
         let can_begin = |&byte| Json::begin_value(schema, Some(self), byte).is_some();
@@ -166,7 +176,9 @@ impl Frame {
             let frame = Arc::new(self.with(Body::Object(alone), self.memory.clone()));
             // Trying every order of the keys that must come anyway would take factorial time.
             match thread.rule(schema).unavoidable(&thread.progress) {
-                Some(Key::Name(name)) => frame.lives_after_key(schema, thread.rule(schema).names().get(name)),
+                Some(Key::Name(name)) => {
+                    frame.lives_after_key(schema, thread.rule(schema).names().get(name))
+                }
                 _ => StringLexeme::key(schema, &frame).is_some(),
             }
         })
@@ -196,7 +208,9 @@ impl<'a> Scope<'a> {
         self.written_keys(is_key).is_some_and(|keys| keys.contains(text))
             || is_suspect
                 && match is_key {
-                    true => self.frame.is_some_and(|frame| !frame.lives_after_key(self.schema, text)),
+                    true => {
+                        self.frame.is_some_and(|frame| !frame.lives_after_key(self.schema, text))
+                    }
                     false => self.forbids(Datum::String(text.into())),
                 }
     }
@@ -206,7 +220,8 @@ impl<'a> Scope<'a> {
         let is_suspect = self.suspects().is_some_and(|values| values.contains(&datum));
         self.frame.filter(|_| is_suspect).is_some_and(|frame| {
             let shapes = frame.expected(self.schema).into_iter();
-            let matched: Shapes = shapes.filter(|&shape| membership::has(self.schema, shape, &datum)).collect();
+            let matched: Shapes =
+                shapes.filter(|&shape| membership::has(self.schema, shape, &datum)).collect();
             frame.after_value(self.schema, &matched, Some(datum), None).is_none()
         })
     }

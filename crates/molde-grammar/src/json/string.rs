@@ -125,7 +125,8 @@ pub(crate) struct StringLexeme {
 impl Clone for StringLexeme {
     #[inline]
     fn clone(&self) -> Self {
-        let (text, cursors) = (SmallVec::from_slice(&self.text), SmallVec::from_slice(&self.cursors));
+        let (text, cursors) =
+            (SmallVec::from_slice(&self.text), SmallVec::from_slice(&self.cursors));
         Self { text, cursors, ..*self }
     }
 }
@@ -293,8 +294,7 @@ impl StringLexeme {
             Owner::Value(_) => true,
             Owner::Key(thread) => scope.thread(thread).allows(scope.schema, Key::Name(word)),
         };
-        is_allowed
-            && !scope.forbids_string(self.is_key, scope.words(owner).get(word))
+        is_allowed && !scope.forbids_string(self.is_key, scope.words(owner).get(word))
     }
 
     /// Whether the pending character can become one that `cursor` goes on with.
@@ -303,7 +303,8 @@ impl StringLexeme {
             Cursor::Words { owner, start, end } => {
                 let can_become = |next| self.pending.can_become(next, scope.is_plain(owner, None));
                 (start..end).any(|word| {
-                    first_character(&scope.words(owner).get(word)[self.text.len()..]).is_some_and(can_become)
+                    first_character(&scope.words(owner).get(word)[self.text.len()..])
+                        .is_some_and(can_become)
                         && self.permits(scope, owner, word)
                 })
             }
@@ -347,7 +348,9 @@ impl StringLexeme {
         let exceptions = scope.exceptions(source);
         let extends_text = |word: &[u8]| word.starts_with(text);
         !scope.language(source).is_endless()
-            && (scope.suspect_strings(self.is_key).any(|set| set.at_or_after(text).is_some_and(extends_text))
+            && (scope
+                .suspect_strings(self.is_key)
+                .any(|set| set.at_or_after(text).is_some_and(extends_text))
                 || exceptions.at_or_after(text).is_some_and(extends_text))
     }
 
@@ -402,4 +405,3 @@ pub(super) fn extended(text: &[u8], character: char) -> SmallVec<[u8; 32]> {
     longer.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
     longer
 }
-

@@ -61,7 +61,14 @@ impl Painter<'_> {
     }
 
     /// Adds the ids at and below `node`, where there are only digits.
-    fn digits(&self, trie: &Trie, node: NodeId, number: &NumberLexeme, scope: Scope, words: &mut [u32]) {
+    fn digits(
+        &self,
+        trie: &Trie,
+        node: NodeId,
+        number: &NumberLexeme,
+        scope: Scope,
+        words: &mut [u32],
+    ) {
         let ids = trie.ids_from(node);
         let depth = trie.below(node).depth.into();
         if depth == 0 || number.takes_any_digits(scope, depth) {
@@ -81,10 +88,15 @@ impl Painter<'_> {
             None => mask::insert_all(words, &search()),
         }
     }
-
 }
 
-fn search_digits(trie: &Trie, node: NodeId, number: &NumberLexeme, scope: Scope, found: &mut Vec<u32>) {
+fn search_digits(
+    trie: &Trie,
+    node: NodeId,
+    number: &NumberLexeme,
+    scope: Scope,
+    found: &mut Vec<u32>,
+) {
     let depth = trie.below(node).depth.into();
     if depth == 0 || number.takes_any_digits(scope, depth) {
         return found.extend_from_slice(trie.ids_from(node));

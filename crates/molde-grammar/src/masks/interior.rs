@@ -34,7 +34,10 @@ pub(crate) enum InteriorKey {
         room: (u32, u32),
     },
     /// A free string, with the closers of these tails.
-    Closable { is_plain: bool, tails: SmallVec<[u32; 8]> },
+    Closable {
+        is_plain: bool,
+        tails: SmallVec<[u32; 8]>,
+    },
     /// A subtree is told by the address of its summary, which lives as long as the cache does.
     Number(usize, Box<(NumberRule, Prefix)>),
     Text(Arc<[String]>, TextState),
@@ -120,7 +123,9 @@ impl StringPlace<'_> {
     /// Whether any token that JSON allows in a string may come next.
     #[inline]
     pub(super) fn is_free(self) -> bool {
-        self.language.dfa().is_universal() && self.probe.pending == Pending::None && self.room() == (0, UNBOUNDED)
+        self.language.dfa().is_universal()
+            && self.probe.pending == Pending::None
+            && self.room() == (0, UNBOUNDED)
     }
 
     /// The characters still needed and still allowed, with differences that no token can feel
@@ -174,10 +179,15 @@ impl StringPlace<'_> {
         }
         let mut words = vec![0; mask::words_for(self.vocabulary.len())];
         for slice in &self.vocabulary.0.slices {
-            self.prober(counts).stays(&slice.trie, Trie::ROOT, self.probe, &mut |found| match found {
-                Found::Node(node) => mask::insert_all(&mut words, slice.trie.ids_at(node)),
-                Found::Subtree(node) => slice.add_subtree(node, &mut words),
-            });
+            self.prober(counts).stays(
+                &slice.trie,
+                Trie::ROOT,
+                self.probe,
+                &mut |found| match found {
+                    Found::Node(node) => mask::insert_all(&mut words, slice.trie.ids_at(node)),
+                    Found::Subtree(node) => slice.add_subtree(node, &mut words),
+                },
+            );
         }
         Tokens::from_words(words)
     }
@@ -186,7 +196,8 @@ impl StringPlace<'_> {
     /// states of an unanchored pattern, they are those of a free string.
     fn unlimited(self) -> Tokens {
         let dfa = self.language.dfa();
-        if dfa.is_universal() || dfa.lifespan(self.probe.state, Charset::Any) < self.longest_token() {
+        if dfa.is_universal() || dfa.lifespan(self.probe.state, Charset::Any) < self.longest_token()
+        {
             return self.walk(false);
         }
         let probe = Probe { state: Dfa::START, ..self.probe };

@@ -13,7 +13,11 @@ use crate::vocabulary::trie::{BACKSLASH, NodeId, Trie};
 pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut [u32]) {
     for (owner, range) in lexeme.lists() {
         let is_plain = scope.is_plain(owner, None);
-        Walk { trie, lexeme, scope, owner, is_plain, words }.follow(Trie::ROOT, range, lexeme.text.len());
+        Walk { trie, lexeme, scope, owner, is_plain, words }.follow(
+            Trie::ROOT,
+            range,
+            lexeme.text.len(),
+        );
     }
 }
 
@@ -34,7 +38,8 @@ impl Walk<'_> {
         if trie.below(node).depth == 0 {
             return;
         }
-        let backslash = (trie.below(node).marks & BACKSLASH != 0).then(|| trie.child(node, b'\\')).flatten();
+        let backslash =
+            (trie.below(node).marks & BACKSLASH != 0).then(|| trie.child(node, b'\\')).flatten();
         let mut first = range.next();
         while let Some(word) = first {
             let rest = &list.get(word)[depth..];
@@ -48,7 +53,13 @@ impl Walk<'_> {
                     self.follow(next, group.clone(), depth + bytes.len());
                 }
                 if let Some(backslash) = backslash {
-                    self.escape(backslash, Pending::Backslash { high: 0 }, character, &group, depth + bytes.len());
+                    self.escape(
+                        backslash,
+                        Pending::Backslash { high: 0 },
+                        character,
+                        &group,
+                        depth + bytes.len(),
+                    );
                 }
             }
             first = range.find(|&word| self.lexeme.permits(self.scope, self.owner, word));
@@ -65,7 +76,14 @@ impl Walk<'_> {
     }
 
     /// `node` stands in an escape that is meant to become `character`.
-    fn escape(&mut self, node: NodeId, pending: Pending, character: char, group: &Range<u32>, depth: usize) {
+    fn escape(
+        &mut self,
+        node: NodeId,
+        pending: Pending,
+        character: char,
+        group: &Range<u32>,
+        depth: usize,
+    ) {
         if !pending.can_become(character, self.is_plain) {
             return;
         }
@@ -73,11 +91,16 @@ impl Walk<'_> {
         // A letter or a digit has no short escape, and those are nearly all that words hold.
         if pending == (Pending::Backslash { high: 0 }) && character.is_alphanumeric() {
             let hex = Pending::Hex { high: 0, value: 0, digits: 0 };
-            return self.trie.child(node, b'u').map_or((), |child| self.escape(child, hex, character, group, depth));
+            return self
+                .trie
+                .child(node, b'u')
+                .map_or((), |child| self.escape(child, hex, character, group, depth));
         }
         for (byte, child) in self.trie.children(node) {
-match pending.feed(byte) {
-                Some(Unit::Pending(pending)) => self.escape(child, pending, character, group, depth),
+            match pending.feed(byte) {
+                Some(Unit::Pending(pending)) => {
+                    self.escape(child, pending, character, group, depth)
+                }
                 Some(Unit::Character { character: spelled, is_plain })
                     if spelled == character && (is_plain || !self.is_plain) =>
                 {

@@ -38,7 +38,9 @@ impl Prober<'_> {
                 let state = self.language.dfa().step(probe.state, character)?;
                 self.lives(state, length).then_some(Probe { state, length, pending: Pending::None })
             }
-            Unit::Pending(pending) => self.awaits(probe, pending).then_some(Probe { pending, ..probe }),
+            Unit::Pending(pending) => {
+                self.awaits(probe, pending).then_some(Probe { pending, ..probe })
+            }
             _ => None,
         }
     }
@@ -58,9 +60,17 @@ impl Prober<'_> {
     }
 
     /// Reports the ids of `trie` after which the string can end.
-    pub(super) fn ends(&self, trie: &Trie, node: NodeId, probe: Probe, found: &mut impl FnMut(&[u32])) {
+    pub(super) fn ends(
+        &self,
+        trie: &Trie,
+        node: NodeId,
+        probe: Probe,
+        found: &mut impl FnMut(&[u32]),
+    ) {
         let Probe { state, length, .. } = probe;
-        if self.language.dfa().accepts_at(state) && (!self.counts || self.language.can_end(state, length)) {
+        if self.language.dfa().accepts_at(state)
+            && (!self.counts || self.language.can_end(state, length))
+        {
             found(trie.ids_at(node));
         }
         for (byte, child) in trie.children(node) {
@@ -71,7 +81,13 @@ impl Prober<'_> {
     }
 
     /// Reports the parts of `trie` that stay inside the string.
-    pub(super) fn stays(&self, trie: &Trie, node: NodeId, probe: Probe, found: &mut impl FnMut(Found)) {
+    pub(super) fn stays(
+        &self,
+        trie: &Trie,
+        node: NodeId,
+        probe: Probe,
+        found: &mut impl FnMut(Found),
+    ) {
         if self.admits_all(trie, node, probe) {
             return found(Found::Subtree(node));
         }
@@ -89,12 +105,16 @@ impl Prober<'_> {
         let fits = || {
             let (min, max) = language.lengths();
             let longest = probe.length.saturating_add(below.depth.into());
-            let detour = if probe.length < min { language.detour() } else { language.dfa().farthest() };
-            language.is_endless() || longest.max(min).saturating_add(detour) <= max.min(UNBOUNDED / 2)
+            let detour =
+                if probe.length < min { language.detour() } else { language.dfa().farthest() };
+            language.is_endless()
+                || longest.max(min).saturating_add(detour) <= max.min(UNBOUNDED / 2)
         };
         below.depth == 0
             || probe.pending == Pending::None
-                && below.charset.is_some_and(|set| language.dfa().lifespan(probe.state, set) >= below.depth.into())
+                && below.charset.is_some_and(|set| {
+                    language.dfa().lifespan(probe.state, set) >= below.depth.into()
+                })
                 && (!self.counts || fits())
     }
 }

@@ -61,16 +61,22 @@ impl Painter<'_> {
 
         for Group { interior, fresh, free } in &groups {
             let can_close = !fresh.is_empty() && interior.has_exits(inside);
-            let tails = can_close.then(|| self.tails_after_fresh(inside, json, fresh, memo.as_deref_mut()));
+            let tails =
+                can_close.then(|| self.tails_after_fresh(inside, json, fresh, memo.as_deref_mut()));
             match (tails, free) {
                 // The commonest step of all, inside a plain string value, is a single copy.
                 (Some(tails), &Some(is_plain)) if canvas.is_stale && known.is_empty() => {
-                    let closers = |words: &mut [u32]| add_fresh_closers(inside, &tails, interior, &[], words);
-                    interior::with_closers(self.vocabulary, interior, is_plain, &tails, closers).tokens.paint(canvas);
+                    let closers =
+                        |words: &mut [u32]| add_fresh_closers(inside, &tails, interior, &[], words);
+                    interior::with_closers(self.vocabulary, interior, is_plain, &tails, closers)
+                        .tokens
+                        .paint(canvas);
                 }
                 (tails, _) => {
                     interior.tokens.paint(canvas);
-                    tails.inspect(|tails| add_fresh_closers(inside, tails, interior, &known, canvas.words()));
+                    tails.inspect(|tails| {
+                        add_fresh_closers(inside, tails, interior, &known, canvas.words())
+                    });
                 }
             }
         }
@@ -82,7 +88,9 @@ impl Painter<'_> {
         for content in known.iter().map(|&content| &inside.contents[content as usize]) {
             let closed = match &*content.spelled {
                 [] => json.close_string(self.schema),
-                spelled => self.after(json, spelled).and_then(|json| json.close_string(self.schema)),
+                spelled => {
+                    self.after(json, spelled).and_then(|json| json.close_string(self.schema))
+                }
             };
             if let Some(tails) = closed.map(|closed| self.tails(inside, &closed)) {
                 add_closers_of(content, inside, &tails, words);
@@ -109,20 +117,27 @@ impl Painter<'_> {
         is_remembered: bool,
         known: &mut Contents,
     ) -> SmallVec<[Group; 1]> {
-        let is_choosy = is_remembered && scope.frame.is_some_and(|frame| frame.tells_fresh_values_apart(self.schema));
+        let is_choosy = is_remembered
+            && scope.frame.is_some_and(|frame| frame.tells_fresh_values_apart(self.schema));
         let mut groups = SmallVec::<[Group; 1]>::new();
         for (source, state) in lexeme.languages() {
             let place = self.place(inside, lexeme, scope, source, state);
             let interior = place.interior();
             let index = groups.iter().position(|group| Arc::ptr_eq(&group.interior, &interior));
             let index = index.unwrap_or_else(|| {
-                groups.push(Group { interior, fresh: Sources::new(), free: place.is_free().then_some(place.is_plain) });
+                groups.push(Group {
+                    interior,
+                    fresh: Sources::new(),
+                    free: place.is_free().then_some(place.is_plain),
+                });
                 groups.len() - 1
             });
             let Group { interior, fresh, .. } = &mut groups[index];
             // With few strings to choose from, it matters which one is used up.
             if is_choosy || is_remembered && place.language.count() < PLENTY {
-                known.extend((0..inside.contents.len() as u32).filter(|&content| closes(interior, content)));
+                known.extend(
+                    (0..inside.contents.len() as u32).filter(|&content| closes(interior, content)),
+                );
             } else {
                 fresh.push(source);
             }
@@ -173,15 +188,23 @@ impl Painter<'_> {
         tails
     }
 
-    fn tails_after_fresh(&self, inside: &Inside, json: &Json, sources: &Sources, memo: Option<&mut Memo>) -> Tails {
+    fn tails_after_fresh(
+        &self,
+        inside: &Inside,
+        json: &Json,
+        sources: &Sources,
+        memo: Option<&mut Memo>,
+    ) -> Tails {
         let judge = || match json.close_fresh_string(self.schema, sources) {
             Some(closed) => self.tails(inside, &closed),
             None => smallvec![0; mask::words_for(inside.tails.len())],
         };
         let (Some(Memo(memo)), Some(frame)) = (memo, &json.frame) else { return judge() };
-        let is_current = |(known, of, _): &(_, Sources, _)| Arc::ptr_eq(known, frame) && of == sources;
+        let is_current =
+            |(known, of, _): &(_, Sources, _)| Arc::ptr_eq(known, frame) && of == sources;
         memo.take_if(|memo| !is_current(memo));
-        let (.., tails) = memo.get_or_insert_with(|| (frame.clone(), Sources::from_slice(sources), judge()));
+        let (.., tails) =
+            memo.get_or_insert_with(|| (frame.clone(), Sources::from_slice(sources), judge()));
         Tails::from_slice(tails)
     }
 }
@@ -189,7 +212,9 @@ impl Painter<'_> {
 fn add_closers_of(content: &Content, inside: &Inside, tails: &[u32], words: &mut [u32]) {
     // Only the empty content has many closers, and few tails are allowed at any one place.
     if content.spelled.is_empty() {
-        mask::for_each(tails, |tail| mask::insert_all(words, inside.tails[tail as usize].bare_closers()));
+        mask::for_each(tails, |tail| {
+            mask::insert_all(words, inside.tails[tail as usize].bare_closers())
+        });
     } else {
         let allowed = content.closers.iter().filter(|(_, tail)| mask::has(tails, *tail));
         allowed.for_each(|&(closer, _)| mask::insert(words, closer));
@@ -218,7 +243,8 @@ fn add_fresh_closers(
     known.iter().for_each(|&content| mask::remove(&mut contents, content));
     mask::for_each(tails, |tail| {
         for (&closer, &content) in tail_at(tail).closers.iter().zip(&tail_at(tail).contents) {
-            words[closer as usize / 32] |= u32::from(mask::has(&contents, content)) << (closer % 32);
+            words[closer as usize / 32] |=
+                u32::from(mask::has(&contents, content)) << (closer % 32);
         }
     });
 }
@@ -232,7 +258,9 @@ fn known_contents(inside: &Inside, lexeme: &StringLexeme, scope: Scope) -> Conte
             Cursor::Words { owner, .. } => scope.words(owner),
             Cursor::Language { source, .. } => scope.exceptions(source),
         };
-        if !list.is_empty() && previous.replace(list).is_none_or(|previous| !std::ptr::eq(previous, list)) {
+        if !list.is_empty()
+            && previous.replace(list).is_none_or(|previous| !std::ptr::eq(previous, list))
+        {
             intersect(inside, &lexeme.text, |text| list.at_or_after(text), &mut known);
         }
     }
@@ -270,7 +298,9 @@ fn intersect<'s>(
 /// For short texts, this is quicker than the call to `memcmp` that the standard one makes.
 #[inline]
 fn strip_prefix<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
-    text.split_at_checked(prefix.len()).filter(|(start, _)| start.iter().eq(prefix)).map(|(_, rest)| rest)
+    text.split_at_checked(prefix.len())
+        .filter(|(start, _)| start.iter().eq(prefix))
+        .map(|(_, rest)| rest)
 }
 
 /// Takes out the ids after which only strings that are ruled out would be left.

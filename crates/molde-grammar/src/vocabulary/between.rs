@@ -73,7 +73,8 @@ pub(super) fn skeleton(bytes: &[u8], spacing: Spacing) -> Option<(Vec<u8>, &[u8]
     let is_lexeme = |byte: u8| {
         matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.') || b"truefalsnE".contains(&byte)
     };
-    let is_structural = |byte: u8| is_lexeme(byte) || is_whitespace(byte) || b"{}[]:,".contains(&byte);
+    let is_structural =
+        |byte: u8| is_lexeme(byte) || is_whitespace(byte) || b"{}[]:,".contains(&byte);
     let (head, rest) = match bytes.iter().position(|&byte| !is_structural(byte)) {
         Some(quote) if bytes[quote] == b'"' => bytes.split_at(quote + 1),
         Some(_) => return None,

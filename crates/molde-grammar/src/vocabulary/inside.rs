@@ -79,7 +79,12 @@ impl Inside {
         tails.dedup();
         let mut tails: Vec<_> = tails
             .into_iter()
-            .map(|tail| Tail { bytes: tail.into(), closers: Vec::new(), contents: Vec::new(), bare: 0 })
+            .map(|tail| Tail {
+                bytes: tail.into(),
+                closers: Vec::new(),
+                contents: Vec::new(),
+                bare: 0,
+            })
             .collect();
 
         let (mut contents, mut tangles) = (Vec::<Content>::new(), [Vec::new(), Vec::new()]);

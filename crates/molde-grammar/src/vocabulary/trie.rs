@@ -80,7 +80,9 @@ pub(crate) struct Trie {
 /// Sorts entries by their bytes.
 pub(super) fn sorted<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Vec<Entry<'a>> {
     // Comparing the first eight bytes as one number settles most pairs without a cache miss.
-    let head = |bytes: &[u8]| u64::from_be_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)));
+    let head = |bytes: &[u8]| {
+        u64::from_be_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)))
+    };
     let mut entries: Vec<_> = entries.map(|entry| (head(entry.0), entry)).collect();
     entries.sort_unstable();
     entries.into_iter().map(|(_, entry)| entry).collect()
@@ -97,13 +99,20 @@ impl Trie {
     pub(super) fn of_sorted(entries: &[Entry]) -> Self {
         let mut nodes = Vec::with_capacity(3 * entries.len());
         nodes.push(Node::default());
-        let mut trie = Self { nodes, bytes: vec![0], ids: entries.iter().map(|(_, id)| *id).collect() };
+        let mut trie =
+            Self { nodes, bytes: vec![0], ids: entries.iter().map(|(_, id)| *id).collect() };
         trie.build(Self::ROOT, entries, 0..entries.len(), 0);
         trie
     }
 
     /// Builds the subtree at `node`, and gives [`ODD`] if the node's own string is.
-    fn build(&mut self, node: NodeId, entries: &[Entry], range: Range<usize>, depth: usize) -> Marks {
+    fn build(
+        &mut self,
+        node: NodeId,
+        entries: &[Entry],
+        range: Range<usize>,
+        depth: usize,
+    ) -> Marks {
         let own = entries[range.clone()].iter().take_while(|(key, _)| key.len() == depth).count();
         let first_child = self.nodes.len() as NodeId;
         let mut start = range.start + own;
@@ -123,7 +132,8 @@ impl Trie {
             below.depth = below.depth.max(self.below(child).depth + 1);
         }
         below.charset = charset(below.marks);
-        let (start, own_end, end) = (range.start as u32, (range.start + own) as u32, range.end as u32);
+        let (start, own_end, end) =
+            (range.start as u32, (range.start + own) as u32, range.end as u32);
         self.nodes[node as usize] = Node { first_child, start, own_end, end, children, below };
         if own == 0 || is_regular(entries[range.start].0) { 0 } else { ODD }
     }

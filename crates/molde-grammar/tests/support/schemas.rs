@@ -44,7 +44,9 @@ pub fn scarce(random: &mut Rng, depth: u32) -> Value {
         3 => json!({ "type": "string", "pattern": "^[ab]$" }),
         4 => json!({ "anyOf": [inner(), inner()] }),
         5 => json!({ "type": "array", "items": inner(), "maxItems": 2, "uniqueItems": flag }),
-        6 => json!({ "type": "object", "patternProperties": { "^[ab]$": inner() }, "additionalProperties": false }),
+        6 => {
+            json!({ "type": "object", "patternProperties": { "^[ab]$": inner() }, "additionalProperties": false })
+        }
         _ => json!({
             "type": "object",
             "properties": { "a": inner(), "b": inner() },

@@ -66,7 +66,8 @@ impl Dfa {
     /// Any text of so many characters of `charset` keeps the automaton alive from `state`.
     #[inline]
     pub fn lifespan(&self, state: StateId, charset: Charset) -> u32 {
-        self.lifespans[charset as usize].get_or_init(|| self.measure_lifespans(charset))[state as usize]
+        self.lifespans[charset as usize].get_or_init(|| self.measure_lifespans(charset))
+            [state as usize]
     }
 
     fn measure_lifespans(&self, charset: Charset) -> Vec<u32> {
@@ -76,6 +77,8 @@ impl Dfa {
         classes.dedup();
         let targets = |state| classes.iter().map(move |&class| self.row(state)[class]);
         let can_die = |state| targets(state).any(|target| target == NEVER);
-        distances_to(self.states(), can_die, |state| targets(state).filter(|&target| target != NEVER))
+        distances_to(self.states(), can_die, |state| {
+            targets(state).filter(|&target| target != NEVER)
+        })
     }
 }

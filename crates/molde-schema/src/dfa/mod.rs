@@ -77,7 +77,7 @@ impl Dfa {
             farthest: shortest.iter().copied().max().unwrap_or(0),
             is_endless: rows().all(|row| row.iter().any(|&target| target != NEVER)),
             is_printable_ascii,
- lifespans: Default::default(),
+            lifespans: Default::default(),
             fingerprint: fingerprint(&alphabet, &next, &shortest),
             alphabet,
             next,

@@ -106,8 +106,10 @@ impl NumberRule {
     /// A scale past which `number × 10^scale` is never a member. More factors of ten soon stop
     /// changing what a number is a multiple of.
     pub fn last_scale(&self, number: &Decimal) -> Option<i32> {
-        let settles_at = |step: &Decimal| step.exponent() + 4 * (step.magnitude() - step.exponent());
-        let scale = self.step.iter().chain(&self.excluded).map(settles_at).max()? - number.exponent();
+        let settles_at =
+            |step: &Decimal| step.exponent() + 4 * (step.magnitude() - step.exponent());
+        let scale =
+            self.step.iter().chain(&self.excluded).map(settles_at).max()? - number.exponent();
         (!self.divides(&number.shifted(scale))).then_some(scale)
     }
 
@@ -118,7 +120,8 @@ impl NumberRule {
     }
 
     fn divides(&self, number: &Decimal) -> bool {
-        self.step.as_ref().is_none_or(|step| number.is_multiple_of(step)) && !self.is_excluded(number)
+        self.step.as_ref().is_none_or(|step| number.is_multiple_of(step))
+            && !self.is_excluded(number)
     }
 
     /// The members in `low..=high` that are multiples of `10^grain`, ascending.

@@ -133,7 +133,8 @@ impl ObjectRule {
         let is_open = |region: &Region| region.keys.iter().any(Language::is_endless);
         progress.needed.first().is_some()
             || self.is_plain()
-                && (self.regions.iter().any(is_open) || !self.has_implications && self.unwritten(progress).next().is_some())
+                && (self.regions.iter().any(is_open)
+                    || !self.has_implications && self.unwritten(progress).next().is_some())
     }
 
     /// The progress after a key that the rule allows.

@@ -146,7 +146,15 @@ impl Language {
     pub fn universal() -> &'static Self {
         static UNIVERSAL: LazyLock<Language> = LazyLock::new(|| {
             let (except, shortest_from, count) = Default::default();
-            Language { dfa: Dfa::universal(), min: 0, max: UNBOUNDED, except, shortest_from, detour: 0, count }
+            Language {
+                dfa: Dfa::universal(),
+                min: 0,
+                max: UNBOUNDED,
+                except,
+                shortest_from,
+                detour: 0,
+                count,
+            }
         });
         &UNIVERSAL
     }

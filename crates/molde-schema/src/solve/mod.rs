@@ -160,7 +160,8 @@ impl<'a> Solver<'_, 'a> {
     }
 
     fn always_serves(&mut self, goal: &[Term], ways: &[Term]) -> Result<bool, Fault> {
-        let avoiding: Goal = goal.iter().copied().chain(ways.iter().map(|way| way.complement())).collect();
+        let avoiding: Goal =
+            goal.iter().copied().chain(ways.iter().map(|way| way.complement())).collect();
         Ok(!ways.is_empty() && !self.may_have_value(&avoiding)?)
     }
 

@@ -174,8 +174,7 @@ impl NumberSketch {
             None if self.is_list() => (ends().map(places).fold(0, i32::max), 0),
             None => (named().map(places).fold(0, i32::max) + 1, PLAIN_FRACTION_DIGITS),
         };
-        let divides =
-            !self.excluded.is_empty() || self.step.as_ref().is_some_and(|s| !s.is_one());
+        let divides = !self.excluded.is_empty() || self.step.as_ref().is_some_and(|s| !s.is_one());
         let (digits, fraction_digits, exponent_digits) = match spelling {
             Spelling::Plain if divides => (FAITHFUL_DIGITS, most_places.min(FAITHFUL_DIGITS), 0),
             Spelling::Plain => (PLAIN_DIGITS, most_places, 0),

@@ -161,8 +161,12 @@ impl<'a> Sketch<'a> for ObjectSketch<'a> {
             _ => None,
         };
         let flaw = |option| match failed_atom(option)? {
-            (term, ObjectAtom::Member { name, value }) => Some(Flaw::Named(name, term.part(*value))),
-            (term, ObjectAtom::Members { keys, value }) => Some(Flaw::Selected(clause(term, keys, *value))),
+            (term, ObjectAtom::Member { name, value }) => {
+                Some(Flaw::Named(name, term.part(*value)))
+            }
+            (term, ObjectAtom::Members { keys, value }) => {
+                Some(Flaw::Selected(clause(term, keys, *value)))
+            }
             _ => None,
         };
 
@@ -170,7 +174,8 @@ impl<'a> Sketch<'a> for ObjectSketch<'a> {
         for wrong in options.clone() {
             let Some(Flaw::Named(name, value)) = flaw(wrong) else { continue };
             let absent = options.iter().copied().find(|&option| missing(option) == Some(name));
-            let is_constrained = self.index_of.get(name).is_some_and(|&at| !self.entries[at].terms.is_empty());
+            let is_constrained =
+                self.index_of.get(name).is_some_and(|&at| !self.entries[at].terms.is_empty());
             if absent.is_some() || is_constrained {
                 options.retain(|option| *option != wrong && Some(*option) != absent);
                 let mut case = self.clone();
