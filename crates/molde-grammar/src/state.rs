@@ -78,6 +78,14 @@ impl State {
         (!threads.is_empty()).then_some(Self { threads, offset: self.offset })
     }
 
+    /// The JSON value that the output is in, if there is no other reading.
+    pub(crate) fn sole_json(&self) -> Option<&Json> {
+        match &*self.threads {
+            [Thread { position: Position::Json(json), .. }] => Some(json),
+            _ => None,
+        }
+    }
+
     pub(crate) fn can_stop(&self) -> bool {
         self.threads.iter().any(|thread| thread.node == Grammar::END)
     }

@@ -8,8 +8,9 @@ use fastrand::Rng;
 
 use crate::json::Phase;
 use crate::json::completion::spell;
+use crate::json::cursor::Scope;
 use crate::json::escape::Pending;
-use crate::json::string::{Scope, StringLexeme};
+use crate::json::string::StringLexeme;
 use crate::{Grammar, Mask, MatchError, Matcher, TokenId, Vocabulary, mask};
 
 /// Choices that a walk makes freely before it heads for the end.

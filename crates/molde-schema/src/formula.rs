@@ -120,7 +120,8 @@ pub(crate) enum Expr<'a> {
     Any(Rc<[Term]>),
     /// A subschema that may not have been read yet.
     Reference(usize),
-    /// Something between two expressions: `inner` stands in where it must hold, and `outer` where it must fail.
+    /// Something between two expressions: `inner` stands in where it must hold, and `outer` where
+    /// it must fail.
     Inexact {
         inner: Term,
         outer: Term,

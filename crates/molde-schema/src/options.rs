@@ -152,7 +152,7 @@ pub struct Limits {
     /// Steps of work for the whole compilation, which also bound its memory.
     pub work: u64,
     /// Alternatives of one JSON type at one place. Each costs time at every step of decoding.
-    pub alternatives: usize,
+    pub alternatives: u16,
 }
 
 impl Limits {

@@ -11,9 +11,10 @@ use std::sync::Arc;
 use molde_schema::Schema;
 use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
 
+use super::cursor::{Cursor, Owner, Scope};
 use super::escape::Pending;
 use super::frame::{Body, Frame};
-use super::string::{Cursor, Owner, Scope, StringLexeme, extended};
+use super::string::{StringLexeme, extended};
 use super::{Json, Phase};
 use crate::utf8::first_character;
 

@@ -10,10 +10,11 @@ use molde_schema::shape::{Duties, Key, ShapeId, Variant};
 
 use super::Shapes;
 use super::array::ArrayFrame;
+use super::cursor::Owner;
 use super::datum::Datum;
 use super::object::{ObjectFrame, ObjectThread};
 use super::rivals::{Memory, Seen};
-use super::string::{Owner, StringLexeme};
+use super::string::StringLexeme;
 
 /// No container opens below this depth, so that dropping and comparing values needs little stack.
 const DEEPEST: u16 = 512;

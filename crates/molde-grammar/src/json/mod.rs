@@ -7,6 +7,7 @@
 
 mod array;
 pub(crate) mod completion;
+pub(crate) mod cursor;
 mod datum;
 pub(crate) mod escape;
 mod frame;
@@ -23,12 +24,13 @@ use molde_schema::{Schema, Whitespace};
 use smallvec::SmallVec;
 
 use self::array::ArrayFrame;
+use self::cursor::{Owner, Scope, Source};
 use self::datum::Datum;
 use self::frame::Body;
 pub(crate) use self::frame::Frame;
 use self::number::NumberLexeme;
 use self::object::ObjectFrame;
-use self::string::{Fed, Owner, Scope, Source, StringLexeme};
+use self::string::{Fed, StringLexeme};
 
 type Shapes = SmallVec<[ShapeId; 4]>;
 

@@ -11,8 +11,8 @@ use molde_schema::shape::{Decimal, NumberRule, ShapeId};
 use smallvec::SmallVec;
 
 use super::Shapes;
+use super::cursor::Scope;
 use super::datum::Datum;
-use super::string::Scope;
 
 /// What was written last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

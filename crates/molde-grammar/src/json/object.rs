@@ -5,9 +5,9 @@ use molde_schema::shape::{Key, ObjectProgress, ObjectRule, ShapeId, Variant};
 use smallvec::SmallVec;
 
 use super::Shapes;
+use super::cursor::Owner;
 use super::datum::Strings;
 use super::frame::served;
-use super::string::Owner;
 
 #[derive(Clone, Debug)]
 pub(super) struct ObjectThread {

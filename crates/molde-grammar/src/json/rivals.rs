@@ -11,10 +11,11 @@ use molde_schema::Schema;
 use molde_schema::shape::{Key, PLENTY, ShapeId};
 use rpds::VectorSync;
 
+use super::cursor::{Owner, Scope};
 use super::datum::{Datum, Strings, Text, Values};
 use super::frame::{Body, Frame};
 use super::object::ObjectFrame;
-use super::string::{Owner, Scope, StringLexeme};
+use super::string::StringLexeme;
 use super::{Json, STAND_IN, Shapes, membership};
 
 /// Every key and value so far inside the outermost array that compares its items.

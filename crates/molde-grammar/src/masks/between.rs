@@ -3,8 +3,8 @@
 use molde_schema::Whitespace;
 
 use super::{Canvas, Painter, interior};
+use crate::json::cursor::Scope;
 use crate::json::number::NumberLexeme;
-use crate::json::string::Scope;
 use crate::json::{Json, Phase};
 use crate::mask;
 use crate::vocabulary::between::{Between, Spacing};

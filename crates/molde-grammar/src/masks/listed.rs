@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
+use crate::json::cursor::{Owner, Scope};
 use crate::json::escape::{Pending, Unit};
-use crate::json::string::{Owner, Scope, StringLexeme};
+use crate::json::string::StringLexeme;
 use crate::mask;
 use crate::utf8::first_character;
 use crate::vocabulary::trie::{BACKSLASH, NodeId, Trie};

@@ -19,7 +19,7 @@ pub(crate) use self::string::Memo;
 use crate::grammar::Node;
 use crate::json::escape::Pending;
 use crate::json::{Json, Phase};
-use crate::state::{Position, State, Thread};
+use crate::state::{Position, State};
 use crate::vocabulary::trie::{CLOSING_BRACKET, Marks, NodeId, QUOTE, Trie, mark};
 use crate::{Grammar, TokenId, Vocabulary, mask};
 
@@ -158,7 +158,7 @@ fn walk(
             && let Some(next) = state.step(grammar, byte)
         {
             mask::insert_all(words, trie.ids_at(child));
-            let is_inside = matches!(&*next.threads, [Thread { position: Position::Json(json), .. }] if !json.is_unbegun());
+            let is_inside = next.sole_json().is_some_and(|json| !json.is_unbegun());
             walk(grammar, trie, child, &next, is_leaving && is_inside, words);
         }
     }
@@ -170,7 +170,7 @@ fn bytes_from(trie: &Trie, byte: u8, node: NodeId) -> Marks {
 
 /// A token gets out of a string only by a quote, and out of a container only by a bracket.
 fn may_leave_value(state: &State, bytes: Marks) -> bool {
-    let [Thread { position: Position::Json(json), .. }] = &*state.threads else { return true };
+    let Some(json) = state.sole_json() else { return true };
     (json.frame.is_none() || bytes & CLOSING_BRACKET != 0)
         && (!matches!(json.phase, Phase::String(_)) || bytes & QUOTE != 0)
 }

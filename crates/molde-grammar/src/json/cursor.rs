@@ -1,0 +1,107 @@
+//! Places in the sets of strings that a key or a value may belong to.
+//!
+//! A cursor holds indices, not references, so that a position owns nothing of its schema. A
+//! [`Scope`] looks them up.
+
+use std::sync::Arc;
+
+use molde_schema::shape::{Key, Language, ShapeId, StateId, Words};
+use molde_schema::{Schema, Spelling};
+
+use super::frame::Frame;
+use super::object::ObjectThread;
+
+/// Whose strings a cursor follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Value(ShapeId),
+    /// The keys of the object thread with this index.
+    Key(u32),
+}
+
+/// One of an owner's languages. A value's all lie in region 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub(crate) owner: Owner,
+    pub(crate) region: u16,
+    pub(super) index: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cursor {
+    /// The owner's listed words that start with the text so far.
+    Words {
+        owner: Owner,
+        start: u32,
+        end: u32,
+    },
+    Language {
+        source: Source,
+        state: StateId,
+    },
+}
+
+/// What cursors refer to: the schema, and the container around the string.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) frame: Option<&'a Arc<Frame>>,
+}
+
+impl<'a> Scope<'a> {
+    /// Whether what is written here has to be remembered.
+    #[inline]
+    pub(crate) fn keeps_values(self) -> bool {
+        self.frame.is_some_and(|frame| frame.keeps_values())
+    }
+
+    #[inline]
+    pub(crate) fn words(self, owner: Owner) -> &'a Words {
+        match owner {
+            Owner::Value(shape) => &self.schema.shape(shape).words,
+            Owner::Key(thread) => self.thread(thread).rule(self.schema).names(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn language(self, source: Source) -> &'a Language {
+        let languages = match source.owner {
+            Owner::Value(shape) => &self.schema.shape(shape).languages,
+            Owner::Key(thread) => {
+                self.thread(thread).rule(self.schema).regions()[usize::from(source.region)].keys()
+            }
+        };
+        &languages[usize::from(source.index)]
+    }
+
+    /// The strings that a language's cursor must not end on.
+    #[inline]
+    pub(crate) fn exceptions(self, source: Source) -> &'a Words {
+        match source.owner {
+            Owner::Value(_) => self.language(source).exceptions(),
+            Owner::Key(_) => self.words(source.owner),
+        }
+    }
+
+    /// Whether the owner's words, or a `language` of its, must be spelled the plain way. Free text
+    /// never must: a model that wants `\u00e9` would be forced into a control character.
+    #[inline]
+    pub(crate) fn is_plain(self, owner: Owner, language: Option<&Language>) -> bool {
+        self.schema.style().spelling == Spelling::Plain
+            && (matches!(owner, Owner::Key(_))
+                || language.is_none_or(|l| l.dfa().is_printable_ascii()))
+    }
+
+    /// Where one of the owner's words stands in the order of writing.
+    pub(crate) fn rank(self, owner: Owner, word: u32) -> u32 {
+        match owner {
+            Owner::Value(_) => 0,
+            Owner::Key(thread) => self.thread(thread).rule(self.schema).rank(Key::Name(word)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn thread(self, index: u32) -> &'a ObjectThread {
+        &self.frame.map_or(&[][..], |frame| frame.object_threads())[index as usize]
+    }
+}
