@@ -37,13 +37,15 @@ impl Finisher {
 
     /// Whether the output can take `tokens` and still end within `left`. If so, it must take them.
     pub fn admits(&mut self, matcher: &mut Matcher, tokens: &[TokenId], left: usize) -> bool {
+        if self.plan.starts_with(tokens) {
+            self.plan.drain(..tokens.len());
+            return true;
+        }
         let start = matcher.checkpoint();
         let accepted = tokens.iter().try_for_each(|&token| matcher.accept(token));
         let fresh = accepted.ok().and_then(|()| matcher.completion());
         matcher.rollback(&start);
-        let kept = self.plan.strip_prefix(tokens).map(<[_]>::to_vec);
-        let shortest = kept.into_iter().chain(fresh).min_by_key(Vec::len);
-        let fitting = shortest.filter(|plan| tokens.len() + plan.len() <= left);
+        let fitting = fresh.filter(|plan| tokens.len() + plan.len() <= left);
         fitting.map(|plan| self.plan = plan).is_some()
     }
 

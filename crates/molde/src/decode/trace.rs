@@ -117,7 +117,9 @@ impl Trace {
 
     pub fn confidence(&self, leaf: &Node, output: &str, vocabulary: &Vocabulary) -> Confidence {
         // The space before a value is part of choosing it: ` ` rules out the token ` null`.
-        let (start, end) = (output[..leaf.range.start].trim_end().len(), leaf.range.end);
+        let before = &output[..leaf.range.start];
+        let start = if leaf.pointer.is_empty() { before } else { before.trim_end() }.len();
+        let end = leaf.range.end;
         let output = output.as_bytes();
         // A number is settled only by the byte after it.
         let is_number = leaf.kind == Kind::Number;
