@@ -71,6 +71,15 @@ fn prefixes_without_a_future_are_refused() {
 }
 
 #[test]
+fn undeclared_keys_stay_where_the_declared_ones_never_end() {
+    let schema =
+        json!({ "type": "object", "minProperties": 1, "properties": { "next": { "$ref": "#" } } });
+    let grammar = compile(&schema, Style::default()).unwrap();
+    assert!(accepts(&grammar, r#"{"next": {"end": 1}}"#));
+    random_text(&grammar, &BYTES, 0).unwrap();
+}
+
+#[test]
 fn unique_items_compare_values_not_texts() {
     let grammar = compile(&json!({ "uniqueItems": true }), Style::WIDEST).unwrap();
     for text in [

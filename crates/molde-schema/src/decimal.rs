@@ -147,7 +147,9 @@ impl Decimal {
         self.is_zero()
             || self.exponent >= step.exponent
                 && (step.mantissa.is_one()
-                    || (self.in_units_of(step.exponent) % &step.mantissa).is_zero())
+                    || (self.shifted(-self.idle_zeros(step)).in_units_of(step.exponent)
+                        % &step.mantissa)
+                        .is_zero())
     }
 
     /// The least common multiple of two positive numbers.
@@ -158,9 +160,23 @@ impl Decimal {
         if other.is_multiple_of(self) {
             return other.clone();
         }
-        let (a, b, exponent) = self.aligned(other);
+        let (coarse, fine) =
+            if self.exponent > other.exponent { (self, other) } else { (other, self) };
+        let idle = coarse.idle_zeros(fine);
+        let (a, b, exponent) = coarse.shifted(-idle).aligned(fine);
         let divisor = (&a).gcd(&b);
-        Self::new(a * b / divisor, exponent)
+        Self::new(a * b / divisor, exponent + idle)
+    }
+
+    /// From this exponent on, more factors of ten do not make a number a multiple of `self`: its
+    /// mantissa has fewer than four factors of 2 or 5 for each digit.
+    pub(crate) fn saturating_exponent(&self) -> i32 {
+        self.exponent + 4 * self.digits
+    }
+
+    /// The factors of ten in `self` that make no difference to division by `step`.
+    fn idle_zeros(&self, step: &Self) -> i32 {
+        (self.exponent - step.saturating_exponent()).max(0)
     }
 
     /// The least multiple of the positive `step` that is above `self`.
@@ -276,6 +292,8 @@ mod tests {
             assert_eq!(number(value).is_multiple_of(&number(step)), is_multiple, "{value} {step}");
             assert_eq!(number(value).next_multiple(&number(step)), number(next), "{value} {step}");
         }
+        assert_eq!(number("1e300").lcm(&number("0.024")), number("3e300"));
+        assert!(number("1e300").is_multiple_of(&number("8192")));
         assert_eq!(number("0.4").lcm(&number("1.5")), number("6"));
     }
 

@@ -106,10 +106,9 @@ impl NumberRule {
     /// A scale past which `number × 10^scale` is never a member. More factors of ten soon stop
     /// changing what a number is a multiple of.
     pub fn last_scale(&self, number: &Decimal) -> Option<i32> {
-        let settles_at =
-            |step: &Decimal| step.exponent() + 4 * (step.magnitude() - step.exponent());
         let scale =
-            self.step.iter().chain(&self.excluded).map(settles_at).max()? - number.exponent();
+            self.step.iter().chain(&self.excluded).map(Decimal::saturating_exponent).max()?
+                - number.exponent();
         (!self.divides(&number.shifted(scale))).then_some(scale)
     }
 

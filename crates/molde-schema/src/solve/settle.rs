@@ -16,7 +16,10 @@ pub(super) fn settle(shapes: &mut [Shape], style: Style, budget: &mut Budget) ->
             return Err((None, innermost_cause(shapes, &has_values)));
         }
         for (shape, id) in shapes.iter_mut().zip(0..) {
-            prune(shape, &has_values, style, budget).map_err(|fault| (Some(fault), ShapeId(id)))?;
+            prune(shape, &has_values, budget).map_err(|fault| (Some(fault), ShapeId(id)))?;
+        }
+        if style.undeclared_keys == UndeclaredKeys::WhereAsked {
+            close_objects(shapes, budget)?;
         }
         // An array may need more different items than there are, and that empties more shapes.
         if uniqueness::all_arrays_can_fill(shapes).map_err(|(fault, id)| (Some(fault), id))? {
@@ -53,12 +56,7 @@ fn has_container(shape: &Shape, has_values: &[bool], budget: &mut Budget) -> Res
     Ok(shape.objects.iter().any(|rule| rule.is_possible(has_values)))
 }
 
-fn prune(
-    shape: &mut Shape,
-    has_values: &[bool],
-    style: Style,
-    budget: &mut Budget,
-) -> Result<(), Fault> {
+fn prune(shape: &mut Shape, has_values: &[bool], budget: &mut Budget) -> Result<(), Fault> {
     let has_values = |shape: ShapeId| has_values[shape.index()];
     budget.spend(1)?;
     for index in (0..shape.arrays.len()).rev() {
@@ -67,8 +65,28 @@ fn prune(
         }
     }
     shape.objects.retain_mut(|rule| rule.settle(has_values));
-    if style.undeclared_keys == UndeclaredKeys::WhereAsked {
+    Ok(())
+}
+
+/// Leaves out undeclared keys. Where an object needs keys beyond its required ones, those that
+/// are left may all recurse without end, and such a rule gets its keys back.
+fn close_objects(shapes: &mut [Shape], budget: &mut Budget) -> Result<(), Blame> {
+    let mut originals = Vec::new();
+    for (index, shape) in shapes.iter_mut().enumerate() {
+        if shape.objects.iter().any(|rule| rule.min > 0 || rule.duties != 0) {
+            originals.push((index, shape.objects.clone()));
+        }
         shape.objects.iter_mut().for_each(|rule| rule.close());
+    }
+    if !originals.is_empty() {
+        let has_values = inhabited(shapes, budget)?;
+        for (index, objects) in originals {
+            for (rule, original) in shapes[index].objects.iter_mut().zip(objects) {
+                if !rule.is_possible(|shape| has_values[shape.index()]) {
+                    *rule = original;
+                }
+            }
+        }
     }
     Ok(())
 }
