@@ -80,6 +80,15 @@ fn undeclared_keys_stay_where_the_declared_ones_never_end() {
 }
 
 #[test]
+fn a_pasted_definition_keeps_its_own_draft() {
+    let old = json!({ "$schema": "http://json-schema.org/draft-04/schema#", "items": { "type": "integer" } });
+    let schema = json!({ "prefixItems": [{ "$ref": "#/$defs/old" }, { "type": "integer" }], "$defs": { "old": old } });
+    let grammar = compile(&schema, Style::WIDEST).unwrap();
+    assert!(accepts(&grammar, "[[1], 1.0]"));
+    assert!(!accepts(&grammar, "[[1.0], 1]"));
+}
+
+#[test]
 fn unique_items_compare_values_not_texts() {
     let grammar = compile(&json!({ "uniqueItems": true }), Style::WIDEST).unwrap();
     for text in [

@@ -64,6 +64,8 @@ pub(super) struct References<'a> {
     resources: Vec<Resource<'a>>,
     by_uri: FxHashMap<String, usize>,
     by_root: FxHashMap<*const Value, usize>,
+    /// Subschemas under a `$schema` that is not their resource's, as in a pasted definition.
+    other_drafts: FxHashMap<*const Value, Draft>,
     scopes: Vec<Scope<'a>>,
     scope_numbers: FxHashMap<Scope<'a>, usize>,
 }
@@ -75,6 +77,7 @@ impl<'a> References<'a> {
             resources: Vec::new(),
             by_uri: FxHashMap::default(),
             by_root: FxHashMap::default(),
+            other_drafts: FxHashMap::default(),
             scopes: vec![Vec::new()],
             scope_numbers: FxHashMap::default(),
         };
@@ -91,7 +94,8 @@ impl<'a> References<'a> {
     }
 
     pub(super) fn draft(&self, place: Place) -> Draft {
-        self.resources[place.resource].draft
+        let other = self.other_drafts.get(&ptr::from_ref(place.value));
+        other.copied().unwrap_or(self.resources[place.resource].draft)
     }
 
     /// The place of a subschema written inside `parent`.
@@ -174,20 +178,24 @@ impl<'a> References<'a> {
     fn index(&mut self, document: &'a Value, uri: String, default: Draft) -> usize {
         let draft = own_draft(document).unwrap_or(default);
         let outermost = self.add_resource(document, uri, draft);
-        let mut stack = vec![(document, outermost)];
-        while let Some((schema, mut resource)) = stack.pop() {
+        let mut stack = vec![(document, outermost, draft)];
+        while let Some((schema, mut resource, mut draft)) = stack.pop() {
             let Value::Object(all) = schema else { continue };
             if all.keys().any(|key| key == "id" || key.starts_with('$') && key != "$ref") {
-                resource = self.identify(schema, resource);
+                draft = own_draft(schema).unwrap_or(draft);
+                resource = self.identify(schema, resource, draft);
+            }
+            if draft != self.resources[resource].draft {
+                self.other_drafts.insert(schema, draft);
             }
             for (keyword, value) in all {
                 match (holds(keyword), value) {
                     (Holds::Schemas, Value::Array(list)) => {
-                        stack.extend(list.iter().map(|schema| (schema, resource)));
+                        stack.extend(list.iter().map(|schema| (schema, resource, draft)));
                     }
-                    (Holds::Schemas, _) => stack.push((value, resource)),
+                    (Holds::Schemas, _) => stack.push((value, resource, draft)),
                     (Holds::NamedSchemas, Value::Object(named)) => {
-                        stack.extend(named.values().map(|schema| (schema, resource)));
+                        stack.extend(named.values().map(|schema| (schema, resource, draft)));
                     }
                     _ => {}
                 }
@@ -197,10 +205,9 @@ impl<'a> References<'a> {
     }
 
     /// Records what `schema` calls itself, and gives the resource that it belongs to.
-    fn identify(&mut self, schema: &'a Value, mut resource: usize) -> usize {
+    fn identify(&mut self, schema: &'a Value, mut resource: usize, draft: Draft) -> usize {
         let Value::Object(all) = schema else { return resource };
         let is_root = ptr::eq(schema, self.resources[resource].root);
-        let draft = own_draft(schema).unwrap_or(self.resources[resource].draft);
         let keywords = Keywords::new(all, draft);
         let text = |keyword| keywords.get(keyword).and_then(Value::as_str);
 
