@@ -32,8 +32,8 @@ pub struct Findings {
     pub valid: usize,
     /// Values that are JSON, but whose schema the judge cannot read.
     pub unjudged: usize,
-    /// Walks that were given up, since even the smallest value is huge.
-    pub unfinished: usize,
+    /// Each walk that found no short way to end.
+    pub unfinished: Vec<String>,
     /// Each dead end.
     pub dead_ends: Vec<String>,
     /// Each invalid value.
@@ -59,7 +59,7 @@ impl Walker {
                 let text = match random_text(grammar, &self.vocabulary, seed) {
                     Ok(text) => text,
                     Err(WalkError::TooLong) => {
-                        findings.unfinished += 1;
+                        findings.unfinished.push(format!("{}: unfinished", place()));
                         continue;
                     }
                     Err(error) => {
@@ -102,22 +102,27 @@ impl Walker {
 }
 
 impl Findings {
-    /// Whether there was no dead end and no invalid value.
+    /// Whether every walk ended, and none in an invalid value.
     pub fn is_clean(&self) -> bool {
-        self.dead_ends.is_empty() && self.invalid.is_empty()
+        self.unfinished.is_empty() && self.dead_ends.is_empty() && self.invalid.is_empty()
     }
 }
 
 impl Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.dead_ends.iter().chain(&self.invalid).try_for_each(|fault| writeln!(f, "{fault}"))?;
+        self.unfinished
+            .iter()
+            .chain(&self.dead_ends)
+            .chain(&self.invalid)
+            .try_for_each(|fault| writeln!(f, "{fault}"))?;
         let Self { schemas, valid, unjudged, unfinished, dead_ends, invalid } = self;
         writeln!(
             f,
-            "{schemas} schemas: {valid} valid values, {} invalid, {} dead ends, {unfinished} unfinished, \
+            "{schemas} schemas: {valid} valid values, {} invalid, {} dead ends, {} unfinished, \
              {unjudged} not judged",
             invalid.len(),
             dead_ends.len(),
+            unfinished.len(),
         )
     }
 }
