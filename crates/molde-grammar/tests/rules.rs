@@ -89,6 +89,17 @@ fn a_pasted_definition_keeps_its_own_draft() {
 }
 
 #[test]
+fn a_unique_item_with_several_rules_is_completed() {
+    let rules = json!([{ "required": ["first"] }, { "required": ["second"] }]);
+    let schema = json!({ "uniqueItems": true, "items": { "anyOf": rules } });
+    let grammar = compile(&schema, Style::WIDEST).unwrap();
+    for text in ["[{", r#"[{"first": 0}, {"#] {
+        let completion = after(&grammar, text).unwrap().completion();
+        assert!(completion.is_some_and(|tokens| tokens.len() < 40), "after {text}");
+    }
+}
+
+#[test]
 fn unique_items_compare_values_not_texts() {
     let grammar = compile(&json!({ "uniqueItems": true }), Style::WIDEST).unwrap();
     for text in [

@@ -168,8 +168,8 @@ impl Completer<'_> {
             let keys = schema.sizes().next_keys(threads[t].rule(schema), &threads[t].progress);
             keys.into_iter().find_map(|key| narrowed(t, key))
         })?;
-        // Inside a unique item, this rule alone may have nothing new to offer.
-        if frame.memory.is_none() || threads.len() == 1 {
+        // While a unique item may still become a copy, this rule alone may have nothing new to offer.
+        if frame.suspects().is_none() || threads.len() == 1 {
             lexeme.cursors = [cursor].into_iter().collect();
         }
         Some(())
