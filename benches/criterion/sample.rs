@@ -31,7 +31,7 @@ fn main() -> anyhow::Result<()> {
 
     for (place, output) in PLACES {
         let tokens = model.tokenizer().tokenize(&format!("{}\n{output}", tickets.records[0].text));
-        context.clear(0)?;
+        context.cut(0, 0)?;
         context.decode(&[Span { sequence: 0, tokens: &tokens, logits: 1 }])?;
         let logits = context.logits(0).unwrap_or_default().to_vec();
         let (mut matcher, mut mask) = (Matcher::new(&grammar, &vocabulary), Mask::new(&vocabulary));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Args, value_parser};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use molde::models::{DEFAULT_MODEL, Progress, Store};
-use molde::{Engine, EngineOptions, Guard, RuleGuard};
+use molde::{BuildInfo, Engine, EngineOptions, Guard, RuleGuard};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::Text;
@@ -22,7 +22,7 @@ pub struct ModelArgs {
     #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     context: Option<u32>,
 
-    /// CPU threads [default: one for each physical core]
+    /// CPU threads [default: one for each physical core that is free]
     #[arg(long, value_name = "N", env = "MOLDE_THREADS", value_parser = value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
 
@@ -47,6 +47,8 @@ impl ModelArgs {
             chat_template: template.map(|text| text.content),
             ..options
         };
+        // No download is worth waiting for on a CPU that cannot run it.
+        BuildInfo::current().check_cpu().map_err(|error| Failure::Other(error.to_string()))?;
         Ok((fetch(&self.model)?, options))
     }
 }

@@ -18,17 +18,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod backend;
+mod build_info;
 mod context;
+mod ffi;
 mod gguf;
 mod import;
 mod model;
 pub mod store;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tokenizer;
 
-pub use backend::system_info;
-pub use context::{Context, ContextError, ContextOptions, Snapshot, Span};
+pub use build_info::BuildInfo;
+pub use context::{Context, ContextError, ContextOptions, Span};
 pub use model::{LoadError, Model};
 pub use tokenizer::{Part, Token, TokenId, TokenKind, Tokenizer};

@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::model::params::LlamaModelParams;
-
+use crate::ffi::RawModel;
 use crate::gguf::{self, Header};
-use crate::{Tokenizer, backend};
+use crate::{BuildInfo, Tokenizer};
 
 /// Why a model file could not be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +28,16 @@ pub enum LoadError {
         path: PathBuf,
         /// What is wrong with it.
         reason: String,
+    },
+    /// llama.cpp was compiled with instructions that this CPU does not have.
+    #[error(
+        "this CPU lacks {}, which this build of molde needs to run a model; \
+         build it on this machine with RUSTFLAGS=\"-C target-cpu=native\"",
+        missing.join(", ")
+    )]
+    UnsupportedCpu {
+        /// The instruction sets, such as `avx2`.
+        missing: Vec<&'static str>,
     },
 }
 
@@ -59,15 +68,15 @@ impl Model {
 
     /// The longest sequence that the model was trained on, in tokens.
     pub fn trained_context(&self) -> usize {
-        self.raw().n_ctx_train() as usize
+        self.raw().trained_context()
     }
 
     /// Whether decoded tokens can be taken back. Recurrent and hybrid models cannot do that.
     pub fn can_rewind(&self) -> bool {
-        !(self.raw().is_recurrent() || self.raw().is_hybrid())
+        !self.raw().has_recurrent_layers()
     }
 
-    pub(crate) fn raw(&self) -> &LlamaModel {
+    pub(crate) fn raw(&self) -> &Arc<RawModel> {
         self.tokenizer.raw()
     }
 }
@@ -79,6 +88,7 @@ pub(crate) enum Content {
 }
 
 pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError> {
+    BuildInfo::current().check_cpu()?;
     let invalid = |reason: String| LoadError::Invalid { path: path.to_owned(), reason };
     let header = read_header(path).map_err(|cause| match cause.kind() {
         ErrorKind::InvalidData => invalid(cause.to_string()),
@@ -90,13 +100,13 @@ pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError
         gguf::vet_weights(&header).map_err(invalid)?;
     }
 
-    let params = LlamaModelParams::default().with_vocab_only(content == Content::Vocabulary);
-    let backend = backend::get();
-    let raw = backend::explained(|| LlamaModel::load_from_file(backend, path, &params));
-    let raw = raw.map_err(|reason| {
+    let raw = RawModel::load(path, content == Content::Vocabulary).map_err(|reason| {
         let cut_short = reason.contains("not within the file bounds");
         invalid(if cut_short { CUT_SHORT.to_owned() } else { reason })
     })?;
+    if content == Content::Everything && !raw.is_plain_decoder() {
+        return Err(invalid("it is an encoder or a diffusion model".to_owned()));
+    }
     Tokenizer::new(raw, &header).map_err(invalid)
 }
 

@@ -10,12 +10,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::token::LlamaToken;
-use llama_cpp_2::token_type::LlamaTokenAttr as Attr;
-use llama_cpp_2::vocab::LlamaVocab;
 
 use crate::LoadError;
+use crate::ffi::{Attribute, RawModel};
 use crate::gguf::{Header, Value};
 use crate::model::{self, Content};
 
@@ -56,7 +53,7 @@ pub enum Part<'a> {
 pub struct Tokenizer(Arc<Shared>);
 
 struct Shared {
-    raw: LlamaModel,
+    raw: Arc<RawModel>,
     tokens: Vec<Token>,
     markers: HashMap<String, TokenId>,
     /// Finds the tokens that llama.cpp matches whole instead of merging: the markers, and any
@@ -80,7 +77,7 @@ const DECOY: &str = "\u{10ffff}";
 const LONGEST_RUN: usize = 1024;
 
 /// llama.cpp counts the bytes of one call in 32 bits.
-const LONGEST_CALL: usize = 1 << 30;
+const LONGEST_CALL: usize = 1 << 28;
 
 impl Tokenizer {
     /// Loads only the vocabulary of a GGUF file, which need not hold any weights.
@@ -88,16 +85,16 @@ impl Tokenizer {
         model::load(path.as_ref(), Content::Vocabulary)
     }
 
-    pub(crate) fn new(raw: LlamaModel, header: &Header) -> Result<Tokenizer, String> {
-        let vocab = raw.vocab();
-        let mut tokens: Vec<Token> = vocab.tokens().map(|id| describe(&vocab, id)).collect();
+    pub(crate) fn new(raw: RawModel, header: &Header) -> Result<Tokenizer, String> {
+        let ids = 0..raw.vocabulary_size() as TokenId;
+        let mut tokens: Vec<Token> = ids.clone().map(|id| describe(&raw, id)).collect();
         let markers: HashMap<String, TokenId> = (0..)
             .zip(&tokens)
             .filter(|(_, token)| token.kind != TokenKind::Text && !token.bytes.is_empty())
             .filter_map(|(id, token)| Some((String::from_utf8(token.bytes.clone()).ok()?, id)))
             .collect();
-        for suppressed in vocab.suppress_tokens() {
-            tokens[suppressed.0 as usize].kind = TokenKind::Special;
+        for suppressed in raw.suppressed() {
+            tokens[suppressed as usize].kind = TokenKind::Special;
         }
 
         let mut byte_tokens = [None; 256];
@@ -106,8 +103,7 @@ impl Tokenizer {
                 byte_tokens[usize::from(byte)] = Some(id);
             }
         }
-        let added = vocab.tokens().filter(|&id| vocab.attr(id).contains(Attr::UserDefined));
-        let added = added.map(|id| id.0.cast_unsigned());
+        let added = ids.filter(|&id| raw.has(id, Attribute::UserDefined));
         let added_text = added.filter(|&id| tokens[id as usize].kind == TokenKind::Text);
         let whole_ids: Vec<TokenId> = markers.values().copied().chain(added_text).collect();
         let whole_finder = AhoCorasick::builder()
@@ -117,7 +113,7 @@ impl Tokenizer {
         let space_prefix = header.text("tokenizer.ggml.model") == Some("llama")
             && header.get("tokenizer.ggml.add_space_prefix") != Some(&Value::Bool(false));
         Ok(Tokenizer(Arc::new(Shared {
-            raw,
+            raw: Arc::new(raw),
             tokens,
             markers,
             whole_finder,
@@ -129,7 +125,7 @@ impl Tokenizer {
         })))
     }
 
-    pub(crate) fn raw(&self) -> &LlamaModel {
+    pub(crate) fn raw(&self) -> &Arc<RawModel> {
         &self.0.raw
     }
 
@@ -150,12 +146,12 @@ impl Tokenizer {
 
     /// The token that a template calls `bos_token`.
     pub fn bos(&self) -> Option<TokenId> {
-        TokenId::try_from(self.raw().vocab().bos().0).ok()
+        self.raw().bos()
     }
 
     /// The token that a template calls `eos_token`. Any [`TokenKind::End`] token ends a turn.
     pub fn eos(&self) -> Option<TokenId> {
-        TokenId::try_from(self.raw().vocab().eos().0).ok()
+        self.raw().eos()
     }
 
     /// The model's Jinja chat template.
@@ -202,7 +198,7 @@ impl Tokenizer {
             }
         }
         self.push_segment(&text, None, &mut ids);
-        let bos = self.bos().filter(|_| self.raw().vocab().should_add_bos());
+        let bos = self.bos().filter(|_| self.raw().wants_bos());
         if let Some(bos) = bos.filter(|bos| ids.first() != Some(bos)) {
             ids.insert(0, bos);
         }
@@ -211,15 +207,11 @@ impl Tokenizer {
 
     /// Appends the text between two markers, and then the second marker.
     fn push_segment(&self, mut text: &str, next: Option<TokenId>, ids: &mut Vec<TokenId>) {
-        let has = |id: Option<&TokenId>, attr| {
-            id.is_some_and(|id| {
-                self.raw().vocab().attr(LlamaToken(id.cast_signed())).contains(attr)
-            })
-        };
-        if has(ids.last(), Attr::RStrip) {
+        let has = |id: Option<&TokenId>, what| id.is_some_and(|&id| self.raw().has(id, what));
+        if has(ids.last(), Attribute::StripsRight) {
             text = text.trim_ascii_start();
         }
-        if has(next.as_ref(), Attr::LStrip) {
+        if has(next.as_ref(), Attribute::StripsLeft) {
             text = text.trim_ascii_end();
         }
         if self.0.space_prefix && !text.is_empty() {
@@ -264,9 +256,14 @@ impl Tokenizer {
     fn push_merged(&self, mut text: &str, ids: &mut Vec<TokenId>) {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(safe_length(text));
-            for LlamaToken(id) in self.tokenize_without_space(piece) {
+            let merged = self.tokenize_without_space(piece);
+            // A damaged vocabulary can fail on a text. Single bytes still spell it.
+            if merged.is_none() {
+                self.push_bytes(piece.as_bytes(), ids);
+            }
+            for id in merged.into_iter().flatten() {
                 match self.0.tokens.get(id as usize) {
-                    Some(Token { kind: TokenKind::Text, .. }) => ids.push(id.cast_unsigned()),
+                    Some(Token { kind: TokenKind::Text, .. }) => ids.push(id),
                     Some(Token { bytes, .. }) => self.push_bytes(bytes, ids),
                     None => {}
                 }
@@ -277,12 +274,12 @@ impl Tokenizer {
 
     /// SentencePiece puts a space before whatever it is given. So it is given a decoy first, which
     /// merges with nothing, and the tokens of the space and the decoy are dropped.
-    fn tokenize_without_space(&self, text: &str) -> Vec<LlamaToken> {
-        let tokenize = |text: &str| self.raw().vocab().tokenize(text.as_bytes(), false, false);
+    fn tokenize_without_space(&self, text: &str) -> Option<Vec<TokenId>> {
         if !self.0.space_prefix {
-            return tokenize(text);
+            return self.raw().tokenize(text);
         }
-        tokenize(&format!("{DECOY}{text}")).into_iter().skip(tokenize(DECOY).len()).collect()
+        let dropped = self.raw().tokenize(DECOY)?.len();
+        Some(self.raw().tokenize(&format!("{DECOY}{text}"))?.into_iter().skip(dropped).collect())
     }
 
     fn push_bytes(&self, bytes: &[u8], ids: &mut Vec<TokenId>) {
@@ -296,13 +293,14 @@ impl fmt::Debug for Tokenizer {
     }
 }
 
-fn describe(vocab: &LlamaVocab<'_>, id: LlamaToken) -> Token {
-    let bytes = vocab.token_to_piece(id, true, None);
-    let attrs = vocab.attr(id);
+fn describe(raw: &RawModel, id: TokenId) -> Token {
+    let bytes = raw.bytes(id);
+    let has = |attribute| raw.has(id, attribute);
     // Some vocabularies add newlines and indentation as user-defined tokens. Those are just text.
-    let is_marker = attrs.intersects(Attr::Control | Attr::Unknown | Attr::Unused)
-        || (attrs.contains(Attr::UserDefined) && !bytes.trim_ascii().is_empty());
-    let kind = if vocab.is_eog(id) {
+    let is_marker =
+        [Attribute::Control, Attribute::Unknown, Attribute::Unused].into_iter().any(has)
+            || (has(Attribute::UserDefined) && !bytes.trim_ascii().is_empty());
+    let kind = if raw.ends_generation(id) {
         TokenKind::End
     } else if is_marker || bytes.is_empty() {
         TokenKind::Special

@@ -47,7 +47,7 @@ pub use engine::{Engine, vocabulary_of};
 pub use error::{Error, LoadError};
 pub use guard::{Guard, RuleError, RuleGuard};
 pub use molde_grammar as grammar;
-pub use molde_llama::{store as models, system_info};
+pub use molde_llama::{BuildInfo, store as models};
 pub use molde_schema as schema;
 pub use options::{EngineOptions, Shortcuts};
 pub use sampler::{Sampler, Sampling};

@@ -11,7 +11,8 @@ pub struct EngineOptions {
     pub context: Option<u32>,
     /// The most requests that run at once, from 1 to 128. The default is 4.
     pub parallel: usize,
-    /// CPU threads. The default is one for each physical core.
+    /// CPU threads. The default is one for each physical core and, on Linux, fewer for as long as
+    /// other work keeps some of the cores busy.
     pub threads: Option<usize>,
     /// The most requests that wait for a slot before
     /// [`Error::Overloaded`](crate::Error::Overloaded). The default is 256.

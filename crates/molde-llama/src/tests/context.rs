@@ -27,32 +27,18 @@ fn sequences_in_one_batch_do_not_mix() {
 }
 
 #[test]
-fn every_model_can_fork_restore_and_clear() {
+fn every_model_can_fork_and_start_again() {
     for model in [Tiny::llama(), Tiny::mamba()].map(|tiny| tiny.load().unwrap()) {
         let expected = logits_from_scratch(&model, &[20, 21, 22]);
         let mut context = Context::new(&model, &options(2)).unwrap();
-        let empty = context.snapshot(0).unwrap();
         feed(&mut context, 0, &[20, 21]);
         feed(&mut context, 1, &[50, 51, 52, 53]);
-        let snapshot = context.snapshot(0).unwrap();
 
         context.fork(0, 1, 2).unwrap();
         assert_close(&feed(&mut context, 1, &[22]), &expected, NOISE, "the fork");
         assert_close(&feed(&mut context, 0, &[22]), &expected, NOISE, "the original");
-        context.restore(1, &snapshot).unwrap();
-        assert_close(&feed(&mut context, 1, &[22]), &expected, NOISE, "restored");
-        context.clear(0).unwrap();
+        context.cut(0, 0).unwrap();
         assert_close(&feed(&mut context, 0, &[20, 21, 22]), &expected, NOISE, "cleared");
-        context.restore(0, &empty).unwrap();
-        assert_close(
-            &feed(&mut context, 0, &[20, 21, 22]),
-            &expected,
-            NOISE,
-            "restored to nothing",
-        );
-
-        let mut other = Context::new(&model, &options(2)).unwrap();
-        assert_eq!(other.restore(0, &snapshot), Err(ContextError::ForeignSnapshot));
     }
 }
 
@@ -92,7 +78,6 @@ fn bad_arguments_are_errors_and_change_nothing() {
     assert_fails_with(context.cut(usize::MAX, 0), "sequence id");
     assert_fails_with(context.cut(0, 2), "prefix");
     assert_fails_with(context.fork(0, 2, 1), "sequence id");
-    assert_fails_with(context.snapshot(2), "sequence id");
     assert_eq!(context.lengths(), [1, 0]);
 }
 

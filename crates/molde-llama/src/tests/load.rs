@@ -3,7 +3,7 @@
 use super::assert_fails_with;
 use super::fixtures::{Tiny, load_bytes, spellings, vocabulary};
 use crate::gguf::Value;
-use crate::{Model, Tokenizer, system_info};
+use crate::{Model, Tokenizer};
 
 #[test]
 fn damaged_files_say_what_is_wrong() {
@@ -64,9 +64,4 @@ fn a_vocabulary_alone_is_a_tokenizer_but_no_model() {
     std::fs::write(&path, Tiny { tensors: Vec::new(), ..Tiny::llama() }.bytes()).unwrap();
     assert_eq!(Tokenizer::load(&path).unwrap().tokens().len(), vocabulary().len());
     assert_fails_with(Model::load(&path), "no weights");
-}
-
-#[test]
-fn system_info_names_the_cpu() {
-    assert!(system_info().contains("CPU"), "{}", system_info());
 }
