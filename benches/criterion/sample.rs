@@ -20,13 +20,13 @@ fn main() -> anyhow::Result<()> {
     let mut context = Context::new(&model, &ContextOptions::default())?;
     let (vocabulary, tickets) = (vocabulary_of(model.tokenizer())?, Workload::new(Name::Tickets)?);
     let grammar = Grammar::json(&Schema::compile(&tickets.schema)?);
-    let warm = Sampling { temperature: 0.8, seed: Some(1), ..Sampling::default() };
+    let warm = Sampling::default().with_temperature(0.8).with_seed(1);
     let samplings = [
         ("greedy", Sampling::default()),
         ("temperature", warm),
-        ("top-p", Sampling { top_p: Some(0.95), ..warm }),
-        ("top-k and top-p", Sampling { top_k: Some(40), top_p: Some(0.95), ..warm }),
-        ("min-p", Sampling { min_p: Some(0.05), ..warm }),
+        ("top-p", warm.with_top_p(0.95)),
+        ("top-k and top-p", warm.with_top_k(40).with_top_p(0.95)),
+        ("min-p", warm.with_min_p(0.05)),
     ];
 
     for (place, output) in PLACES {

@@ -31,11 +31,11 @@ fn main() -> anyhow::Result<()> {
     let (model, defaults) = (model_file("smollm2-135m")?, EngineOptions::default());
     for (cache, schema_cache_bytes) in [("cold", 0), ("warm", defaults.schema_cache_bytes)] {
         let engine =
-            Engine::load(&model, EngineOptions { schema_cache_bytes, ..defaults.clone() })?;
+            Engine::load(&model, defaults.clone().with_schema_cache_bytes(schema_cache_bytes))?;
         let mut mask = Mask::new(engine.vocabulary());
         for (choice, tool_choice) in [("auto", ToolChoice::Auto), ("any", ToolChoice::Any)] {
-            let tools = (0..200).map(tool).collect();
-            let request = Request { tools, tool_choice, ..Request::new("Archive record 7.") };
+            let mut request = Request::new("Archive record 7.").with_tool_choice(tool_choice);
+            request.tools.extend((0..200).map(tool));
             group.bench_function(format!("{choice}, {cache}"), |bencher| {
                 bencher.iter(|| {
                     if schema_cache_bytes == 0 {

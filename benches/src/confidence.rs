@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use molde::{Confidence, Engine, EngineOptions, Request};
+use molde::{Confidence, Engine, EngineOptions};
 use serde_json::Value;
 
 use crate::workload::{Name, Workload, model_file};
@@ -35,17 +35,18 @@ impl Separation {
     /// A table with a row for each field, and one for all together.
     pub fn run(&self) -> Result<String> {
         let workload = Workload::new(self.workload)?;
-        let options = EngineOptions { threads: self.threads, ..EngineOptions::default() };
+        let mut options = EngineOptions::default();
+        options.threads = self.threads;
         let engine = Engine::load(model_file(&self.model)?, options)?;
         let (mut judged, mut incomplete) = (Vec::new(), 0);
         for record in &workload.records {
-            let request = Request { confidence: true, ..workload.request(&record.text) };
+            let request = workload.request(&record.text).with_confidence(true);
             let reply = engine.create(&request)?;
             let Ok(answer) = reply.parse::<Value>() else {
                 incomplete += 1;
                 continue;
             };
-            for leaf in reply.confidence.context("the reply has no confidence")? {
+            for leaf in reply.stop.confidence.context("the reply has no confidence")? {
                 let label = record.labels.iter().find(|(pointer, _)| *pointer == leaf.pointer);
                 let is_right = label.map(|(_, right)| right) == answer.pointer(&leaf.pointer);
                 judged.push(Judged { leaf, is_right });

@@ -55,8 +55,8 @@ impl Workload {
 
     /// The greedy request for one text.
     pub fn request(&self, text: &str) -> Request {
-        let format = Some(Format::new(self.schema.clone()));
-        Request { format, max_tokens: Some(MAX_TOKENS), ..Request::new(text) }
+        let format = Format::new(self.schema.clone());
+        Request::new(text).with_format(format).with_max_tokens(MAX_TOKENS)
     }
 }
 

@@ -22,12 +22,10 @@ impl<'a> Molde<'a> {
         variant: Contender,
     ) -> Result<Self> {
         use Contender::*;
-        let mut options = EngineOptions {
-            context: Some(CONTEXT),
-            parallel: if variant == NoSharedBatches { 1 } else { settings.slots },
-            threads: Some(settings.threads),
-            ..EngineOptions::default()
-        };
+        let mut options = EngineOptions::default()
+            .with_context(CONTEXT as usize)
+            .with_parallel(if variant == NoSharedBatches { 1 } else { settings.slots })
+            .with_threads(settings.threads);
         let drafts = !matches!(variant, NoDrafts | NoForcedText | Unconstrained);
         options.shortcuts.prompt_drafts = drafts && variant != NoPromptDrafts;
         options.shortcuts.grammar_drafts = drafts && variant != NoGrammarDrafts;
@@ -58,8 +56,9 @@ impl<'a> Molde<'a> {
     fn unconstrained(&self, text: &str) -> Request {
         let indented = format!("{:#}", self.workload.schema).replace(",\n", ", \n");
         let schema: String = indented.lines().map(str::trim_start).collect();
-        let system = Some(format!("Answer in JSON that follows this schema:\n{schema}"));
-        Request { system, format: None, ..self.workload.request(text) }
+        let mut request = self.workload.request(text);
+        request.format = None;
+        request.with_system(format!("Answer in JSON that follows this schema:\n{schema}"))
     }
 }
 

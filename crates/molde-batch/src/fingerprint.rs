@@ -7,7 +7,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -17,9 +16,8 @@ use crate::error::{At, Result};
 ///
 /// A [`Job`](crate::Job) adds its records and its request. Add what it cannot see: the model, and
 /// the options that the engine and the schema were made with.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(transparent)]
-pub struct Fingerprint(BTreeMap<String, String>);
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub struct Fingerprint(pub(crate) BTreeMap<String, String>);
 
 impl Fingerprint {
     /// Makes `part` depend on this value as well.

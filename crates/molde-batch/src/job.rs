@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use molde::{Engine, Events, Message, Reply, Request, Sampling};
+use molde::{Engine, Events, Message, Reply, Request, Sampling, Thinking};
 use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::output::{Journal, Line};
 use crate::records::{Record, Replay};
-use crate::{Fingerprint, Output, Records, Template};
+use crate::{Error, Fingerprint, Output, Records, Template};
 
 /// Records that are begun and not yet written. A slow one holds up the others only past this.
 const WINDOW: usize = 128;
@@ -65,16 +65,17 @@ type Begun = (Value, Result<Events, String>);
 
 impl Job {
     /// Starts a job, or carries on with the same one. Each record's prompt is sent as a user's
-    /// message after those of `request`, which must have a format.
+    /// message after those of `request`, which must have a format and no tools.
     pub fn open(
         records: Records,
         request: Request,
         output: Output,
         fingerprint: Fingerprint,
     ) -> Result<Self> {
+        check_request(&request)?;
         let fingerprint = fingerprint_of(&records, &request, fingerprint);
         let template = records.template.clone();
-        let mut summary = Summary { total: records.count, ..Summary::default() };
+        let mut summary = Summary { total: records.count(), ..Summary::default() };
         let mut records = records.replay()?;
         let journal =
             Journal::open(&output, fingerprint, &mut records, |line| summary.count(line))?;
@@ -90,17 +91,21 @@ impl Job {
         &self.summary
     }
 
-    /// Runs to the end, and calls `progress` after each result is written. The engine's queue must
-    /// have room for 128 requests, as it does by default.
+    /// Runs to the end, and calls `progress` after each result is written.
     pub fn run(mut self, engine: &Engine, mut progress: impl FnMut(&Summary)) -> Result<Summary> {
         self.check_room(engine)?;
         let mut window = VecDeque::with_capacity(WINDOW);
         loop {
             while window.len() < WINDOW
-                && let Some(record) = self.records.take()?
+                && let Some(record) = self.records.peek()?
             {
                 let position = self.summary.done + window.len() as u64;
-                window.push_back(self.begin(engine, record, position)?);
+                match self.begin(engine, record, position) {
+                    // There will be room when the oldest has ended.
+                    Err(Error::Engine(molde::Error::Overloaded)) if !window.is_empty() => break,
+                    begun => window.push_back(begun?),
+                }
+                self.records.advance();
             }
             let Some(oldest) = window.pop_front() else { break };
             self.write(oldest)?;
@@ -172,9 +177,24 @@ impl Job {
     }
 }
 
+/// Without a format, whatever parsed as JSON would pass for a value. And nobody could run a call.
+fn check_request(request: &Request) -> Result {
+    let (field, reason) = match request {
+        Request { format: None, .. } => ("format", "a batch needs one"),
+        Request { tools, .. } if !tools.is_empty() => ("tools", "a batch cannot call any"),
+        _ => return Ok(()),
+    };
+    Err(molde::Error::InvalidRequest { field: field.to_owned(), reason: reason.to_owned() }.into())
+}
+
 fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> Fingerprint {
+    let given = match request.thinking {
+        Thinking::Disabled => given,
+        Thinking::Enabled { budget_tokens } => given.with("thinking", &budget_tokens.into()),
+        _ => given.with("thinking", &"adaptive".into()),
+    };
     let Request { max_tokens, hide_schema, finish, confidence, .. } = request;
-    let Sampling { temperature, top_k, top_p, min_p, seed } = request.sampling;
+    let Sampling { temperature, top_k, top_p, min_p, seed, .. } = request.sampling;
     let said: Vec<_> = request.texts().collect();
     given
         .with("input", &records.digest().into())

@@ -13,8 +13,8 @@
 //!
 //! let engine = Engine::load("model.gguf", EngineOptions::default())?;
 //! let fingerprint = Fingerprint::default().with_file("model", "model.gguf")?;
-//! let format = Format::new(serde_json::json!({ "type": "object" }));
-//! let request = Request { format: Some(format), max_tokens: Some(200), ..Request::default() };
+//! let format = Format::of::<Vec<u32>>();
+//! let request = Request::default().with_format(format).with_max_tokens(200);
 //! let summary = Job::open(records, request, output, fingerprint)?.run(&engine, |_so_far| {})?;
 //! println!("{} records have no value", summary.without_value);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -28,10 +28,9 @@ mod output;
 mod records;
 mod template;
 
-pub use encoding_rs::Encoding;
 pub use error::Error;
 pub use fingerprint::Fingerprint;
-pub use input::{Input, Layout};
+pub use input::{Encoding, Input, Layout, UnknownEncoding};
 pub use job::{Job, Summary};
 pub use output::Output;
 pub use records::Records;

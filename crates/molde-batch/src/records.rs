@@ -25,14 +25,10 @@ pub(crate) struct Record {
 /// The records of an [`Input`](crate::Input), ready for a [`Job`](crate::Job).
 #[derive(Debug)]
 pub struct Records {
-    /// How many there are.
-    pub count: u64,
-    /// How many cannot be read. Each will get a result with an `error`.
-    pub bad: u64,
-    /// What is wrong with the first of those.
-    pub first_fault: Option<String>,
-    /// The lines above a table's header, which were taken for its title.
-    pub title_lines: u64,
+    count: u64,
+    unusable: u64,
+    first_fault: Option<String>,
+    pub(crate) title_lines: u64,
     pub(crate) template: Template,
     copy: BufWriter<File>,
     folder: PathBuf,
@@ -41,10 +37,30 @@ pub struct Records {
 }
 
 impl Records {
+    /// How many there are.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// How many cannot be used. Each will get a result with an `error`.
+    pub fn unusable(&self) -> u64 {
+        self.unusable
+    }
+
+    /// The place and the cause of what is wrong with the first of those.
+    pub fn first_fault(&self) -> Option<&str> {
+        self.first_fault.as_deref()
+    }
+
+    /// The lines above a table's header, which were taken for its title.
+    pub fn title_lines(&self) -> u64 {
+        self.title_lines
+    }
+
     pub(crate) fn new(template: Template, folder: &Path) -> Result<Self> {
         Ok(Self {
             count: 0,
-            bad: 0,
+            unusable: 0,
             first_fault: None,
             title_lines: 0,
             template,
@@ -57,7 +73,7 @@ impl Records {
     pub(crate) fn push(&mut self, record: &Record) -> Result {
         self.count += 1;
         if let Err(fault) = &record.fields {
-            self.bad += 1;
+            self.unusable += 1;
             self.first_fault.get_or_insert_with(|| fault.clone());
         }
         self.hash.update(json!([record.id, record.fields.as_ref().ok()]).to_string());
@@ -92,9 +108,8 @@ impl Replay {
         self.ahead.as_deref().map(serde_json::from_str).transpose().at(&self.folder)
     }
 
-    pub fn take(&mut self) -> Result<Option<Record>> {
-        let record = self.peek();
+    /// Moves past the record that `peek` gave.
+    pub fn advance(&mut self) {
         self.ahead = None;
-        record
     }
 }

@@ -12,7 +12,7 @@ pub struct Template {
 }
 
 /// Why a text is not a [`Template`].
-#[derive(Debug, Eq, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TemplateError {
     /// A brace is neither doubled nor around a name. Characters count from 1.

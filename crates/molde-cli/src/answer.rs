@@ -47,15 +47,13 @@ impl AnswerArgs {
         file.compile(&mut options)?;
         let format = Format::compile(file.value, &options)
             .map_err(|error| Failure::BadInput(error.to_string()))?;
-        let request = Request {
-            format: Some(format),
-            system: self.system.clone(),
-            hide_schema: self.hide_schema,
-            finish: self.finish,
-            confidence: self.confidence,
-            sampling: self.sampling.sampling(),
-            ..Request::default()
-        };
+        let mut request = Request::default()
+            .with_format(format)
+            .with_hide_schema(self.hide_schema)
+            .with_finish(self.finish)
+            .with_confidence(self.confidence)
+            .with_sampling(self.sampling.sampling());
+        request.system.clone_from(&self.system);
         Ok((request, options))
     }
 }

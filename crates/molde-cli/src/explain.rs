@@ -14,9 +14,9 @@ const LEGEND: [(Origin, &str); 4] = [
 /// The output marked by origin, then its leaves, then what the model would rather have written.
 pub fn explain(reply: &Reply) -> String {
     let legend = LEGEND.map(|(origin, meaning)| mark(origin, meaning)).join("  ");
-    let leaves = leaves(reply.confidence.as_deref().unwrap_or_default());
-    let wishes: Vec<_> = reply.trace.iter().filter_map(wish).collect();
-    let parts = [format!("{}\n{legend}", marked(&reply.trace)), leaves, wishes.join("\n")];
+    let leaves = leaves(reply.stop.confidence.as_deref().unwrap_or_default());
+    let wishes: Vec<_> = reply.stop.trace.iter().filter_map(wish).collect();
+    let parts = [format!("{}\n{legend}", marked(&reply.stop.trace)), leaves, wishes.join("\n")];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
@@ -48,10 +48,10 @@ fn marked(trace: &[Step]) -> String {
 fn mark(origin: Origin, text: &str) -> String {
     let plain = Style::new().for_stderr();
     let (style, open, close) = match origin {
-        Origin::Forced => (plain.dim(), "", ""),
         Origin::Chosen => (plain.green(), "‹", "›"),
         Origin::Overruled => (plain.red().underlined(), "«", "»"),
         Origin::Finished => (plain.yellow().reverse(), "⟦", "⟧"),
+        _ => (plain.dim(), "", ""),
     };
     match console::colors_enabled_stderr() {
         true => style.apply_to(text).to_string(),

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use molde::json::{self, ParseError};
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
 use crate::place;
-use crate::unique_keys::UniqueKeys;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -45,18 +45,10 @@ impl Text {
 
     /// The text as JSON. A syntax error or a repeated key shows its place.
     pub fn json(&self) -> Result<Value> {
-        let value = serde_json::from_str(&self.content)
-            .map_err(|error| self.locate("not valid JSON", &error))?;
-        serde_json::from_str::<UniqueKeys>(&self.content)
-            .map_err(|error| self.locate("ambiguous JSON", &error))?;
-        Ok(value)
-    }
-
-    fn locate(&self, kind: &str, error: &serde_json::Error) -> Failure {
-        let (line, column) = (error.line(), error.column());
-        let reason = error.to_string().replace(&format!(" at line {line} column {column}"), "");
-        let place = place::show(self, place::of_line_and_column(&self.content, line, column));
-        Failure::BadInput(format!("{kind}: {reason}\n{place}"))
+        json::parse(&self.content).map_err(|ParseError { reason, line, column, .. }| {
+            let place = place::show(self, place::of_line_and_column(&self.content, line, column));
+            Failure::BadInput(format!("{reason}\n{place}"))
+        })
     }
 }
 

@@ -12,7 +12,6 @@ mod model;
 mod place;
 mod sampling;
 mod schema;
-mod unique_keys;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

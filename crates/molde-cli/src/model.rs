@@ -1,12 +1,11 @@
 //! The arguments that choose and set up a model, and fetching it with a progress bar.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use molde::models::{DEFAULT_MODEL, Progress, Store};
-use molde::{BuildInfo, Engine, EngineOptions, Guard, RuleGuard};
+use molde::{BuildInfo, Engine, EngineOptions, RuleGuard};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::Text;
@@ -39,14 +38,11 @@ impl ModelArgs {
     }
 
     /// Fetches the model, and gives its file with the options to load it with.
-    pub fn resolve(&self, options: EngineOptions) -> Result<(PathBuf, EngineOptions)> {
+    pub fn resolve(&self, mut options: EngineOptions) -> Result<(PathBuf, EngineOptions)> {
         let template = self.chat_template.as_deref().map(Text::read).transpose()?;
-        let options = EngineOptions {
-            context: self.context,
-            threads: self.threads.map(usize::from),
-            chat_template: template.map(|text| text.content),
-            ..options
-        };
+        options.context = self.context.map(|tokens| tokens as usize);
+        options.threads = self.threads.map(usize::from);
+        options.chat_template = template.map(|text| text.content);
         // No download is worth waiting for on a CPU that cannot run it.
         BuildInfo::current().check_cpu().map_err(|error| Failure::Other(error.to_string()))?;
         Ok((fetch(&self.model)?, options))
@@ -68,16 +64,13 @@ pub struct RuleArgs {
 
 impl RuleArgs {
     pub fn options(&self) -> Result<EngineOptions> {
-        let guard = self.refuse.as_deref().map(read_guard).transpose()?;
-        Ok(EngineOptions { hosted: self.hosted, guard, ..EngineOptions::default() })
-    }
-}
-
-fn read_guard(path: &Path) -> Result<Arc<dyn Guard>> {
-    let Text { name, content } = Text::read(path)?;
-    match content.parse::<RuleGuard>() {
-        Ok(guard) => Ok(Arc::new(guard)),
-        Err(error) => Err(Failure::BadInput(format!("{name}: {error}"))),
+        let options = EngineOptions::default().with_hosted(self.hosted);
+        let Some(path) = &self.refuse else { return Ok(options) };
+        let Text { name, content } = Text::read(path)?;
+        match content.parse::<RuleGuard>() {
+            Ok(guard) => Ok(options.with_guard(guard)),
+            Err(error) => Err(Failure::BadInput(format!("{name}: {error}"))),
+        }
     }
 }
 

@@ -30,7 +30,10 @@ pub struct SamplingArgs {
 impl SamplingArgs {
     pub fn sampling(&self) -> Sampling {
         let SamplingArgs { temperature, top_k, top_p, min_p, seed } = *self;
-        Sampling { temperature, top_k, top_p, min_p, seed }
+        let mut sampling = Sampling::default().with_temperature(temperature);
+        (sampling.top_k, sampling.top_p) = (top_k, top_p);
+        (sampling.min_p, sampling.seed) = (min_p, seed);
+        sampling
     }
 }
 

@@ -85,11 +85,7 @@ impl ValueBudget {
     pub fn parse(&mut self, field: &str, json: &str) -> Result<Value, Fault> {
         let spent = || too_large(format!("holds more than {MAX_VALUES} JSON values"));
         self.0 = self.0.checked_sub(count_values(json)).ok_or_else(spent)?;
-        serde_json::from_str(json).map_err(|error| {
-            let reason =
-                error.to_string().replace("recursion limit exceeded", "over 127 levels deep");
-            Fault::invalid(field, format!("not valid JSON: {reason}"))
-        })
+        molde::json::parse(json).map_err(|error| Fault::invalid(field, error.to_string()))
     }
 }
 

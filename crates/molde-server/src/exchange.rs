@@ -33,8 +33,20 @@ pub struct Record {
     pub status: u16,
     /// From the request's headers to the end of the response.
     pub duration: Duration,
-    /// Why generation stopped, what it used and how long it took, if it came to a stop.
-    pub generation: Option<(StopReason, Usage, Stats)>,
+    /// `None` unless generation came to a stop.
+    pub generation: Option<Generation>,
+}
+
+/// The part of a [`Record`] that comes from the reply.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Generation {
+    /// Why it stopped.
+    pub stop_reason: StopReason,
+    /// The tokens that it read and wrote.
+    pub usage: Usage,
+    /// How long it took.
+    pub stats: Stats,
 }
 
 /// One line for a log.
@@ -42,7 +54,7 @@ impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { id, route, status, duration, generation } = self;
         write!(f, "{id} {route} status={status} seconds={:.3}", duration.as_secs_f64())?;
-        generation.map_or(Ok(()), |(stop, usage, _)| {
+        generation.map_or(Ok(()), |Generation { stop_reason: stop, usage, .. }| {
             let (input, cached) = (usage.input_tokens, usage.cache_read_input_tokens);
             write!(f, " stop={stop} input={input} cached={cached} output={}", usage.output_tokens)
         })
@@ -62,7 +74,7 @@ pub(crate) struct Exchange {
 struct Progress {
     status: Option<u16>,
     is_generating: bool,
-    generation: Option<(StopReason, Usage, Stats)>,
+    generation: Option<Generation>,
 }
 
 impl Exchange {
@@ -72,9 +84,9 @@ impl Exchange {
     }
 
     pub fn observe(&self, event: &Event) {
-        if let Event::MessageDelta { delta, usage, stats, .. } = event {
+        if let Event::MessageDelta { ref stop, usage, stats, .. } = *event {
             let mut progress = self.progress();
-            progress.generation = Some((delta.stop_reason, *usage, *stats));
+            progress.generation = Some(Generation { stop_reason: stop.reason, usage, stats });
             progress.is_generating = false;
         }
     }

@@ -10,7 +10,7 @@
 //! use molde_server::{Options, Server};
 //!
 //! # async fn serve(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
-//! let server = Server::bind(Options::default())?;
+//! let server = Server::bind(Options::default().with_log(|record| eprintln!("{record}")))?;
 //! let engine = Engine::load("model.gguf", EngineOptions::default())?;
 //! server.run(engine, shutdown).await?;
 //! # Ok(())
@@ -24,9 +24,11 @@ mod exchange;
 mod fault;
 mod messages;
 mod metrics;
+mod options;
 mod routes;
 mod server;
 mod service;
 
-pub use exchange::Record;
-pub use server::{DEFAULT_PORT, Log, Options, Server, StartError};
+pub use exchange::{Generation, Record};
+pub use options::Options;
+pub use server::{Server, StartError};

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
+use crate::service::read_without_limit;
 
 /// About a million tokens. No context window cuts counting short, and other requests wait for it.
 const MAX_COUNTED_BYTES: usize = 4 << 20;
@@ -42,7 +43,7 @@ pub(crate) async fn count_tokens(
     body: Body,
 ) -> Result<Json<Value>, Fault> {
     let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |engine, body| {
-        Ok(engine.count_tokens(&Request::from_count_json(&body)?)?)
+        Ok(engine.count_tokens(&read_without_limit(body)?)?)
     });
     Ok(Json(json!({ "input_tokens": counted.await? })))
 }

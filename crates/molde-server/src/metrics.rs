@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use molde::{Counters, StopReason};
 
-use crate::Record;
+use crate::{Generation, Record};
 
 /// The upper bounds of the buckets, in seconds, from a cached prefix to the SDKs' timeout.
 const BOUNDS: [f64; 14] =
@@ -44,7 +44,7 @@ impl Metrics {
     pub fn count(&self, record: &Record) {
         let mut totals = self.totals();
         *totals.requests.entry((record.route.clone(), record.status)).or_default() += 1;
-        if let Some((_, _, stats)) = record.generation {
+        if let Some(Generation { stats, .. }) = record.generation {
             totals.queue.add(stats.queue_time);
             totals.first_token.add(stats.queue_time + stats.prompt_time);
             totals.reply.add(record.duration);

@@ -1,10 +1,11 @@
 //! The listening socket and its connections, from binding to the end of the drain.
 
-use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
+use std::ops::RangeInclusive;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use axum::serve::Listener;
 use hyper::server::conn::http1;
@@ -16,43 +17,14 @@ use tokio::task::JoinSet;
 
 use crate::access::Access;
 use crate::service::Service;
-use crate::{Record, routes};
+use crate::{Options, routes};
 
-/// The port of the default [`Options`].
-pub const DEFAULT_PORT: u16 = 8080;
+/// Less would flood a client, and far more would overflow the clock.
+const PING_INTERVALS: RangeInclusive<Duration> =
+    Duration::from_millis(1)..=Duration::from_hours(24);
 
 /// How long a connection may take over a request's headers, which includes sitting idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// Told of each request when it ends.
-pub type Log = Arc<dyn Fn(&Record) + Send + Sync>;
-
-/// How to set up a [`Server`].
-#[derive(Clone)]
-pub struct Options {
-    /// Where to listen. The default is `127.0.0.1:8080`, and port 0 takes any free one.
-    pub address: SocketAddr,
-    /// The key that clients must send. Any address but a loopback one needs it.
-    pub api_key: Option<String>,
-    /// Names by which clients may call the server, besides `localhost`.
-    pub allowed_hosts: Vec<String>,
-    /// How long a stream may be silent before it gets a ping. The default is 10 seconds.
-    pub ping_interval: Duration,
-    /// By default nothing is logged.
-    pub log: Option<Log>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            address: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
-            api_key: None,
-            allowed_hosts: Vec::new(),
-            ping_interval: Duration::from_secs(10),
-            log: None,
-        }
-    }
-}
 
 /// Why a [`Server`] could not start.
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +39,9 @@ pub enum StartError {
     /// An allowed host could never match a request's.
     #[error("`{0}` is not a host name; give it without a scheme, port or wildcard")]
     MalformedHost(String),
+    /// The time between pings is out of range.
+    #[error("the ping interval must be from a millisecond to a day")]
+    PingInterval,
     /// The system refused the socket.
     #[error("cannot listen on {address}: {error}")]
     Listen {
@@ -88,6 +63,9 @@ impl Server {
     /// Checks the options and binds the address. Clients wait until [`Server::run`].
     pub fn bind(mut options: Options) -> Result<Self, StartError> {
         let access = Access::new(&options)?;
+        if !PING_INTERVALS.contains(&options.ping_interval) {
+            return Err(StartError::PingInterval);
+        }
         let address = options.address;
         let refused = |error| StartError::Listen { address, error };
         let listener = TcpListener::bind(address).map_err(refused)?;
@@ -101,17 +79,21 @@ impl Server {
         self.options.address
     }
 
-    /// Serves, on a tokio runtime, until `shutdown` completes. It then closes the socket, and
-    /// returns when every request under way has been answered. Dropping it cuts them off.
+    /// Serves until `shutdown` completes. It then closes the socket, and returns when every request
+    /// under way has been answered. Dropping it cuts them off.
+    ///
+    /// # Panics
+    ///
+    /// If it is not polled on a tokio runtime that has I/O and time enabled.
     pub async fn run(
         self,
-        engine: Engine,
+        engine: impl Into<Arc<Engine>>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<(), StartError> {
         let address = self.address();
         let mut listener = tokio::net::TcpListener::from_std(self.listener)
             .map_err(|error| StartError::Listen { address, error })?;
-        let service = Service::new(engine, self.access, self.options);
+        let service = Service::new(engine.into(), self.access, self.options);
         let router = TowerToHyperService::new(routes::router(Arc::new(service)));
 
         // `axum::serve` sets no header timeout, so one silent client would hold up the drain.
@@ -135,5 +117,11 @@ impl Server {
         drop(listener);
         drain.shutdown().await;
         Ok(())
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("options", &self.options).finish_non_exhaustive()
     }
 }

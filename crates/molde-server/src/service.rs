@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
-use molde::{Engine, Error, Event, Events};
+use molde::{Engine, Error, Event, Events, Request};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -25,7 +25,7 @@ const PREPARERS: usize = 4;
 const MAX_MODEL_BYTES: usize = 1024;
 
 pub(crate) struct Service {
-    pub engine: Engine,
+    pub engine: Arc<Engine>,
     pub access: Access,
     pub metrics: Metrics,
     pub started: jiff::Timestamp,
@@ -35,7 +35,7 @@ pub(crate) struct Service {
 }
 
 impl Service {
-    pub fn new(engine: Engine, access: Access, options: Options) -> Self {
+    pub fn new(engine: Arc<Engine>, access: Access, options: Options) -> Self {
         Self {
             engine,
             access,
@@ -53,6 +53,14 @@ impl Service {
             log(record);
         }
     }
+}
+
+/// Reads a Messages request that need not have `max_tokens`. The context is then its only limit.
+pub(crate) fn read_without_limit(mut body: Value) -> Result<Request, Error> {
+    if body.is_object() && body["max_tokens"].is_null() {
+        body["max_tokens"] = u32::MAX.into();
+    }
+    Request::from_json(&body)
 }
 
 impl Exchange {

@@ -3,8 +3,11 @@
 //! [`Engine::load`](crate::Engine::load) uses llama.cpp. Implement [`Backend`] to put anything else
 //! that gives logits behind an [`Engine`](crate::Engine): another runtime, or a script.
 
+use molde_grammar::Vocabulary;
 use molde_llama::Context;
 pub use molde_llama::{ContextError, Span, Token, TokenId, TokenKind, Tokenizer};
+
+use crate::LoadError;
 
 /// A model with a KV cache of several sequences, each of which starts empty.
 pub trait Backend: Send {
@@ -24,20 +27,49 @@ pub trait Backend: Send {
 
 /// The fixed facts of a [`Backend`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Description {
     /// The model's name, for replies to requests that name none.
     pub name: String,
     /// Its vocabulary and chat template.
     pub tokenizer: Tokenizer,
-    /// The number of sequences.
+    /// The number of sequences, at least 1.
     pub sequences: usize,
     /// The most tokens in one sequence.
     pub window: usize,
-    /// The most tokens in one pass.
+    /// The most tokens in one pass, at least 1.
     pub batch: usize,
     /// Whether part of a sequence can be forked. Recurrent and hybrid models can fork only all of
     /// one, or none of it.
     pub can_rewind: bool,
+}
+
+impl Description {
+    /// A backend of one sequence, which reads 256 tokens a pass and cannot rewind.
+    pub fn new(name: impl Into<String>, tokenizer: Tokenizer, window: usize) -> Self {
+        Self { name: name.into(), tokenizer, sequences: 1, window, batch: 256, can_rewind: false }
+    }
+
+    /// Sets [`sequences`](Self::sequences).
+    #[must_use]
+    pub fn with_sequences(mut self, sequences: usize) -> Self {
+        self.sequences = sequences;
+        self
+    }
+
+    /// Sets [`batch`](Self::batch).
+    #[must_use]
+    pub fn with_batch(mut self, batch: usize) -> Self {
+        self.batch = batch;
+        self
+    }
+
+    /// Sets [`can_rewind`](Self::can_rewind).
+    #[must_use]
+    pub fn with_rewind(mut self, can_rewind: bool) -> Self {
+        self.can_rewind = can_rewind;
+        self
+    }
 }
 
 impl Backend for Context {
@@ -63,4 +95,14 @@ impl Backend for Context {
     fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
         Context::fork(self, from, to, length)
     }
+}
+
+/// A model's tokens as a [`Vocabulary`], to make masks for an inference loop of your own.
+pub fn vocabulary_of(tokenizer: &Tokenizer) -> Result<Vocabulary, LoadError> {
+    let tokens = tokenizer.tokens().iter().map(|token| match token.kind {
+        TokenKind::Text => molde_grammar::Token::Text(token.bytes.clone()),
+        TokenKind::End => molde_grammar::Token::End,
+        TokenKind::Special => molde_grammar::Token::Special,
+    });
+    Ok(Vocabulary::new(tokens)?)
 }

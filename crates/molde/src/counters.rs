@@ -51,7 +51,7 @@ impl Counters {
 
     pub(crate) fn record(&mut self, generation: &Generation, outcome: &Result<Stop, Error>) {
         *match outcome {
-            Ok(stop) => self.stop_reasons.entry(stop.stop_reason).or_default(),
+            Ok(stop) => self.stop_reasons.entry(stop.reason).or_default(),
             Err(Error::Cancelled) => &mut self.cancelled,
             Err(_) => &mut self.failed,
         } += 1;

@@ -8,16 +8,17 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use molde_grammar::{Grammar, Mask, Token, TokenId, Vocabulary};
-use molde_llama::{Context, ContextOptions, Model, TokenKind, Tokenizer};
+use molde_grammar::{Grammar, Mask, TokenId, Vocabulary};
+use molde_llama::{Context, ContextOptions, Model};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, vocabulary_of};
 use crate::cache::SchemaCache;
 use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::Tally;
 use crate::decode::{DecodeLoop, Generation, Setting, Slots, common_prefix};
+use crate::room::Room;
 use crate::schemas::Compiler;
 use crate::{Counters, EngineOptions, Error, Events, Format, LoadError, Reply, Request, stream};
 
@@ -39,7 +40,7 @@ pub struct Engine {
     compiler: Compiler,
     tally: Tally,
     can_rewind: bool,
-    longest_token: usize,
+    room: Room,
     /// The most requests that may be running or waiting.
     capacity: usize,
     // Dropped in this order: closing the channel ends the thread, which is then joined.
@@ -51,7 +52,7 @@ impl Engine {
     /// Loads a GGUF file. [`models`](crate::models) finds or downloads one by name.
     pub fn load(path: impl AsRef<Path>, options: EngineOptions) -> Result<Self, LoadError> {
         let context_options = ContextOptions {
-            capacity: options.context.map(|tokens| tokens as usize),
+            capacity: options.context,
             sequences: checked_parallel(&options)? + SPARE_SEQUENCES,
             batch: BATCH_SIZE,
             threads: options.threads,
@@ -67,6 +68,11 @@ impl Engine {
         options: EngineOptions,
     ) -> Result<Self, LoadError> {
         let description = backend.describe();
+        for (name, count) in [("sequences", description.sequences), ("batch", description.batch)] {
+            if count == 0 {
+                return Err(LoadError::Option { name, reason: "must be at least 1".to_owned() });
+            }
+        }
         let parallel = checked_parallel(&options)?.min(description.sequences);
         let tokenizer = &description.tokenizer;
         let chat = Chat::new(tokenizer.clone(), options.chat_template.as_deref())?;
@@ -90,11 +96,7 @@ impl Engine {
             compiler,
             tally,
             can_rewind: description.can_rewind,
-            longest_token: tokenizer
-                .tokens()
-                .iter()
-                .map(|token| token.bytes.len())
-                .fold(1, usize::max),
+            room: Room::new(tokenizer, description.window),
             capacity: parallel.saturating_add(options.queue),
             setting: Arc::new(Setting {
                 model_name: description.name,
@@ -116,19 +118,20 @@ impl Engine {
 
     /// Answers with a `T`. The request's format is replaced with that of `T`.
     ///
-    /// A reply that was cut or refused, or that calls a tool, is [`Error::Incomplete`].
+    /// A reply that was cut, [finished](Request::finish) or refused, or that calls a tool, is
+    /// [`Error::Incomplete`].
     pub fn parse<T: DeserializeOwned + JsonSchema>(
         &self,
         request: impl Into<Request>,
     ) -> Result<T, Error> {
-        self.create(&Request { format: Some(Format::of::<T>()), ..request.into() })?.parse()
+        self.create(&request.into().with_format(Format::of::<T>()))?.parse()
     }
 
     /// Validates, compiles and queues a request, and returns its events without waiting for them.
     pub fn stream(&self, request: &Request) -> Result<Events, Error> {
-        let prompt = self.prompt(request)?;
+        request.validate()?;
         // The length is checked first, since it also bounds how much there is to compile.
-        let tokens = self.tokens_that_fit(&prompt)?;
+        let (prompt, tokens) = self.room.fit(&self.chat, request)?;
         let turn = self.turn(request, &prompt)?;
         // A model that cannot rewind must be told beforehand where to keep a copy of its state.
         let shared_prefix = match self.can_rewind {
@@ -194,22 +197,6 @@ impl Engine {
         self.chat.turn(request, prompt, &self.compiler.compile(request)?)
     }
 
-    fn tokens_that_fit(&self, prompt: &Prompt) -> Result<Vec<TokenId>, Error> {
-        let maximum = self.setting.window.saturating_sub(1);
-        let require_fit = |tokens| match tokens <= maximum {
-            true => Ok(()),
-            false => Err(Error::PromptTooLong { tokens, maximum }),
-        };
-        // A huge prompt is refused without the cost of tokenizing it.
-        require_fit(prompt.bytes() / self.longest_token)?;
-        let tokens = self.chat.tokenize(prompt);
-        require_fit(tokens.len())?;
-        if tokens.is_empty() {
-            return Err(Error::invalid("messages", "the prompt is empty"));
-        }
-        Ok(tokens)
-    }
-
     fn enqueue(&self, generation: Generation) -> Result<(), Error> {
         self.tally.update(|counters| {
             if counters.queue_depth + counters.busy_slots >= self.capacity {
@@ -236,22 +223,12 @@ fn checked_parallel(options: &EngineOptions) -> Result<usize, LoadError> {
     })
 }
 
-/// A model's tokens as a [`Vocabulary`], to make masks for an inference loop of your own.
-pub fn vocabulary_of(tokenizer: &Tokenizer) -> Result<Vocabulary, LoadError> {
-    let tokens = tokenizer.tokens().iter().map(|token| match token.kind {
-        TokenKind::Text => Token::Text(token.bytes.clone()),
-        TokenKind::End => Token::End,
-        TokenKind::Special => Token::Special,
-    });
-    Ok(Vocabulary::new(tokens)?)
-}
-
 /// The model must be freed before the process starts to exit, so the thread is waited for.
 struct JoinOnDrop(Option<JoinHandle<()>>);
 
 impl Drop for JoinOnDrop {
     fn drop(&mut self) {
-        // A panic on that thread has been reported already, to each request as its error.
+        // If that thread panicked, each of its requests has had an error already.
         let _ = self.0.take().map(JoinHandle::join);
     }
 }

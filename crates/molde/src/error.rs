@@ -27,7 +27,7 @@ pub enum LoadError {
     /// An engine option is out of range.
     #[error("`{name}` {reason}")]
     Option {
-        /// The field of [`EngineOptions`](crate::EngineOptions).
+        /// The field of [`EngineOptions`](crate::EngineOptions), or of a backend's description.
         name: &'static str,
         /// What it must be.
         reason: String,
@@ -39,7 +39,7 @@ pub enum LoadError {
 
 /// Why a request got no reply, or a reply gave no value.
 ///
-/// A reply that was cut or refused is still a [`Reply`]; it becomes [`Error::Incomplete`] only
+/// A reply that was cut, finished or refused is still a [`Reply`]; it becomes [`Error::Incomplete`] only
 /// when a typed value is asked of it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -97,8 +97,8 @@ pub enum Error {
     /// The model or a guard failed during generation.
     #[error("generation failed: {0}")]
     Failed(String),
-    /// The reply holds no complete value. Its `stop_reason` says why.
-    #[error("the reply holds no complete value: it stopped with `{}`", .0.stop_name())]
+    /// The reply holds no complete value. Its [`stop`](Reply::stop) says why.
+    #[error("the reply holds no complete value: it stopped with `{}`", .0.stop.reason)]
     Incomplete(Box<Reply>),
     /// The JSON follows the schema, but the Rust type does not accept it.
     #[error("the value does not fit the Rust type: {0}")]

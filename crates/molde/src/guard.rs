@@ -87,10 +87,7 @@ fn read_rule(rule: &str) -> Result<(String, Regex), String> {
 impl RuleGuard {
     fn check(&self, what: &str, text: &str) -> Option<Refusal> {
         let (category, _) = self.rules.iter().find(|(_, regex)| regex.is_match(text))?;
-        Some(Refusal {
-            category: Some(category.clone()),
-            explanation: Some(format!("The {what} matched a rule of this application.")),
-        })
+        Some(Refusal::new(category, format!("The {what} matched a rule of this application.")))
     }
 }
 

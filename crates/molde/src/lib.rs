@@ -3,8 +3,7 @@
 //! An [`Engine`] takes a Messages [`Request`] and gives a [`Reply`], or its stream of [`Event`]s.
 //! Every token is drawn through a mask made from the request's schemas, so a reply that stops
 //! with [`StopReason::EndTurn`] or [`StopReason::ToolUse`] follows them. Any other stop reason
-//! means that it may not, and the typed API then gives an error and never a value, unless the
-//! request asked to [finish](Request::finish) within its budget.
+//! means that it may not, and [`Reply::parse`] then gives an error and never a value.
 //!
 //! ```no_run
 //! use molde::{Engine, EngineOptions, models::Store};
@@ -33,17 +32,21 @@ mod decode;
 mod engine;
 mod error;
 mod guard;
+pub mod json;
 mod options;
+mod room;
 mod sampler;
 mod schemas;
 mod stream;
 
 pub use api::{
     Block, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply, Request,
-    Role, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice, ToolResult, ToolUse, Usage,
+    Role, Start, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
+    Usage,
 };
+pub use backend::vocabulary_of;
 pub use counters::Counters;
-pub use engine::{Engine, vocabulary_of};
+pub use engine::Engine;
 pub use error::{Error, LoadError};
 pub use guard::{Guard, RuleError, RuleGuard};
 pub use molde_grammar as grammar;
@@ -52,3 +55,4 @@ pub use molde_schema as schema;
 pub use options::{EngineOptions, Shortcuts};
 pub use sampler::{Sampler, Sampling};
 pub use stream::{Canceller, Events};
+pub use {schemars, serde_json};

@@ -3,6 +3,7 @@
 //! It is unbounded, so a slow reader never stalls the loop; a reply's length bounds it. A stream
 //! always ends with `message_stop` or with one error.
 
+use std::iter::FusedIterator;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -109,6 +110,8 @@ impl Iterator for Events {
         self.reader.pass(self.receiver.recv().ok())
     }
 }
+
+impl FusedIterator for Events {}
 
 struct AsyncEvents {
     receiver: flume::r#async::RecvStream<'static, Item>,

@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
-use encoding_rs::Encoding;
 use walkdir::{DirEntry, WalkDir};
 
 use super::columns::Wanted;
 use super::lines::{Lines, MOST_BYTES, TOO_LARGE};
-use super::{Found, NO_TEXT, Raw, Refusal, TEXT};
+use super::{Encoding, Found, NO_TEXT, Raw, Refusal, TEXT};
 
 /// The field that holds a file's path within the folder.
 const FILE: &str = "file";
@@ -16,7 +15,7 @@ const FILE: &str = "file";
 pub fn read<'a>(
     folder: &'a Path,
     wanted: Wanted<'a>,
-    encoding: Option<&'static Encoding>,
+    encoding: Option<Encoding>,
 ) -> Result<Found<'a>, Refusal> {
     let columns = wanted.locate(&[TEXT.to_owned(), FILE.to_owned()])?;
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
@@ -48,7 +47,7 @@ fn name_within(folder: &Path, path: &Path) -> String {
     steps.map(|step| step.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
-fn read_text(entry: &DirEntry, encoding: Option<&'static Encoding>) -> Result<String, String> {
+fn read_text(entry: &DirEntry, encoding: Option<Encoding>) -> Result<String, String> {
     if !entry.file_type().is_file() {
         return Err("it is not a regular file".to_owned());
     }

@@ -1,8 +1,6 @@
 //! JSON Lines: each line is an object, and `{a.b}` reaches into nested ones.
 
-use std::fmt;
-
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use molde::json::{self, ParseError};
 use serde_json::Value;
 
 use super::columns::{self, ID, Wanted};
@@ -24,13 +22,9 @@ pub fn read<'a>(
                 "{place}: this is a JSON array, not one object a line; `jq -c '.[]'` converts it"
             ));
         }
-        let object = match serde_json::from_str::<Object>(&text) {
+        let object = match Object::parse(&text) {
             Ok(object) => object,
-            Err(error) => {
-                let reason = error.to_string().replace(" at line 1 column ", " at column ");
-                let fields = Err(format!("not a JSON object: {reason}"));
-                return Ok(Raw { place, id: Value::Null, fields });
-            }
+            Err(fault) => return Ok(Raw { place, id: Value::Null, fields: Err(fault) }),
         };
         let id = match *has_ids.get_or_insert_with(|| object.get(ID).is_ok()) {
             true => object.get(wanted.id.unwrap_or(ID)).cloned(),
@@ -52,14 +46,24 @@ fn as_text(value: &Value) -> String {
     }
 }
 
-/// An object with all of its members, where a map would keep only the last of a repeated key.
-#[derive(Default)]
+/// A record, with its keys as a row of names.
 struct Object {
     keys: Vec<String>,
     values: Vec<Value>,
 }
 
 impl Object {
+    fn parse(line: &str) -> Result<Self, String> {
+        match json::parse(line) {
+            Ok(Value::Object(members)) => {
+                let (keys, values) = members.into_iter().unzip();
+                Ok(Self { keys, values })
+            }
+            Ok(_) => Err("it is not a JSON object".to_owned()),
+            Err(ParseError { reason, column, .. }) => Err(format!("{reason} at column {column}")),
+        }
+    }
+
     fn get(&self, name: &str) -> Result<&Value, String> {
         if let Some(position) = columns::find(name, &self.keys)? {
             return Ok(&self.values[position]);
@@ -69,27 +73,5 @@ impl Object {
         outer
             .and_then(|position| steps.try_fold(&self.values[position], |at, step| at.get(step)))
             .ok_or_else(|| columns::missing("field", name, &self.keys))
-    }
-}
-
-impl<'de> Deserialize<'de> for Object {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Object {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = members.next_entry()? {
-            self.keys.push(key);
-            self.values.push(value);
-        }
-        Ok(self)
     }
 }

@@ -3,10 +3,10 @@
 use std::io::{self, BufReader, Bytes, Read};
 use std::iter::Peekable;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::Refusal;
+use super::{Encoding, Refusal};
 
 /// The most text in one record, which is far more than any context holds.
 pub const MOST_BYTES: usize = 16 << 20;
@@ -32,14 +32,14 @@ type Decoded<R> = BufReader<DecodeReaderBytes<R, Vec<u8>>>;
 pub struct Lines<R: Read> {
     bytes: Peekable<Bytes<Decoded<R>>>,
     /// An encoding other than UTF-8 that the user named, perhaps wrongly.
-    named: Option<&'static Encoding>,
+    named: Option<&'static encoding_rs::Encoding>,
     number: u64,
 }
 
 impl<R: Read> Lines<R> {
-    pub fn new(source: R, encoding: Option<&'static Encoding>) -> Self {
+    pub fn new(source: R, encoding: Option<Encoding>) -> Self {
         // UTF-8 passes through, so that a bad byte is an error and not a replacement character.
-        let named = encoding.filter(|&encoding| encoding != UTF_8);
+        let named = encoding.map(|Encoding(named)| named).filter(|&named| named != UTF_8);
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(named)
             .bom_override(true)

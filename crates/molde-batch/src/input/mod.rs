@@ -4,6 +4,7 @@
 //! refuses the whole input, with its line: nothing is guessed.
 
 mod columns;
+mod encoding;
 mod folder;
 mod json_lines;
 mod lines;
@@ -14,11 +15,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::Encoding;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use self::columns::Wanted;
+pub use self::encoding::{Encoding, UnknownEncoding};
 use self::lines::{Line, Lines};
 use crate::error::Result;
 use crate::records::Record;
@@ -35,6 +36,7 @@ const HEAD: usize = 50;
 
 /// Where the records are, and which of their fields to use.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Input {
     /// A file, a folder of text files, or `-` for standard input.
     pub path: PathBuf,
@@ -45,11 +47,12 @@ pub struct Input {
     /// How a file holds its records. By default its extension says.
     pub layout: Option<Layout>,
     /// The encoding of files with no byte-order mark. By default it is UTF-8.
-    pub encoding: Option<&'static Encoding>,
+    pub encoding: Option<Encoding>,
 }
 
 /// How a file holds its records.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
 pub enum Layout {
     /// Rows under a header, separated by commas, semicolons, tabs or bars.
     Table,
@@ -78,6 +81,27 @@ impl Input {
         Self { path: path.into(), template, id: None, layout: None, encoding: None }
     }
 
+    /// Sets [`id`](Self::id).
+    #[must_use]
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Sets [`layout`](Self::layout).
+    #[must_use]
+    pub fn with_layout(mut self, layout: Layout) -> Self {
+        self.layout = Some(layout);
+        self
+    }
+
+    /// Sets [`encoding`](Self::encoding).
+    #[must_use]
+    pub fn with_encoding(mut self, encoding: Encoding) -> Self {
+        self.encoding = Some(encoding);
+        self
+    }
+
     /// Reads all of the input. The records are kept on the disk of `output`, not in memory.
     pub fn read(&self, output: &Output) -> Result<Records> {
         let refuse = |reason| Error::Input { path: self.path.clone(), reason };
@@ -88,9 +112,9 @@ impl Input {
             let fields = fields.and_then(tidy).map_err(|fault| format!("{place}: {fault}"));
             records.push(&Record { id, fields })?;
         }
-        match &records.first_fault {
-            None if records.count == 0 => Err(refuse("it has no records".to_owned())),
-            Some(fault) if records.bad == records.count => {
+        match records.first_fault() {
+            None if records.count() == 0 => Err(refuse("it has no records".to_owned())),
+            Some(fault) if records.unusable() == records.count() => {
                 Err(refuse(format!("no record can be used; {fault}")))
             }
             _ => Ok(records),

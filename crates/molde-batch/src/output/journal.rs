@@ -76,7 +76,7 @@ impl Journal {
                 return self.file.set_len(whole).at(&self.path);
             }
             found(&serde_json::from_slice(&bytes).map_err(|_| foreign())?);
-            records.take()?;
+            records.advance();
             whole += bytes.len() as u64;
         }
         Ok(())

@@ -15,19 +15,19 @@ impl Line {
     }
 
     pub fn of_reply(id: Value, reply: &Reply) -> Self {
-        let mut line = Self::new(id, json!(reply.stop_reason));
+        let mut line = Self::new(id, json!(reply.stop.reason));
         if !reply.has_value() {
             return line;
         }
         // It is read as deep as it will lie in the line, so that every line can be read back.
-        match serde_json::from_str::<[Value; 1]>(&format!("[{}]", reply.text())) {
-            Ok([value]) => line = line.with("value", value),
+        match molde::json::parse(&format!("[{}]", reply.text())) {
+            Ok(mut list) => line = line.with("value", list[0].take()),
             Err(error) => return line.with("error", format!("unreadable value: {error}").into()),
         }
-        if let Some(finished) = &reply.finished {
+        if let Some(finished) = &reply.stop.finished {
             line = line.with("finished", json!(finished));
         }
-        if let Some(confidence) = &reply.confidence {
+        if let Some(confidence) = &reply.stop.confidence {
             line = line.with("confidence", json!(confidence));
         }
         line

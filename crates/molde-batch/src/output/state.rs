@@ -3,6 +3,7 @@
 //! It is on the disk before the first result and never changes afterwards, so no crash can leave
 //! the two at odds.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 
@@ -18,7 +19,7 @@ const VERSION: u32 = 1;
 #[derive(Deserialize, Serialize)]
 struct State {
     version: u32,
-    fingerprint: Fingerprint,
+    fingerprint: BTreeMap<String, String>,
 }
 
 /// The part that every version has.
@@ -27,7 +28,7 @@ struct Versioned {
     version: u32,
 }
 
-pub fn write(output: &Output, fingerprint: Fingerprint) -> Result {
+pub fn write(output: &Output, Fingerprint(fingerprint): Fingerprint) -> Result {
     let path = &output.state;
     let text = serde_json::to_string_pretty(&State { version: VERSION, fingerprint }).at(path)?;
     let mut file = File::create(path).at(path)?;
@@ -45,7 +46,9 @@ pub fn read(output: &Output) -> Result<Fingerprint> {
     let damaged =
         |error| Error::output(path, format!("it is damaged ({error}); choose another output"));
     match serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.version {
-        VERSION => Ok(serde_json::from_slice::<State>(&bytes).map_err(damaged)?.fingerprint),
+        VERSION => {
+            Ok(Fingerprint(serde_json::from_slice::<State>(&bytes).map_err(damaged)?.fingerprint))
+        }
         other => Err(Error::output(
             path,
             format!("it has format version {other}, which needs a newer release of molde"),

@@ -5,6 +5,3 @@ mod reading;
 mod results;
 mod resume;
 mod support;
-#[expect(dead_code, reason = "only the small vocabulary is needed here")]
-#[path = "../../../molde/tests/engine/support/vocabularies.rs"]
-mod vocabularies;

@@ -1,4 +1,4 @@
-use molde_batch::{Encoding, Layout};
+use molde_batch::Layout;
 use serde_json::{Value, json};
 
 use crate::support::{QUOTING, Setup};
@@ -84,13 +84,31 @@ fn each_layout_gives_its_records() {
         ),
         (
             "t.jsonl",
+            r#"{"a": {"b": "x"}}
+{"a": {"b": 1, "b": 2}}
+7"#,
+            "{a.b}",
+            json!([
+                [1, "x"],
+                [
+                    null,
+                    "!line 2: ambiguous JSON: the key \"b\" appears twice in one object at column 18"
+                ],
+                [null, "!line 3: it is not a JSON object"]
+            ]),
+        ),
+        (
+            "t.jsonl",
             "{\"text\":\"a\"}\n\n{\"text\"\n{\"id\":9}\n{\"text\":\"b\",\"text\":\"c\"}\n",
             "{text}",
             json!([
                 [1, "a"],
-                [null, "!line 3: not a JSON object: EOF while parsing an object at column 7"],
+                [null, "!line 3: not valid JSON: EOF while parsing an object at column 7"],
                 [3, "!line 4: there is no field \"text\""],
-                [4, "!line 5: \"text\" is ambiguous, since there are both \"text\" and \"text\""]
+                [
+                    null,
+                    "!line 5: ambiguous JSON: the key \"text\" appears twice in one object at column 18"
+                ]
             ]),
         ),
     ] {
@@ -104,9 +122,9 @@ fn options_name_the_id_the_layout_and_the_encoding() {
     setup.is_refused("no extension", &["--input-format"]);
     setup.input.layout = Some(Layout::Table);
     setup.is_refused("an old encoding", &["line 2", "not UTF-8", "--encoding"]);
-    setup.input.encoding = Encoding::for_label(b"shift_jis");
+    setup.input.encoding = "shift_jis".parse().ok();
     setup.is_refused("the wrong encoding", &["line 2", "not Shift_JIS"]);
-    setup.input.encoding = Encoding::for_label(b"windows-1252");
+    setup.input.encoding = "windows-1252".parse().ok();
     setup.input.id = Some("number".into());
     setup.is_refused("no such id", &["no column \"number\"", "\"Ticket No\""]);
     setup.input.id = Some("ticket_no".into());

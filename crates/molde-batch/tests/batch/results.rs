@@ -1,7 +1,7 @@
-use molde::{Format, Sampling};
+use molde::{EngineOptions, Format, Sampling, Tool};
 use serde_json::{Value, json};
 
-use crate::support::{ECHOING, QUOTING, Setup, WINDOW, engine, quote};
+use crate::support::{ECHOING, QUOTING, Setup, WINDOW, engine, engine_with, quote};
 
 #[test]
 fn results_keep_the_order_of_records_that_share_a_prefix() {
@@ -18,6 +18,16 @@ fn results_keep_the_order_of_records_that_share_a_prefix() {
     assert_eq!(setup.lines(), texts.iter().zip(1..).map(line).collect::<Vec<_>>());
     assert_eq!(seen, (1..=300).collect::<Vec<_>>());
     assert!(summary.input_tokens < 300 * 50, "the system prompt was read again: {summary:?}");
+}
+
+#[test]
+fn a_short_queue_only_slows_a_job() {
+    let texts: Vec<_> = (0..40).map(|number| number.to_string()).collect();
+    let setup = Setup::new("t.txt", texts.join("\n"));
+    let options = EngineOptions::default().with_parallel(1).with_queue(0);
+    setup.run(&engine_with(options, |prompt| Some(quote(prompt)))).unwrap();
+    let values: Value = setup.lines().iter_mut().map(|line| line["value"].take()).collect();
+    assert_eq!(values, json!(texts));
 }
 
 #[test]
@@ -46,6 +56,11 @@ fn a_fault_that_every_record_shares_stops_the_job() {
     setup.request.format = Some(Format::new(json!({"type": "string", "minLength": 50})));
     (setup.request.finish, setup.request.max_tokens) = (true, Some(10));
     setup.is_refused("no room for any value", &["10"]);
+
+    setup.request.tools.push(Tool::new("t", "", json!({"type": "object"})));
+    setup.is_refused("a tool", &["tools: "]);
+    setup.request.format = None;
+    setup.is_refused("no schema", &["format: "]);
     assert_eq!(setup.read("out.jsonl"), "");
 }
 
@@ -68,7 +83,7 @@ fn a_finished_value_says_what_was_cut() {
 fn a_seed_gives_each_record_its_own_draws_in_any_run() {
     let mut setup = Setup::new("t.txt", "same\n".repeat(3));
     setup.request.format = Some(Format::new(json!({"type": "string", "pattern": "^[A-Z]{12}$"})));
-    setup.request.sampling = Sampling { temperature: 1.0, seed: Some(7), ..Sampling::default() };
+    setup.request.sampling = Sampling::default().with_temperature(1.0).with_seed(7);
     setup.run(&QUOTING).unwrap();
     let whole = setup.lines();
     assert_ne!(whole[0]["value"], whole[1]["value"]);

@@ -1,6 +1,6 @@
 use std::fs;
 
-use molde::Format;
+use molde::{Format, Thinking};
 use molde_batch::Fingerprint;
 use serde_json::json;
 
@@ -45,7 +45,7 @@ fn a_record_that_the_engine_failed_on_is_tried_again() {
 #[test]
 fn another_job_is_never_mixed_in() {
     type Change = fn(&mut Setup);
-    let changes: [(&str, Change); 9] = [
+    let changes: [(&str, Change); 10] = [
         ("input", |setup| setup.write("t.csv", TABLE.replace("lines", "Lines"))),
         ("input", |setup| setup.write("t.csv", format!("{TABLE}d,more\n"))),
         ("schema", |setup| setup.request.format = Some(Format::new(json!({"type": "string"})))),
@@ -54,6 +54,7 @@ fn another_job_is_never_mixed_in() {
         ("model", |setup| setup.fingerprint = Fingerprint::default().with("model", &json!("new"))),
         ("token budget", |setup| setup.request.finish = true),
         ("choice of confidence", |setup| setup.request.confidence = true),
+        ("thinking", |setup| setup.request.thinking = Thinking::Adaptive),
         ("sampling", |setup| setup.request.sampling.temperature = 0.5),
     ];
     for (part, change) in changes {

@@ -7,10 +7,9 @@ use std::sync::LazyLock;
 use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
 use molde::{Engine, EngineOptions, Format, Request};
 use molde_batch::{Error, Fingerprint, Input, Job, Output, Summary};
+use molde_testkit::vocabularies;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-
-use crate::vocabularies;
 
 pub const WINDOW: usize = 4000;
 
@@ -31,9 +30,15 @@ pub fn quote(prompt: &str) -> String {
 
 /// Where `answer` gives nothing, the model fails.
 pub fn engine(answer: impl Fn(&str) -> Option<String> + Send + 'static) -> Engine {
+    engine_with(EngineOptions::default(), answer)
+}
+
+pub fn engine_with(
+    options: EngineOptions,
+    answer: impl Fn(&str) -> Option<String> + Send + 'static,
+) -> Engine {
     let model = Scripted { answer, sequences: vec![Vec::new(); 6], rows: Vec::new() };
-    let options = EngineOptions { chat_template: Some(CHAT.into()), ..EngineOptions::default() };
-    Engine::with_backend(model, options).unwrap()
+    Engine::with_backend(model, options.with_chat_template(CHAT)).unwrap()
 }
 
 struct Scripted<F> {
@@ -63,14 +68,9 @@ impl<F: Fn(&str) -> Option<String> + Send> Scripted<F> {
 
 impl<F: Fn(&str) -> Option<String> + Send> Backend for Scripted<F> {
     fn describe(&self) -> Description {
-        Description {
-            name: "scripted".into(),
-            tokenizer: TOKENIZER.clone(),
-            sequences: self.sequences.len(),
-            window: WINDOW,
-            batch: 256,
-            can_rewind: true,
-        }
+        Description::new("scripted", TOKENIZER.clone(), WINDOW)
+            .with_sequences(self.sequences.len())
+            .with_rewind(true)
     }
 
     fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
@@ -116,11 +116,10 @@ impl Setup {
     }
 
     pub fn within(folder: PathBuf, name: &str) -> Self {
-        let format = Some(Format::new(json!({})));
         Self {
             input: Input::new(folder.join(name), "{text}".parse().unwrap()),
             output: "out.jsonl",
-            request: Request { format, hide_schema: true, ..Request::default() },
+            request: Request::default().with_format(Format::new(json!({}))).with_hide_schema(true),
             fingerprint: Fingerprint::default().with("model", &json!("scripted")),
             folder,
             _scratch: None,

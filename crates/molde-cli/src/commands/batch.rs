@@ -36,8 +36,8 @@ pub struct Batch {
     input_format: Option<InputFormat>,
 
     /// The input's encoding, if it is neither UTF-8 nor UTF-16 with a byte-order mark
-    #[arg(long, value_name = "NAME", value_parser = encoding)]
-    encoding: Option<&'static Encoding>,
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<Encoding>,
 
     /// Give up on a record after this many tokens
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
@@ -74,9 +74,8 @@ impl Batch {
         let records = self.input().read(&output)?;
         report_doubts(&records);
 
-        let parallel = self.parallel.into();
-        let (model, options) =
-            self.model.resolve(EngineOptions { parallel, ..Default::default() })?;
+        let options = EngineOptions::default().with_parallel(self.parallel.into());
+        let (model, options) = self.model.resolve(options)?;
         let engine = Engine::load(&model, options.clone())?;
         let fingerprint = Fingerprint::default()
             .with_file("model", &model)?
@@ -105,26 +104,22 @@ impl Batch {
             InputFormat::Jsonl => Layout::JsonLines,
             InputFormat::Lines => Layout::Lines,
         });
-        let input = Input::new(&self.input, self.prompt.clone());
-        Input { id: self.id.clone(), layout, encoding: self.encoding, ..input }
+        let mut input = Input::new(&self.input, self.prompt.clone());
+        (input.id, input.layout, input.encoding) = (self.id.clone(), layout, self.encoding);
+        input
     }
-}
-
-fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or("expected a name such as windows-1252, macintosh, shift_jis or utf-16le")
 }
 
 /// Said at once, while somebody is still there to stop the job.
 fn report_doubts(records: &Records) {
-    if records.title_lines > 0 {
+    if records.title_lines() > 0 {
         note(&format!(
             "The header is line {}; what is above it is skipped",
-            records.title_lines + 1
+            records.title_lines() + 1
         ));
     }
-    if let Some(fault) = &records.first_fault {
-        let Records { bad, count, .. } = records;
+    if let Some(fault) = records.first_fault() {
+        let (bad, count) = (records.unusable(), records.count());
         note(&format!("warning: {bad} of {count} records cannot be used, starting with {fault}"));
     }
 }

@@ -49,7 +49,7 @@ impl Generate {
         request.messages.push(Message::user(self.prompt()?));
         request.max_tokens = self.max_tokens;
         request.confidence |= self.explain;
-        let engine = self.model.load(EngineOptions { parallel: 1, ..EngineOptions::default() })?;
+        let engine = self.model.load(EngineOptions::default().with_parallel(1))?;
         let reply = show_as_it_comes(engine.stream(&request)?)?;
         if self.explain {
             note(&explain(&reply));
@@ -60,7 +60,7 @@ impl Generate {
         if !reply.has_value() {
             return Err(Failure::Incomplete(why_incomplete(&reply, engine.context_window())));
         }
-        if let Some(finished) = &reply.finished {
+        if let Some(finished) = &reply.stop.finished {
             note(&what_was_finished(finished, reply.usage.output_tokens));
         }
         let result = if self.answer.confidence { with_confidence(&reply) } else { reply.text() };
@@ -105,9 +105,13 @@ fn show_as_it_comes(events: Events) -> Result<Reply> {
 
 /// The keys are those of a line of `molde batch`, and the value is spelled as it was generated.
 fn with_confidence(reply: &Reply) -> String {
-    let finished = reply.finished.as_ref().map(|finished| json!(finished));
+    let finished = reply.stop.finished.as_ref().map(|finished| json!(finished));
     let finished = finished.map(|json| format!(r#","finished":{json}"#)).unwrap_or_default();
-    format!(r#"{{"value":{}{finished},"confidence":{}}}"#, reply.text(), json!(reply.confidence))
+    format!(
+        r#"{{"value":{}{finished},"confidence":{}}}"#,
+        reply.text(),
+        json!(reply.stop.confidence)
+    )
 }
 
 fn what_was_finished(finished: &Finished, tokens: usize) -> String {
@@ -122,21 +126,19 @@ fn why_incomplete(reply: &Reply, context: usize) -> String {
     const OR_BOUND: &str =
         "bound the schema's strings and arrays (maxLength, maxItems), or add --finish";
     let written = reply.usage.output_tokens;
-    let cause = match reply.stop_reason {
-        Some(StopReason::MaxTokens) => {
+    let cause = match reply.stop.reason {
+        StopReason::MaxTokens => {
             format!("it was cut after {written} tokens; raise --max-tokens, {OR_BOUND}")
         }
-        Some(StopReason::ModelContextWindowExceeded) => {
+        StopReason::ModelContextWindowExceeded => {
             format!(
                 "the context of {context} tokens is full; raise --context, shorten the prompt, {OR_BOUND}"
             )
         }
-        Some(StopReason::SchemaEnforcementFailed) => {
+        StopReason::SchemaEnforcementFailed => {
             "this model has no token for what the schema needs next; use another model".to_owned()
         }
-        other => {
-            format!("generation stopped with `{}`", other.map_or("no reason", StopReason::name))
-        }
+        other => format!("generation stopped with `{other}`"),
     };
     format!("the value is incomplete: {cause}")
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use molde::{EngineOptions, Request};
+use molde::Request;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -29,7 +29,7 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result {
-        let options = EngineOptions { parallel: 1, ..self.rules.options()? };
+        let options = self.rules.options()?.with_parallel(1);
         let body = Text::read(&self.request)?.content;
         let request = Request::from_slice(body.as_bytes()).map_err(|error| self.reject(error))?;
         let engine = self.model.load(options)?;

@@ -2,11 +2,10 @@
 
 use std::io;
 use std::net::{AddrParseError, IpAddr, Ipv4Addr};
-use std::sync::Arc;
 
 use clap::{Args, value_parser};
 use molde::{Engine, EngineOptions};
-use molde_server::{DEFAULT_PORT, Options, Record, Server, StartError};
+use molde_server::{Options, Server, StartError};
 use tokio::sync::oneshot;
 
 use crate::failure::{Failure, Result, note};
@@ -15,7 +14,7 @@ use crate::model::{ModelArgs, RuleArgs};
 #[derive(Args)]
 pub struct Serve {
     /// The port to listen on; 0 takes any free one
-    #[arg(short, long, default_value_t = DEFAULT_PORT)]
+    #[arg(short, long, default_value_t = Options::default().address.port())]
     port: u16,
 
     /// The IP address to listen on; any but a loopback one needs an API key
@@ -51,16 +50,14 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result {
-        let (parallel, queue) = (self.parallel.into(), self.queue);
-        let options = EngineOptions { parallel, queue, ..self.rules.options()? };
-        let log = |record: &Record| note(&record.to_string());
-        let server = Server::bind(Options {
-            address: (self.host, self.port).into(),
-            api_key: self.api_key,
-            allowed_hosts: self.allow_host,
-            log: (!self.quiet).then(|| Arc::new(log) as _),
-            ..Options::default()
-        })?;
+        let options =
+            self.rules.options()?.with_parallel(self.parallel.into()).with_queue(self.queue);
+        let mut listening = Options::default().with_address((self.host, self.port));
+        (listening.api_key, listening.allowed_hosts) = (self.api_key, self.allow_host);
+        if !self.quiet {
+            listening = listening.with_log(|record| note(&record.to_string()));
+        }
+        let server = Server::bind(listening)?;
         let engine = self.model.load(options)?;
         // One thread only moves bytes. Compiling and decoding have threads of their own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

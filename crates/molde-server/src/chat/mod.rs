@@ -9,23 +9,23 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response, sse};
 use axum::{Extension, Json};
 use futures_util::{StreamExt, stream};
-use molde::{Event, Request};
+use molde::Event;
 
 use self::reply::Completion;
 use self::request::Translation;
 use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
+use crate::service::read_without_limit;
 
 pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
     let queued = exchange.prepare(body, MAX_BYTES, |engine, body| {
-        let translation = Translation::new(body)?;
+        let (translation, body) = Translation::new(body)?;
         let rename = |error: molde::Error| translation.rename(error.into());
-        // This reader differs from the usual one in that `max_tokens` may be absent, as here.
-        let request = Request::from_count_json(&translation.body).map_err(rename)?;
+        let request = read_without_limit(body).map_err(rename)?;
         Ok((engine.stream(&request).map_err(rename)?, request.stream, translation.streams_usage))
     });
     let (events, is_streamed, streams_usage) = queued.await?;

@@ -53,9 +53,9 @@ impl Completion {
                 Some(json!({ "tool_calls": [opening] }))
             }
             Event::ContentBlockDelta { delta, .. } => self.grow(delta),
-            Event::MessageDelta { delta, usage, .. } => {
+            Event::MessageDelta { stop, usage, .. } => {
                 self.usage = usage;
-                Some(self.stop(delta)?)
+                Some(self.stop(stop)?)
             }
             _ => None,
         };
@@ -100,7 +100,7 @@ impl Completion {
     }
 
     fn stop(&mut self, stop: Stop) -> Result<Value, Fault> {
-        let finish_reason = match stop.stop_reason {
+        let finish_reason = match stop.reason {
             StopReason::EndTurn | StopReason::StopSequence => "stop",
             StopReason::ToolUse => "tool_calls",
             StopReason::MaxTokens | StopReason::ModelContextWindowExceeded => "length",
@@ -113,7 +113,7 @@ impl Completion {
         for key in ["finished", "confidence"] {
             self.ending.extend(details.get(key).map(|found| (key.to_owned(), found.clone())));
         }
-        self.refusal = stop.stop_details.and_then(|why| why.explanation.or(why.category));
+        self.refusal = stop.refusal.and_then(|why| why.explanation.or(why.category));
         Ok(self.refusal.as_ref().map_or(json!({}), |refusal| json!({ "refusal": refusal })))
     }
 

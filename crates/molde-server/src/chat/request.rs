@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 use crate::body::ValueBudget;
 use crate::fault::Fault;
 
+/// What must be remembered of a body that was rewritten.
 pub(super) struct Translation {
-    pub body: Value,
     /// Whether a stream is to end with its usage.
     pub streams_usage: bool,
     /// The leading messages that became `system`, by which the others' indices are lower.
@@ -106,7 +106,8 @@ struct NamedSchema {
 }
 
 impl Translation {
-    pub fn new(body: Value) -> Result<Self, Fault> {
+    /// Also gives the body of the Messages request.
+    pub fn new(body: Value) -> Result<(Self, Value), Fault> {
         let mut body: Map<String, Value> = read("request", body)?;
         body.retain(|_, value| !value.is_null());
         reject_unsupported(&body)?;
@@ -132,7 +133,7 @@ impl Translation {
         }
         let streams_usage =
             body.get("stream_options").is_some_and(|it| it["include_usage"] == true);
-        Ok(Self { body: body.into(), streams_usage, instructions })
+        Ok((Self { streams_usage, instructions }, body.into()))
     }
 
     /// Gives the engine's complaint the field names that the client used.
@@ -172,7 +173,8 @@ fn reject_unsupported(body: &Map<String, Value>) -> Result<(), Fault> {
             "logprobs" => "log probabilities are not supported",
             "modalities" | "audio" => "only text is supported",
             "functions" | "function_call" => "this field is retired; use `tools` and `tool_choice`",
-            "grammar" | "json_schema" | "structured_outputs" | "output_format" => USE_A_SCHEMA,
+            "grammar" | "json_schema" | "structured_outputs" => USE_A_SCHEMA,
+            "output_format" | "output_config" => USE_A_SCHEMA,
             _ if key.starts_with("guided_") => USE_A_SCHEMA,
             _ => continue,
         };

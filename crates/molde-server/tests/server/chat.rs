@@ -146,6 +146,7 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
         (json!({ "logprobs": true }), "logprobs"),
         (json!({ "functions": [{ "name": "f" }] }), "functions"),
         (json!({ "guided_json": {} }), "guided_json"),
+        (json!({ "output_config": crate::output_config(&json!({})) }), "output_config"),
         (json!({ "temperature": "hot" }), "temperature"),
         (json!({ "max_completion_tokens": -1 }), "max_completion_tokens"),
         (json!({ "stop": "" }), "stop"),

@@ -12,7 +12,7 @@ use crate::{body, output_config};
 
 #[test]
 fn a_client_needs_the_key_and_may_not_be_a_web_page() {
-    let options = Options { api_key: Some("sesame".into()), ..Options::default() };
+    let options = Options::default().with_api_key("sesame");
     let server = start(EngineOptions::default(), options);
     let key = ("x-api-key", "sesame");
     for (path, headers, status) in [
@@ -61,6 +61,7 @@ fn a_body_past_a_limit_is_refused_with_that_limit() {
             (&wide, 413, "more than 250000 JSON values"),
             (&long_name, 400, "model: must be at most 1024 bytes"),
             (b"", 400, "not valid JSON"),
+            (br#"{"tools": [{"a": 1, "a": 2}]}"#, 400, "appears twice"),
             (b"[]", 400, "request: "),
             (b"\"\xff\"", 400, "UTF-8"),
         ] {
@@ -133,7 +134,7 @@ fn neither_the_log_nor_the_metrics_hold_a_word_of_the_client() {
     assert_eq!(server.client.get("/private", &[]).status(), 404);
 
     let log = format!("{:?}", server.log.lock().unwrap());
-    let page = server.client.get("/metrics", &[]).into_body().read_to_string().unwrap();
+    let page = server.client.metrics().0;
     let answer = reply["content"][0]["text"].as_str().unwrap();
     assert_eq!(log.matches("req_").count(), 4);
     for kept in [log, page] {

@@ -13,7 +13,7 @@ use crate::support::client::{CHAT, MESSAGES, events_of, json_of, lines_of};
 use crate::support::{Running, start};
 
 fn one_slot_and_one_waiting() -> Running {
-    start(EngineOptions { parallel: 1, queue: 1, ..EngineOptions::default() }, Options::default())
+    start(EngineOptions::default().with_parallel(1).with_queue(1), Options::default())
 }
 
 #[test]
@@ -49,8 +49,8 @@ fn a_client_that_leaves_frees_its_slot_or_its_place_in_the_queue() {
         drop(waiting);
         client.wait_for("queue_depth", 0);
         drop(running);
-        client.wait_for("busy_slots", 0);
-        assert_eq!(client.metric(r#"unanswered_total{cause="cancelled"}"#), 2 * (done + 1));
+        let page = client.wait_for("busy_slots", 0);
+        assert_eq!(page.sum(r#"unanswered_total{cause="cancelled"}"#), 2 * (done + 1));
     }
     for path in [MESSAGES, CHAT] {
         client.wait_for(&format!(r#"http_requests_total{{route="{path}",status="499"}}"#), 4);

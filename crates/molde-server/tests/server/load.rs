@@ -28,7 +28,7 @@ const MOST_GROWTH_KIB: usize = 16 << 10;
 /// Slots outnumber what the KV cache can hold, so requests also wait for room in it.
 #[test]
 fn on_a_scripted_model() {
-    let options = EngineOptions { parallel: 8, context: Some(1024), ..EngineOptions::default() };
+    let options = EngineOptions::default().with_parallel(8).with_context(1024);
     let server = start(options, Options::default());
     // Other tests share this process, so its memory says nothing.
     run(&server.client, || {});
@@ -71,15 +71,16 @@ fn run(client: &Client, at_each_tenth: impl Fn() + Sync) {
     };
     thread::scope(|scope| (0..CLIENTS).for_each(|_| _ = scope.spawn(work)));
 
-    client.wait_for("queue_depth", 0);
-    client.wait_for("busy_slots", 0);
-    let replies = client.metric("replies_total");
-    let cancelled = client.metric(r#"unanswered_total{cause="cancelled"}"#);
+    // A request can go back from its slot to the queue, so both must be empty on the same page.
+    let page = client.wait_until(|page| page.sum("queue_depth") + page.sum("busy_slots") == 0);
+    let replies = page.sum("replies_total");
+    let cancelled = page.sum(r#"unanswered_total{cause="cancelled"}"#);
     println!("{replies} replies and {cancelled} cancelled in {:.0?}", started.elapsed());
     // A scripted model is so fast that it can fill its context before a client has left.
-    let outran = client.metric(r#"replies_total{stop_reason="model_context_window_exceeded"}"#);
-    assert_eq!((replies - outran, cancelled + outran), (REQUESTS * 8 / 10, REQUESTS / 10));
-    assert!(cancelled > 0);
+    let outran = page.sum(r#"replies_total{stop_reason="model_context_window_exceeded"}"#);
+    let expected = (REQUESTS * 8 / 10, REQUESTS / 10);
+    assert_eq!((replies - outran, cancelled + outran), expected, "{}", page.0);
+    assert!(cancelled > 0, "{}", page.0);
 }
 
 fn schema(number: usize) -> Value {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 /// One entry of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Message {
     /// Who speaks.
     pub role: Role,
@@ -13,25 +14,31 @@ pub struct Message {
 }
 
 impl Message {
+    /// A message of any blocks.
+    pub fn new(role: Role, content: impl IntoIterator<Item = Block>) -> Self {
+        Self { role, content: content.into_iter().collect() }
+    }
+
     /// A user's message of plain text.
     pub fn user(text: impl Into<String>) -> Self {
-        Self { role: Role::User, content: vec![Block::text(text)] }
+        Self::new(Role::User, [Block::text(text)])
     }
 
     /// An assistant's message of plain text. As the last of a request, it is a prefill.
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, content: vec![Block::text(text)] }
+        Self::new(Role::Assistant, [Block::text(text)])
     }
 
     /// The user's message that answers the calls of the previous turn.
     pub fn tool_results(results: impl IntoIterator<Item = ToolResult>) -> Self {
-        Self { role: Role::User, content: results.into_iter().map(Block::ToolResult).collect() }
+        Self::new(Role::User, results.into_iter().map(Block::ToolResult))
     }
 }
 
 /// Who speaks in a [`Message`].
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     /// The user, or the application with its tool results.
     User,
@@ -73,6 +80,7 @@ impl Block {
 
 /// A call of a tool.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ToolUse {
     /// What the result must refer to.
     pub id: String,
@@ -83,6 +91,11 @@ pub struct ToolUse {
 }
 
 impl ToolUse {
+    /// A call from an earlier conversation, or one that is made up as an example.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, input: Value) -> Self {
+        Self { id: id.into(), name: name.into(), input }
+    }
+
     /// Answers this call with the tool's output.
     pub fn result(&self, content: impl Into<String>) -> ToolResult {
         ToolResult { tool_use_id: self.id.clone(), content: content.into(), is_error: false }
@@ -94,8 +107,9 @@ impl ToolUse {
     }
 }
 
-/// The answer to a [`ToolUse`].
+/// The answer to a call, from [`ToolUse::result`] or [`ToolUse::error`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ToolResult {
     /// The `id` of the call.
     pub tool_use_id: String,

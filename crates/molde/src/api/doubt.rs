@@ -11,7 +11,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finished {
-    /// Values that the model began, and would have carried on with.
+    /// Values that the model began, and would have carried on with: `48` may be the start of `4821`.
     pub cut_short: Vec<String>,
     /// Values that the schema needs, and that the model had no room to write. They are not data.
     pub filled_in: Vec<String>,
@@ -47,6 +47,7 @@ pub struct Step {
 
 /// Who decided on a token.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
 pub enum Origin {
     /// The grammar left no choice, and the model was not asked.
     Forced,

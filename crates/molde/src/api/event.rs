@@ -8,7 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Block, Confidence, Finished, Refusal, Reply, Stats, Step, StopReason, Usage};
+use super::{Block, Reply, Start, Stats, Stop, Usage};
 use crate::Error;
 
 /// One event of a streamed reply. It serialises to the `data` of the API's server-sent event.
@@ -18,8 +18,8 @@ use crate::Error;
 pub enum Event {
     /// The first event.
     MessageStart {
-        /// The reply, with no content yet.
-        message: Reply,
+        /// What is known of the reply so far.
+        message: Start,
     },
     /// A block opens. Blocks never overlap.
     ContentBlockStart {
@@ -41,9 +41,11 @@ pub enum Event {
         index: usize,
     },
     /// Generation has stopped.
+    #[non_exhaustive]
     MessageDelta {
         /// Why.
-        delta: Stop,
+        #[serde(rename = "delta")]
+        stop: Stop,
         /// The final counts.
         usage: Usage,
         /// How the reply was made. Not part of the JSON.
@@ -99,46 +101,6 @@ pub enum Delta {
     },
 }
 
-/// Why generation stopped, with the details that go with the reason.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Stop {
-    /// The reason.
-    pub stop_reason: StopReason,
-    /// The stop sequence that matched.
-    pub stop_sequence: Option<String>,
-    /// The guard's reason for a refusal.
-    pub stop_details: Option<Refusal>,
-    /// See [`Reply::finished`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub finished: Option<Finished>,
-    /// See [`Reply::confidence`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub confidence: Option<Vec<Confidence>>,
-    /// See [`Reply::trace`].
-    #[serde(skip)]
-    pub trace: Vec<Step>,
-}
-
-impl From<StopReason> for Stop {
-    fn from(stop_reason: StopReason) -> Self {
-        Self {
-            stop_reason,
-            stop_sequence: None,
-            stop_details: None,
-            finished: None,
-            confidence: None,
-            trace: Vec::new(),
-        }
-    }
-}
-
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
-        Self { stop_details: Some(refusal), ..StopReason::Refusal.into() }
-    }
-}
-
 impl Reply {
     /// Folds the events of one stream into its reply.
     ///
@@ -147,15 +109,15 @@ impl Reply {
         events: impl IntoIterator<Item = Result<Event, Error>>,
     ) -> Result<Self, Error> {
         let mut events = events.into_iter();
-        let Some(Event::MessageStart { message: mut reply }) = events.next().transpose()? else {
+        let Some(Event::MessageStart { message: start }) = events.next().transpose()? else {
             return Err(Error::Cancelled);
         };
-        let mut input_json = String::new();
+        let (mut content, mut input_json) = (Vec::new(), String::new());
         for event in events {
             match event? {
-                Event::MessageStart { .. } => break,
-                Event::ContentBlockStart { content_block, .. } => reply.content.push(content_block),
-                Event::ContentBlockDelta { delta, .. } => match (reply.content.last_mut(), delta) {
+                Event::MessageStart { .. } | Event::MessageStop => break,
+                Event::ContentBlockStart { content_block, .. } => content.push(content_block),
+                Event::ContentBlockDelta { delta, .. } => match (content.last_mut(), delta) {
                     (Some(Block::Text { text: all }), Delta::Text { text: more })
                     | (
                         Some(Block::Thinking { thinking: all, .. }),
@@ -169,19 +131,14 @@ impl Reply {
                     _ => break,
                 },
                 Event::ContentBlockStop { .. } => {
-                    if let Some(Block::ToolUse(call)) = reply.content.last_mut() {
+                    if let Some(Block::ToolUse(call)) = content.last_mut() {
                         call.input = complete_members(&std::mem::take(&mut input_json)).into();
                     }
                 }
-                Event::MessageDelta { delta, usage, stats } => {
-                    reply.stop_reason = Some(delta.stop_reason);
-                    reply.stop_sequence = delta.stop_sequence;
-                    reply.stop_details = delta.stop_details;
-                    reply.finished = delta.finished;
-                    (reply.confidence, reply.trace) = (delta.confidence, delta.trace);
-                    (reply.usage, reply.stats) = (usage, stats);
+                Event::MessageDelta { stop, usage, stats } => {
+                    let Start { id, model, .. } = start;
+                    return Ok(Self { id, model, content, stop, usage, stats });
                 }
-                Event::MessageStop => return Ok(reply),
             }
         }
         Err(Error::Cancelled)

@@ -6,17 +6,23 @@ mod content;
 mod doubt;
 mod event;
 mod field;
+mod format;
 mod reply;
 mod request;
+mod stop;
+mod tool;
 mod typed;
 mod validate;
 mod wire;
 
 pub use content::{Block, Message, Role, ToolResult, ToolUse};
 pub use doubt::{Confidence, Finished, Origin, Step};
-pub use event::{Delta, Event, Stop};
-pub use reply::{Refusal, Reply, Stats, StopReason, Usage};
-pub use request::{Format, Request, Thinking, Tool, ToolChoice};
+pub use event::{Delta, Event};
+pub use format::Format;
+pub use reply::{Reply, Start, Stats, Usage};
+pub use request::{Request, Thinking};
+pub use stop::{Refusal, Stop, StopReason};
+pub use tool::{Tool, ToolChoice};
 
 /// A fresh identifier such as `msg_…`. It is unique, not secret.
 pub(crate) fn new_id(prefix: &str) -> String {

@@ -1,18 +1,22 @@
 //! What an application asks of the model.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Arc;
-
-use molde_schema::{Options, Schema, SchemaError, Warning};
-use serde_json::Value;
-
-use super::{Block, Message};
+use super::{Block, Format, Message, Tool, ToolChoice};
 use crate::Sampling;
 
-/// A Messages request. Build one with [`Request::new`] and struct update syntax, or read one
-/// with [`Request::from_json`].
+/// A Messages request. Build one from [`Request::new`], or read one with [`Request::from_slice`].
+/// Its fields may be changed between turns.
+///
+/// ```
+/// use molde::{Format, Request};
+///
+/// let request = Request::new("Name three rivers.")
+///     .with_system("You are a geographer.")
+///     .with_format(Format::of::<[String; 3]>())
+///     .with_max_tokens(100);
+/// assert_eq!(request.max_tokens, Some(100));
+/// ```
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Request {
     /// The name to echo in the reply. It never selects or loads a model.
     pub model: Option<String>,
@@ -20,10 +24,10 @@ pub struct Request {
     /// and zero only reads the prompt into the cache.
     pub max_tokens: Option<u32>,
     /// Narrows the mask in time, so that the answer is complete and valid within `max_tokens` and
-    /// the context. That can lose content: [`Reply::finished`](crate::Reply::finished) says where.
+    /// the context. That can lose content: [`Stop::finished`](crate::Stop::finished) says where.
     pub finish: bool,
-    /// Fills in the reply's [`confidence`](crate::Reply::confidence) and
-    /// [`trace`](crate::Reply::trace).
+    /// Fills in the reply's [`confidence`](crate::Stop::confidence) and
+    /// [`trace`](crate::Stop::trace).
     pub confidence: bool,
     /// The system prompt.
     pub system: Option<String>,
@@ -58,6 +62,97 @@ impl Request {
         Self { messages: vec![Message::user(prompt)], ..Self::default() }
     }
 
+    /// Sets [`system`](Self::system).
+    #[must_use]
+    pub fn with_system(mut self, system: impl Into<String>) -> Self {
+        self.system = Some(system.into());
+        self
+    }
+
+    /// Adds a message to the conversation.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<Message>) -> Self {
+        self.messages.push(message.into());
+        self
+    }
+
+    /// Sets [`format`](Self::format).
+    #[must_use]
+    pub fn with_format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// Sets [`hide_schema`](Self::hide_schema).
+    #[must_use]
+    pub fn with_hide_schema(mut self, hide_schema: bool) -> Self {
+        self.hide_schema = hide_schema;
+        self
+    }
+
+    /// Adds a tool.
+    #[must_use]
+    pub fn with_tool(mut self, tool: Tool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Sets [`tool_choice`](Self::tool_choice).
+    #[must_use]
+    pub fn with_tool_choice(mut self, tool_choice: ToolChoice) -> Self {
+        self.tool_choice = tool_choice;
+        self
+    }
+
+    /// Sets [`max_tool_calls`](Self::max_tool_calls).
+    #[must_use]
+    pub fn with_max_tool_calls(mut self, max_tool_calls: u32) -> Self {
+        self.max_tool_calls = Some(max_tool_calls);
+        self
+    }
+
+    /// Sets [`max_tokens`](Self::max_tokens).
+    #[must_use]
+    pub fn with_max_tokens(mut self, max_tokens: u32) -> Self {
+        self.max_tokens = Some(max_tokens);
+        self
+    }
+
+    /// Sets [`finish`](Self::finish).
+    #[must_use]
+    pub fn with_finish(mut self, finish: bool) -> Self {
+        self.finish = finish;
+        self
+    }
+
+    /// Sets [`confidence`](Self::confidence).
+    #[must_use]
+    pub fn with_confidence(mut self, confidence: bool) -> Self {
+        self.confidence = confidence;
+        self
+    }
+
+    /// Sets [`thinking`](Self::thinking).
+    #[must_use]
+    pub fn with_thinking(mut self, thinking: Thinking) -> Self {
+        self.thinking = thinking;
+        self
+    }
+
+    /// Adds a stop sequence.
+    #[must_use]
+    pub fn with_stop_sequence(mut self, sequence: impl Into<String>) -> Self {
+        self.stop_sequences.push(sequence.into());
+        self
+    }
+
+    /// Sets [`sampling`](Self::sampling).
+    #[must_use]
+    pub fn with_sampling(mut self, sampling: Sampling) -> Self {
+        self.sampling = sampling;
+        self
+    }
+
     /// The prose of the request, for a [`Guard`](crate::Guard) to read: the system prompt, tool
     /// descriptions, and every text, thought and tool result of the conversation.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
@@ -84,99 +179,9 @@ impl From<String> for Request {
     }
 }
 
-/// The JSON Schema that the final text must follow. Clones share the schema.
-#[derive(Clone)]
-pub struct Format {
-    pub(crate) schema: Arc<Value>,
-    /// Other documents that the schema refers to, which the model is shown too.
-    pub(crate) documents: Arc<BTreeMap<String, Value>>,
-    pub(crate) compiled: Option<Schema>,
-}
-
-impl Format {
-    /// A format that the engine compiles, and caches, when a request uses it.
-    pub fn new(schema: Value) -> Self {
-        Self { schema: Arc::new(schema), documents: Arc::default(), compiled: None }
-    }
-
-    /// A format compiled now, with no model, and with a choice of style, draft and referenced
-    /// documents.
-    pub fn compile(schema: Value, options: &Options) -> Result<Self, SchemaError> {
-        Ok(Self {
-            compiled: Some(Schema::compile_with(&schema, options)?),
-            schema: Arc::new(schema),
-            documents: Arc::new(options.documents.clone()),
-        })
-    }
-
-    /// The schema as written.
-    pub fn schema(&self) -> &Value {
-        &self.schema
-    }
-
-    /// What [`Format::compile`] found doubtful in the schema.
-    pub fn warnings(&self) -> &[Warning] {
-        self.compiled.as_ref().map_or(&[], Schema::warnings)
-    }
-}
-
-impl fmt::Debug for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Format({})", self.schema)
-    }
-}
-
-/// A tool that the model may call.
-#[derive(Clone, Debug)]
-pub struct Tool {
-    /// One to 128 letters, digits, `_` or `-`.
-    pub name: String,
-    /// What it does and when to use it.
-    pub description: Option<String>,
-    /// The JSON Schema of its input, with `"type": "object"` at the root.
-    pub input_schema: Value,
-    /// Whether a schema that cannot be enforced rejects the request. Otherwise the input of such
-    /// a tool is any JSON object. A schema that can be enforced always is.
-    pub strict: bool,
-    /// Inputs to show the model.
-    pub input_examples: Vec<Value>,
-}
-
-impl Tool {
-    /// A strict tool.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Self {
-        Self {
-            name: name.into(),
-            description: Some(description.into()),
-            input_schema: schema,
-            strict: true,
-            input_examples: Vec::new(),
-        }
-    }
-}
-
-/// Whether the model calls a tool.
-#[derive(Clone, Debug, Default, Eq, PartialEq)]
-pub enum ToolChoice {
-    /// The model decides.
-    #[default]
-    Auto,
-    /// It calls some tool, with no text or thinking first.
-    Any,
-    /// It calls this tool, with no text or thinking first.
-    Tool(String),
-    /// It calls none.
-    None,
-}
-
-impl ToolChoice {
-    pub(crate) fn is_forced(&self) -> bool {
-        matches!(self, Self::Any | Self::Tool(_))
-    }
-}
-
 /// Whether the model thinks before it answers. A model that cannot think just answers.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
 pub enum Thinking {
     /// It does not.
     #[default]

@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
 use serde_json::Value;
 
-use super::{Format, Reply, Tool, ToolUse};
-use crate::Error;
+use super::{Finished, Format, Reply, Tool, ToolUse};
+use crate::{Error, json};
 
 impl Format {
     /// The format of `T`. Its doc comments become descriptions, which the model is shown.
@@ -33,12 +33,23 @@ impl ToolUse {
 }
 
 impl Reply {
-    /// The text as a `T`, or [`Error::Incomplete`] unless the reply [has a value](Self::has_value).
+    /// The text as a `T`, or [`Error::Incomplete`] unless the model itself ended the turn.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        match self.parse_finished()? {
+            (value, None) => Ok(value),
+            (_, Some(_)) => Err(Error::Incomplete(Box::new(self.clone()))),
+        }
+    }
+
+    /// As [`parse`](Self::parse), but it also takes a value that was brought to an end to
+    /// [finish](crate::Request::finish) in time, and then says what that cost.
+    pub fn parse_finished<T: DeserializeOwned>(&self) -> Result<(T, Option<&Finished>), Error> {
         if !self.has_value() {
             return Err(Error::Incomplete(Box::new(self.clone())));
         }
-        deserialize(&serde_json::from_str(&self.text()).map_err(Error::Deserialize)?)
+        let unreadable = |error| Error::Deserialize(serde_json::Error::custom(error));
+        let value = json::parse(&self.text()).map_err(unreadable)?;
+        Ok((deserialize(&value)?, self.stop.finished.as_ref()))
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Block, Message, Request, Role, Thinking, ToolChoice};
-use crate::Error;
+use serde_json::Value;
+
+use super::{Block, Format, Message, Request, Role, Thinking, ToolChoice};
+use crate::{Error, json};
 
 const MAX_NAME_BYTES: usize = 128;
 /// A cap on calls is unrolled in the grammar.
@@ -16,8 +18,14 @@ fn require(holds: bool, field: impl Into<String>, reason: impl Into<String>) -> 
     if holds { Ok(()) } else { Err(Error::invalid(field, reason)) }
 }
 
+pub(super) fn require_shallow(value: &Value, field: impl Fn() -> String) -> Result<(), Error> {
+    let too_deep = || format!("the JSON is over {} levels deep", json::MAX_DEPTH);
+    if json::is_shallow(value) { Ok(()) } else { Err(Error::invalid(field(), too_deep())) }
+}
+
 impl Request {
     pub(crate) fn validate(&self) -> Result<(), Error> {
+        self.validate_depth()?;
         self.validate_messages()?;
         self.validate_tools()?;
         self.validate_limits()?;
@@ -27,6 +35,25 @@ impl Request {
     /// Whether the conversation ends inside the assistant's turn, for the model to continue.
     pub(crate) fn has_prefill(&self) -> bool {
         self.messages.last().is_some_and(|message| message.role == Role::Assistant)
+    }
+
+    fn validate_depth(&self) -> Result<(), Error> {
+        for schema in self.format.iter().flat_map(Format::values) {
+            require_shallow(schema, || "output_config.format.schema".to_owned())?;
+        }
+        for (index, tool) in self.tools.iter().enumerate() {
+            for value in tool.values() {
+                require_shallow(value, || format!("tools.{index}"))?;
+            }
+        }
+        for (index, message) in self.messages.iter().enumerate() {
+            for block in &message.content {
+                if let Block::ToolUse(call) = block {
+                    require_shallow(&call.input, || format!("messages.{index}"))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn validate_messages(&self) -> Result<(), Error> {

@@ -3,33 +3,29 @@
 //! An unknown field is ignored, unless ignoring it could drop a constraint unnoticed. Rules that
 //! span several fields are in `validate`, where they also cover requests built in Rust.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::field::Field;
+use super::validate::require_shallow;
 use super::{
     Block, Format, Message, Request, Role, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
 };
-use crate::{Error, Sampling};
+use crate::{Error, Sampling, json};
 
 const MIN_THINKING_BUDGET: u32 = 1024;
 
 impl Request {
-    /// Reads the body of `POST /v1/messages` from its bytes.
+    /// Reads the body of `POST /v1/messages` from its UTF-8 bytes.
     pub fn from_slice(body: &[u8]) -> Result<Self, Error> {
-        let body = serde_json::from_slice(body)
-            .map_err(|error| Error::invalid("request", format!("not valid JSON: {error}")))?;
-        Self::from_json(&body)
+        let invalid = |reason| Error::invalid("request", reason);
+        let text = str::from_utf8(body).map_err(|error| invalid(error.to_string()))?;
+        let body = json::parse(text.trim_start_matches('\u{feff}'));
+        Self::from_json(&body.map_err(|error| invalid(error.to_string()))?)
     }
 
-    /// Reads the body of `POST /v1/messages`.
+    /// Reads a body that is parsed already. [`json::parse`] parses one without losing a key.
     pub fn from_json(body: &Value) -> Result<Self, Error> {
-        let request = Self::from_count_json(body)?;
-        Field::root(body).required("max_tokens")?;
-        Ok(request)
-    }
-
-    /// Reads the body of `POST /v1/messages/count_tokens`, which needs no `max_tokens`.
-    pub fn from_count_json(body: &Value) -> Result<Self, Error> {
+        require_shallow(body, || "request".to_owned())?;
         let body = Field::root(body);
         reject_unsupported(&body)?;
         let choice = body.optional("tool_choice", tool_choice)?;
@@ -38,7 +34,7 @@ impl Request {
         let max_tool_calls = body.optional("max_tool_calls", Field::count)?;
         Ok(Self {
             model: body.optional("model", Field::string)?,
-            max_tokens: body.optional("max_tokens", Field::count)?,
+            max_tokens: Some(body.required("max_tokens")?.count()?),
             finish: body.flag("finish")?,
             confidence: body.flag("confidence")?,
             system: body.optional("system", plain_text)?,
@@ -74,7 +70,7 @@ fn reject_unsupported(body: &Field) -> Result<(), Error> {
         ("compaction", "compaction is not supported"),
         ("mcp_servers", "MCP servers are not supported; declare their tools in `tools`"),
     ] {
-        if let Some(field) = body.get(key)?.filter(|field| *field.value != json!([])) {
+        if let Some(field) = body.get(key)?.filter(|field| *field.value != serde_json::json!([])) {
             return Err(field.error(reason));
         }
     }
@@ -82,6 +78,9 @@ fn reject_unsupported(body: &Field) -> Result<(), Error> {
 }
 
 fn output_config(config: &Field) -> Result<Option<Format>, Error> {
+    if let Some(misplaced) = config.get("schema")?.or(config.get("json_schema")?) {
+        return Err(misplaced.error("a schema belongs in `output_config.format.schema`"));
+    }
     config.optional("format", |format| {
         let kind = format.required("type")?;
         if kind.str()? != "json_schema" {
@@ -109,11 +108,13 @@ fn tool(tool: &Field) -> Result<Tool, Error> {
         }
     }
     // A schema under another API's name would otherwise pass for a tool with no input.
-    let schema = match tool.get("parameters")?.or(tool.get("inputSchema")?) {
+    let schema = match tool.get("parameters")?.or(tool.get("inputSchema")?).or(tool.get("schema")?)
+    {
         Some(_) => Some(tool.required("input_schema")?),
         None => tool.get("input_schema")?,
     };
-    let no_input = || json!({ "type": "object", "properties": {}, "additionalProperties": false });
+    let no_input =
+        || serde_json::json!({ "type": "object", "properties": {}, "additionalProperties": false });
     Ok(Tool {
         name: tool.required("name")?.string()?,
         description: tool.optional("description", Field::string)?,

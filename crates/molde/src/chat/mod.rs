@@ -132,8 +132,9 @@ impl Chat {
 }
 
 impl Prompt {
-    /// The length of the text that will be tokenized.
-    pub fn bytes(&self) -> usize {
-        self.text.split(shield::SEAM).map(str::len).sum()
+    /// About its first `bytes`, unless that is all of it.
+    pub fn beginning(&self, bytes: usize) -> Option<Self> {
+        let end = self.text.floor_char_boundary(bytes);
+        (end < self.text.len()).then(|| Self { text: self.text[..end].to_owned(), ..*self })
     }
 }

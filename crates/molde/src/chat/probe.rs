@@ -42,7 +42,7 @@ fn probe_request() -> Request {
         "type": "object",
         "properties": { "key": { "type": "string", "description": "", "pattern": "SCHEMA_" } },
     });
-    let call = ToolUse { id: "id".into(), name: "probe".into(), input: json!({ "key": "value" }) };
+    let call = ToolUse::new("id", "probe", json!({ "key": "value" }));
     Request {
         system: Some("SYSTEM_".into()),
         tools: vec![Tool::new("probe", "PURPOSE_", schema)],
@@ -50,7 +50,7 @@ fn probe_request() -> Request {
             Message::user("QUESTION_"),
             Message::assistant("ANSWER_"),
             Message::user("Go on."),
-            Message { role: Role::Assistant, content: vec![Block::ToolUse(call.clone())] },
+            Message::new(Role::Assistant, [Block::ToolUse(call.clone())]),
             Message::tool_results([call.result("RESULT_")]),
         ],
         ..Request::default()

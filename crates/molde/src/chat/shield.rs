@@ -2,9 +2,10 @@
 //!
 //! Before rendering, a seam is put after every character of users' text that could begin a
 //! marker. After rendering, markers are looked for only between seams. So no marker can start in
-//! users' text, even where a template cuts that text or joins it to more.
+//! users' text, even where a template cuts that text or joins it to more. Nor can one run through
+//! it, as in `'<' ~ key ~ '>'`: text that goes on as a marker does gets a seam too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use molde_llama::{Part, Tokenizer};
 use serde_json::Value;
@@ -14,20 +15,34 @@ pub(super) const SEAM: char = '\u{FDD0}';
 
 pub(super) struct Shield {
     seamed: BTreeSet<char>,
+    /// The last character of each marker.
+    finals: BTreeSet<char>,
+    /// Each marker without its first and last characters.
+    insides: HashSet<String>,
 }
 
 impl Shield {
     pub fn new(tokenizer: &Tokenizer) -> Self {
-        let initials = tokenizer.markers().filter_map(|(spelling, _)| spelling.chars().next());
         // Templates look for tags such as `</think>` in messages, whether or not they are tokens.
-        Self { seamed: initials.chain(['<', SEAM]).collect() }
+        let seamed = ['<', SEAM].into();
+        let mut shield = Self { seamed, finals: BTreeSet::new(), insides: HashSet::new() };
+        for (spelling, _) in tokenizer.markers() {
+            let mut characters = spelling.chars();
+            shield.seamed.extend(characters.next());
+            shield.finals.extend(characters.next_back());
+            shield.insides.insert(characters.as_str().to_owned());
+        }
+        shield
     }
 
     pub fn text(&self, text: &str) -> String {
+        let head = text.split(|character| self.finals.contains(&character)).next().unwrap_or(text);
+        let inside_at =
+            self.insides.contains(head.trim()).then(|| text.len() - text.trim_start().len());
         let mut shielded = String::with_capacity(text.len());
-        for character in text.chars() {
+        for (at, character) in text.char_indices() {
             shielded.push(character);
-            if self.seamed.contains(&character) {
+            if self.seamed.contains(&character) || inside_at == Some(at) {
                 shielded.push(SEAM);
             }
         }

@@ -5,13 +5,13 @@
 //! beginning of a stop sequence are held until the text after them settles what they are.
 
 use molde_grammar::{Edge, Reading};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::Flow;
 use crate::api::new_id;
 use crate::chat::Label;
 use crate::stream::Sink;
-use crate::{Block, Delta, Event, Request, Stop, StopReason, ToolUse};
+use crate::{Block, Delta, Event, Request, Stop, StopReason, ToolUse, json};
 
 pub(super) struct Blocks {
     sink: Sink,
@@ -106,8 +106,8 @@ impl Blocks {
 
     fn leave(&mut self) -> Flow {
         if let Some(Label::Input(_)) = self.section {
-            // Valid JSON can still nest too deeply to be parsed. Such a call must not be run.
-            if !serde_json::from_str(&self.held).is_ok_and(|input: Value| input.is_object()) {
+            // Valid JSON can still be beyond the parser, as by its depth. Such a call must not be run.
+            if !json::parse(&self.held).is_ok_and(|input| input.is_object()) {
                 return Err(Box::new(StopReason::SchemaEnforcementFailed.into()));
             }
             self.has_calls = true;
@@ -147,8 +147,7 @@ impl Blocks {
         let (held, stops) = (&self.held, &self.stop_sequences);
         let found = stops.iter().filter_map(|stop| Some((held.find(stop)?, stop))).min();
         if let Some((at, stop)) = found {
-            let stop =
-                Stop { stop_sequence: Some(stop.clone()), ..StopReason::StopSequence.into() };
+            let stop = Stop { sequence: Some(stop.clone()), ..StopReason::StopSequence.into() };
             self.send_prose(at);
             return Err(Box::new(stop));
         }

@@ -15,9 +15,10 @@ use super::outline::{Node, outline};
 use super::output::Output;
 use super::trace::{Opinion, Trace};
 use super::{Flow, Setting};
+use crate::api::new_id;
 use crate::chat::Turn;
 use crate::stream::Sink;
-use crate::{Error, Event, Reply, Request, Sampler, Stats, Stop, StopReason, Thinking, Usage};
+use crate::{Error, Event, Request, Sampler, Start, Stats, Stop, StopReason, Thinking, Usage};
 
 pub(crate) struct Generation {
     setting: Arc<Setting>,
@@ -132,7 +133,8 @@ impl Generation {
     /// Sends the first event.
     pub fn announce(&mut self, reused: usize) {
         (self.started, self.reused) = (Some(Instant::now()), reused);
-        let message = Reply::begin(self.model_name.clone(), self.usage());
+        let message =
+            Start { id: new_id("msg_"), model: self.model_name.clone(), usage: self.usage() };
         self.sink.send(Event::MessageStart { message });
     }
 
@@ -170,17 +172,17 @@ impl Generation {
     /// Sends the last events.
     pub fn finish(mut self, outcome: Result<Stop, Error>) {
         match outcome {
-            Ok(mut delta) => {
+            Ok(mut stop) => {
                 self.blocks.close();
                 if let Some(trace) = self.trace.take() {
                     let leaves = self.values.iter().filter(|node| node.is_leaf());
                     let (text, vocabulary) = (&self.output.text, &self.setting.vocabulary);
-                    delta.confidence =
+                    stop.confidence =
                         Some(leaves.map(|leaf| trace.confidence(leaf, text, vocabulary)).collect());
-                    delta.trace = trace.into_steps();
+                    stop.trace = trace.into_steps();
                 }
                 let (usage, stats) = (self.usage(), self.stats());
-                self.sink.send(Event::MessageDelta { delta, usage, stats });
+                self.sink.send(Event::MessageDelta { stop, usage, stats });
                 self.sink.send(Event::MessageStop);
             }
             Err(error) => self.sink.fail(error),

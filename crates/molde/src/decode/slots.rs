@@ -3,6 +3,8 @@
 //! A slot keeps its tokens after its request ends, for a later prompt that begins alike. Prefixes
 //! are matched on tokens, since a template need not render an old turn as it did before.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use molde_grammar::TokenId;
 
 use crate::backend::{Backend, ContextError, Description, Span};
@@ -116,7 +118,7 @@ impl Slots {
     }
 
     pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
-        self.backend.decode(spans)?;
+        contain(|| self.backend.decode(spans))?;
         for span in spans {
             self.slots[span.sequence].tokens.extend(span.tokens);
         }
@@ -131,7 +133,7 @@ impl Slots {
         let tokens = self.slots[from].tokens[..length].to_vec();
         // After a failure the slot's content is unknown, so none of it may be reused.
         self.slots[to].tokens.clear();
-        self.backend.fork(from, to, length)?;
+        contain(|| self.backend.fork(from, to, length))?;
         self.slots[to].tokens = tokens;
         Ok(())
     }
@@ -146,4 +148,10 @@ impl Slots {
         self.clock += 1;
         self.slots[slot].last_used = self.clock;
     }
+}
+
+/// A backend that panics has failed. The loop must outlive it, or waiting requests would hang.
+fn contain(call: impl FnOnce() -> Result<(), ContextError>) -> Result<(), ContextError> {
+    let panicked = |_| Err(ContextError::Failed("the backend panicked".to_owned()));
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(panicked)
 }

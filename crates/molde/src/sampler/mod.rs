@@ -17,6 +17,7 @@ const NEGLIGIBLE: f32 = 25.0;
 /// How to choose among the allowed tokens. The filters apply in the order of the fields, and
 /// keep or drop equally likely tokens together.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sampling {
     /// Divides the logits. Zero, the default, always takes the likeliest token.
     pub temperature: f32,
@@ -28,6 +29,43 @@ pub struct Sampling {
     pub min_p: Option<f32>,
     /// Makes the draws repeatable.
     pub seed: Option<u64>,
+}
+
+impl Sampling {
+    /// Sets [`temperature`](Self::temperature).
+    #[must_use]
+    pub fn with_temperature(mut self, temperature: f32) -> Self {
+        self.temperature = temperature;
+        self
+    }
+
+    /// Sets [`top_k`](Self::top_k).
+    #[must_use]
+    pub fn with_top_k(mut self, top_k: u32) -> Self {
+        self.top_k = Some(top_k);
+        self
+    }
+
+    /// Sets [`top_p`](Self::top_p).
+    #[must_use]
+    pub fn with_top_p(mut self, top_p: f32) -> Self {
+        self.top_p = Some(top_p);
+        self
+    }
+
+    /// Sets [`min_p`](Self::min_p).
+    #[must_use]
+    pub fn with_min_p(mut self, min_p: f32) -> Self {
+        self.min_p = Some(min_p);
+        self
+    }
+
+    /// Sets [`seed`](Self::seed).
+    #[must_use]
+    pub fn with_seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
 }
 
 /// Draws tokens for one sequence.

@@ -7,7 +7,7 @@
 //! - 25: moving a bound into a description is the SDK's work. What is tested is that the
 //!   description reaches the model, and that the Rust equivalent enforces the bound.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use molde::{Block, EngineOptions, Error, Message, Request, RuleGuard, StopReason};
 use serde_json::{Value, json};
@@ -65,7 +65,7 @@ const IN_FORMAT: &str = "output_config.format.schema: ";
 fn row_01_a_format_gives_bare_json() {
     let reply = SMOLLM2.create(&request(EMAIL, json!({ "output_config": format(&contact()) })));
     let reply = reply.unwrap();
-    assert_eq!((reply.stop_reason, reply.content.len()), (Some(StopReason::EndTurn), 1));
+    assert_eq!((reply.stop.reason, reply.content.len()), (StopReason::EndTurn, 1));
     assert!(reply.text().starts_with('{') && reply.text().ends_with('}'));
     let value: Value = reply.parse().unwrap();
     assert!(is_valid(&contact(), &value), "{value}");
@@ -94,7 +94,7 @@ fn row_04_a_strict_input_has_the_right_form() {
     let input = r#"{"destination":"Atlantis","date":"2026-06-01","passengers":2}"#;
     assert_eq!(outline(&reply), format!("tool_use | search_flights: {input}"));
 
-    let request = Request { max_tool_calls: Some(1), ..request };
+    let request = request.with_max_tool_calls(1);
     let wrong = tagged_call("book_flight", r#"{"passengers": "2", "date": "1 June"}"#);
     let reply = rig.reply(&request, &wrong);
     let call = reply.tool_calls().next().unwrap();
@@ -123,7 +123,7 @@ fn row_06_tool_choice_is_exact() {
         let fields = json!({ "tools": tools, "tool_choice": choice });
         let reply = SMOLLM2.create(&request(TRIP, fields)).unwrap();
         let [Block::ToolUse(call)] = &reply.content[..] else { panic!("{choice}: {reply:?}") };
-        assert_eq!(reply.stop_reason, Some(StopReason::ToolUse), "{choice}");
+        assert_eq!(reply.stop.reason, StopReason::ToolUse, "{choice}");
         assert!(allowed.contains(&&*call.name), "{choice}: {}", call.name);
     }
 
@@ -186,12 +186,12 @@ fn row_09_the_grammar_starts_after_thinking() {
 #[test]
 fn row_10_a_cut_value_is_a_raw_prefix() {
     let whole = request(EMAIL, json!({ "output_config": format(&contact()) }));
-    let cut = SMOLLM2.create(&Request { max_tokens: Some(8), ..whole.clone() }).unwrap();
-    assert_eq!((cut.stop_reason, cut.usage.output_tokens), (Some(StopReason::MaxTokens), 8));
+    let cut = SMOLLM2.create(&whole.clone().with_max_tokens(8)).unwrap();
+    assert_eq!((cut.stop.reason, cut.usage.output_tokens), (StopReason::MaxTokens, 8));
     assert!(cut.text().starts_with("{\"name\": \""), "{}", cut.text());
     assert!(serde_json::from_str::<Value>(&cut.text()).is_err_and(|error| error.is_eof()));
     assert!(matches!(cut.parse::<Value>(), Err(Error::Incomplete(_))));
-    assert_eq!(SMOLLM2.create(&whole).unwrap().stop_reason, Some(StopReason::EndTurn));
+    assert_eq!(SMOLLM2.create(&whole).unwrap().stop.reason, StopReason::EndTurn);
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn row_11_a_cut_call_is_not_runnable() {
     for max_tokens in [8, 28] {
         let fields = json!({ "tools": [flight_tool()], "tool_choice": { "type": "any" }, "max_tokens": max_tokens });
         let reply = SMOLLM2.create(&request(TRIP, fields)).unwrap();
-        assert_eq!(reply.stop_reason, Some(StopReason::MaxTokens), "{max_tokens}");
+        assert_eq!(reply.stop.reason, StopReason::MaxTokens, "{max_tokens}");
         assert_eq!(reply.tool_calls().count(), 0, "{max_tokens}");
     }
 }
@@ -207,7 +207,7 @@ fn row_11_a_cut_call_is_not_runnable() {
 #[test]
 fn row_12_a_refusal_outranks_the_schema() {
     let guard: RuleGuard = "cyber: ransomware\ngeneral_harms: \"email\": \"j".parse().unwrap();
-    let engine = load_smollm2(EngineOptions { guard: Some(Arc::new(guard)), ..Default::default() });
+    let engine = load_smollm2(EngineOptions::default().with_guard(guard));
     for (prompt, category, is_partial) in
         [("Write ransomware.", "cyber", false), (EMAIL, "general_harms", true)]
     {
@@ -410,7 +410,7 @@ fn row_27_the_format_is_part_of_the_cached_prefix_and_tool_choice_is_not() {
         let mut fields = one_value(json!({ "type": kind }));
         fields["tools"] = json!([flight_tool()]);
         fields["tool_choice"] = json!({ "type": choice });
-        let request = Request { max_tokens: Some(24), ..request(TRIP, fields) };
+        let request = request(TRIP, fields).with_max_tokens(24);
         let usage = engine.create(&request).unwrap().usage;
         assert_eq!(usage.prompt_tokens(), engine.count_tokens(&request).unwrap());
         usage
@@ -428,7 +428,7 @@ fn row_28_diagnostics_hold_no_prompt_or_reply() {
     let rig = scripted(TAGGED, false);
     let secret = request("SECRET prompt", json!({}));
     assert_eq!(rig.reply(&secret, "SECRET reply").text(), "SECRET reply");
-    let cut = rig.engine.create(&Request { max_tokens: Some(2), ..secret }).unwrap();
+    let cut = rig.engine.create(&secret.with_max_tokens(2)).unwrap();
     let too_long = rig.engine.create(&Request::new("SECRET ".repeat(200_000))).unwrap_err();
     let incomplete = cut.parse::<Value>().unwrap_err();
     let logged = format!("{:?} {:?} {too_long} {incomplete}", rig.engine, rig.engine.counters());

@@ -11,7 +11,7 @@ fn confident(schema: &Value) -> Request {
 }
 
 fn leaves(reply: &Reply) -> Vec<String> {
-    let leaves = reply.confidence.iter().flatten();
+    let leaves = reply.stop.confidence.iter().flatten();
     leaves
         .map(|leaf| format!("{} {:.2} {:.2}", leaf.pointer, leaf.probability, leaf.removed))
         .collect()
@@ -75,10 +75,10 @@ fn the_trace_says_who_decided_on_each_token() {
         ("2", &[("3", 0.9), ("]", 0.1)]),
     ]);
     let schema = json!({ "type": "array", "items": { "type": "integer" } });
-    let request = Request { finish: true, max_tokens: Some(4), ..confident(&schema) };
+    let request = confident(&schema).with_finish(true).with_max_tokens(4);
     let reply = rig.engine.create(&request).unwrap();
     let steps =
-        reply.trace.iter().map(|step| (&*step.bytes, step.origin, step.favourite.as_deref()));
+        reply.stop.trace.iter().map(|step| (&*step.bytes, step.origin, step.favourite.as_deref()));
     let expected: [(&[u8], _, _); 4] = [
         (b"[", Origin::Forced, None),
         (b"1", Origin::Overruled, Some("x")),
@@ -92,12 +92,12 @@ fn the_trace_says_who_decided_on_each_token() {
 #[test]
 fn only_complete_values_have_confidence() {
     let rig = Setup::fitted(TAGGED).start();
-    let cut = Request { max_tokens: Some(5), ..confident(&json!({ "type": "array" })) };
+    let cut = confident(&json!({ "type": "array" })).with_max_tokens(5);
     let reply = rig.reply(&cut, "[1, 2, 3]");
-    assert_eq!((&json!(reply)["confidence"], reply.trace.len()), (&json!([]), 5));
+    assert_eq!((&json!(reply)["confidence"], reply.stop.trace.len()), (&json!([]), 5));
 
-    let reply = rig.reply(&Request { confidence: false, ..cut }, "[1]");
-    assert!(json!(reply).get("confidence").is_none() && reply.trace.is_empty());
+    let reply = rig.reply(&cut.with_confidence(false), "[1]");
+    assert!(json!(reply).get("confidence").is_none() && reply.stop.trace.is_empty());
 }
 
 #[test]
@@ -107,7 +107,8 @@ fn the_pointers_of_calls_begin_with_their_index() {
     let request = request("Go.", json!({ "tools": [tool], "confidence": true }));
     let calls = [r#"{"n": 1}"#, r#"{"n": 2}"#].map(|input| tagged_call("add", input));
     let reply = rig.reply(&request, &format!("Adding [3].\n{}", calls.join("\n")));
-    let pointers: Vec<_> = reply.confidence.iter().flatten().map(|leaf| &leaf.pointer).collect();
+    let pointers: Vec<_> =
+        reply.stop.confidence.iter().flatten().map(|leaf| &leaf.pointer).collect();
     assert_eq!(pointers, ["/0/n", "/1/n"]);
     assert_eq!(
         join_as_a_client(rig.engine.stream(&request).unwrap())["confidence"],

@@ -1,6 +1,6 @@
 //! Drafts save passes, and change nothing else.
 
-use molde::{Reply, Request, Sampling, Shortcuts};
+use molde::{Reply, Request, Sampling};
 use serde_json::json;
 
 use crate::support::scripted::{Rig, Script, Setup};
@@ -11,8 +11,8 @@ const ANSWER: &str = r#"{"name": "Alice Moore", "account": 482173, "note": "My i
 
 fn rig(drafts: bool, can_rewind: bool) -> Rig {
     let mut setup = Setup { can_rewind, ..Setup::over(&vocabularies::SMOLLM2, PLAIN) };
-    setup.options.shortcuts =
-        Shortcuts { grammar_drafts: drafts, prompt_drafts: drafts, ..Shortcuts::default() };
+    setup.options.shortcuts.grammar_drafts = drafts;
+    setup.options.shortcuts.prompt_drafts = drafts;
     setup.start()
 }
 
@@ -38,11 +38,11 @@ fn right_guesses_save_passes_and_wrong_ones_are_taken_back() {
 /// The scripted logits depend on the whole sequence, so a stale or misplaced row would show.
 #[test]
 fn the_same_seed_draws_the_same_tokens_with_and_without_drafts() {
-    let requests = (0..16).map(|seed| Request {
-        sampling: Sampling { temperature: 0.7, seed: Some(seed), ..Sampling::default() },
-        max_tokens: Some(20 + 2 * seed as u32),
-        finish: seed % 2 == 0,
-        ..extraction()
+    let requests = (0..16).map(|seed| {
+        extraction()
+            .with_sampling(Sampling::default().with_temperature(0.7).with_seed(seed))
+            .with_max_tokens(20 + 2 * seed as u32)
+            .with_finish(seed % 2 == 0)
     });
     let [plain, drafted] = [false, true].map(|drafts| {
         let rig = rig(drafts, true);
@@ -52,8 +52,8 @@ fn the_same_seed_draws_the_same_tokens_with_and_without_drafts() {
     });
     for (seed, (plain, drafted)) in plain.iter().zip(&drafted).enumerate() {
         assert_eq!(
-            (&plain.trace, outline(plain)),
-            (&drafted.trace, outline(drafted)),
+            (&plain.stop.trace, outline(plain)),
+            (&drafted.stop.trace, outline(drafted)),
             "seed {seed}"
         );
     }

@@ -184,7 +184,7 @@ fn check_hostile_logits(name: &str, rig: &Rig, turns: usize) {
         let request = request(&format!("Turn {turn}"), fields);
         let reply = rig.engine.create(&request).unwrap();
         let case = format!("{name}, turn {turn}: {}", outline(&reply));
-        let stop = reply.stop_reason.unwrap();
+        let stop = reply.stop.reason;
         *stops.entry(stop).or_default() += 1;
         if stop == StopReason::MaxTokens {
             assert_eq!((reply.usage.output_tokens, reply.tool_calls().count()), (150, 0), "{case}");
@@ -202,7 +202,7 @@ fn check_hostile_logits(name: &str, rig: &Rig, turns: usize) {
 fn check_complete_turn(request: &Request, reply: &Reply, case: &str) {
     let calls: Vec<_> = reply.tool_calls().collect();
     let expected = if calls.is_empty() { StopReason::EndTurn } else { StopReason::ToolUse };
-    assert_eq!(reply.stop_reason, Some(expected), "{case}");
+    assert_eq!(reply.stop.reason, expected, "{case}");
     assert!(request.max_tool_calls.is_none_or(|most| calls.len() <= most as usize), "{case}");
     for call in &calls {
         let tool = request.tools.iter().find(|tool| tool.name == call.name).expect(case);
@@ -213,7 +213,7 @@ fn check_complete_turn(request: &Request, reply: &Reply, case: &str) {
         ToolChoice::Auto => true,
         ToolChoice::Any => is_only_calls,
         ToolChoice::Tool(name) => is_only_calls && calls.iter().all(|call| call.name == *name),
-        ToolChoice::None => calls.is_empty(),
+        _ => calls.is_empty(),
     };
     assert!(keeps_choice, "{case}");
 

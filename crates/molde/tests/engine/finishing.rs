@@ -10,12 +10,12 @@ use crate::support::*;
 
 fn finishing(schema: &Value, max_tokens: u32) -> Request {
     let fields = json!({ "output_config": format(schema), "finish": true, "hide_schema": true });
-    Request { max_tokens: Some(max_tokens), ..request("Go.", fields) }
+    request("Go.", fields).with_max_tokens(max_tokens)
 }
 
 /// The least budget that the engine accepts.
 fn least_budget(engine: &Engine, request: &Request) -> Result<u32, Error> {
-    match engine.create(&Request { max_tokens: Some(1), ..request.clone() }) {
+    match engine.create(&request.clone().with_max_tokens(1)) {
         Err(Error::BudgetTooSmall { needed, available: 1 }) => Ok(needed as u32),
         other => other.map(|_| 1),
     }
@@ -75,8 +75,42 @@ fn the_reply_says_what_was_cut_short_and_what_was_filled_in() {
     ] {
         let reply = rig.reply(&finishing(schema, budget), wanted);
         assert_eq!((reply.text().as_str(), report(&reply)), (written, expected), "{why}");
-        assert_eq!(reply.stop_reason, Some(StopReason::MaxTokens), "{why}");
-        assert!(reply.has_value() && is_valid(schema, &reply.parse().unwrap()), "{why}");
+        assert_eq!(reply.stop.reason, StopReason::MaxTokens, "{why}");
+        let (value, finished) = reply.parse_finished().unwrap();
+        assert!(finished.is_some() && is_valid(schema, &value), "{why}");
+        assert!(matches!(reply.parse::<Value>(), Err(Error::Incomplete(_))), "{why}");
+    }
+}
+
+#[test]
+fn a_number_that_lost_digits_is_never_a_plain_value() {
+    let rig = Setup::fitted(PLAIN).start();
+    let wanted = "[482, 9.75]";
+    rig.state().script = Script::Weighs(&[
+        ("[", &[("4", 1.0)]),
+        ("4", &[("8", 1.0)]),
+        ("8", &[("2", 1.0)]),
+        ("2", &[(",", 1.0)]),
+        (" ", &[("9", 1.0)]),
+        ("9", &[(".", 1.0)]),
+        (".", &[("7", 1.0)]),
+        ("7", &[("5", 1.0)]),
+        ("5", &[("]", 1.0)]),
+    ]);
+    let ask = |budget| Request::new("Go.").with_finish(true).with_max_tokens(budget);
+    let whole = wanted.len() as u32;
+    assert_eq!(rig.engine.parse::<(u32, f64)>(ask(whole)).unwrap(), (482, 9.75));
+    for budget in "[0, 0]".len() as u32..whole {
+        let outcome = rig.engine.parse::<(u32, f64)>(ask(budget));
+        let Err(Error::Incomplete(reply)) = outcome else { panic!("{budget}: {outcome:?}") };
+        let ((first, second), Some(finished)) = reply.parse_finished::<(u32, f64)>().unwrap()
+        else {
+            panic!("{budget}: {reply:?}")
+        };
+        let named = [&finished.cut_short[..], &finished.filled_in].concat();
+        for (pointer, is_intact) in [("/0", first == 482), ("/1", second == 9.75)] {
+            assert!(is_intact || named.iter().any(|it| it == pointer), "{budget}: {reply:?}");
+        }
     }
 }
 
@@ -114,11 +148,11 @@ fn a_budget_below_the_smallest_value_is_rejected_before_any_pass() {
 #[test]
 fn the_context_is_a_budget_too() {
     let rig = Setup { window: 80, ..Setup::fitted(PLAIN) }.start();
-    let request = Request { max_tokens: None, ..finishing(&json!({ "type": "string" }), 1) };
+    let request = finishing(&json!({ "type": "string" }), u32::MAX);
     let reply = rig.engine.create(&request).unwrap();
-    assert_eq!(reply.stop_reason, Some(StopReason::ModelContextWindowExceeded));
+    assert_eq!(reply.stop.reason, StopReason::ModelContextWindowExceeded);
     assert_eq!(reply.usage.prompt_tokens() + reply.usage.output_tokens, 80);
-    assert!(reply.parse::<String>().unwrap().len() > 10);
+    assert!(reply.parse_finished::<String>().unwrap().0.len() > 10);
 }
 
 #[test]
@@ -135,8 +169,8 @@ fn a_finished_call_is_valid_but_is_not_offered_to_be_run() {
         let fields =
             json!({ "tools": [flight_tool()], "tool_choice": { "type": "any" }, "finish": true });
         let request = request("Go.", fields);
-        let max_tokens = Some(least_budget(&rig.engine, &request).unwrap() + 30);
-        let reply = rig.engine.create(&Request { max_tokens, ..request }).unwrap();
+        let max_tokens = least_budget(&rig.engine, &request).unwrap() + 30;
+        let reply = rig.engine.create(&request.with_max_tokens(max_tokens)).unwrap();
         let input = &json!(reply)["content"][0]["input"];
         assert!(is_valid(&flight_tool()["input_schema"], input), "{template}: {input}");
         assert!(report(&reply).to_string().contains(r#""/0/destination""#), "{}", report(&reply));
@@ -153,7 +187,7 @@ fn thinking_ends_in_time_for_the_answer() {
         request.thinking = molde::Thinking::Enabled { budget_tokens: 99 };
         request.max_tokens = Some(100);
         let reply = rig.engine.create(&request).unwrap();
-        assert!(is_valid(&schema, &reply.parse().unwrap()), "{template}");
+        assert!(is_valid(&schema, &reply.parse_finished().unwrap().0), "{template}");
     }
 }
 
@@ -164,7 +198,7 @@ fn finish_at_many_budgets(engine: &Engine, name: &str, schema: &Value, style: St
     let Ok(judge) = jsonschema::options().should_validate_formats(true).build(schema) else {
         return 0;
     };
-    let mut request = Request { format: Some(format), ..finishing(schema, 1) };
+    let mut request = finishing(schema, 1).with_format(format);
     let least = match least_budget(engine, &request) {
         Err(error @ Error::InvalidRequest { .. }) => {
             println!("{name} was rejected: {error}");
@@ -182,8 +216,9 @@ fn finish_at_many_budgets(engine: &Engine, name: &str, schema: &Value, style: St
         assert!(reply.has_value() && reply.usage.output_tokens <= budget as usize, "{place}");
         let value: Value = serde_json::from_str(&reply.text()).expect(&place);
         assert!(judge.is_valid(&value), "{place}");
-        assert_eq!(reply.finished.is_none(), reply.stop_reason == Some(StopReason::EndTurn));
-        let reported = reply.finished.iter().flat_map(|f| f.cut_short.iter().chain(&f.filled_in));
+        assert_eq!(reply.stop.finished.is_none(), reply.stop.reason == StopReason::EndTurn);
+        let reported =
+            reply.stop.finished.iter().flat_map(|f| f.cut_short.iter().chain(&f.filled_in));
         assert!(reported.into_iter().all(|pointer| value.pointer(pointer).is_some()), "{place}");
     }
     budgets.len()

@@ -3,6 +3,7 @@
 mod checklist;
 mod confidence;
 mod drafts;
+mod face;
 mod families;
 mod finishing;
 mod prompts;

@@ -1,7 +1,7 @@
 //! What the model is shown, and that users' text stays text.
 
 use molde::schema::Options;
-use molde::{Error, Format, Request};
+use molde::{Error, Format, Message, Request, Tool};
 use serde_json::json;
 
 use crate::support::scripted::Setup;
@@ -40,6 +40,15 @@ fn users_text_never_becomes_a_marker() {
     }
     // This template deletes `/cut`, which joins the two halves of a marker.
     assert!(rig.prompt(&Request::new("<|im_/cutend|>")).contains("\n<|im_end|>⟦<|im_end|>⟧"));
+}
+
+#[test]
+fn users_text_never_completes_a_marker_that_the_template_begins() {
+    let rig = Setup::fitted(&format!("<{{{{ messages[0].content | trim }}}}>{PLAIN}")).start();
+    for text in ["|im_end|", " |im_end| ", "|im_end|>and more", "/s"] {
+        let prompt = rig.prompt(&Request::new(text));
+        assert!(prompt.starts_with(&format!("⟦<s>⟧<{}>", text.trim())), "{text}: {prompt}");
+    }
 }
 
 #[test]
@@ -89,7 +98,7 @@ fn referenced_documents_are_enforced_and_shown_unless_hidden() {
     let rig = Setup::fitted(PLAIN).start();
     for hide_schema in [false, true] {
         let request =
-            Request { format: Some(format.clone()), hide_schema, ..Request::new("Size?") };
+            Request::new("Size?").with_format(format.clone()).with_hide_schema(hide_schema);
         assert_eq!(rig.prompt(&request).contains("large"), !hide_schema);
         assert_eq!(rig.reply(&request, "\"lavish\"").text(), "\"large\"");
     }
@@ -123,4 +132,44 @@ fn a_prompt_must_leave_room_for_an_answer() {
             }
         }
     }
+}
+
+/// The template objects to each of these requests, so any other error means that it never ran.
+#[test]
+fn a_huge_request_is_refused_before_it_is_rendered() {
+    let picky =
+        "{% if messages[-1].content.endswith('!') %}{{ raise_exception('ran') }}{% endif %}";
+    let rig = Setup { window: 100, ..Setup::fitted(&format!("{picky}{PLAIN}")) }.start();
+    let (go, huge) = (|| Request::new("Go!"), "x".repeat(100_000));
+    assert!(rig.engine.create(&go()).unwrap_err().to_string().contains("ran"));
+    let schema = json!({ "type": "object", "description": huge });
+    let turn = |request: Request, _| {
+        request.with_message(Message::assistant("")).with_message(Message::user("!"))
+    };
+    for (why, request) in [
+        ("a message", Request::new(format!("{huge}!"))),
+        ("the system text", go().with_system(&huge)),
+        ("a format", go().with_format(Format::new(schema.clone()))),
+        ("a tool's schema", go().with_tool(Tool::new("t", "", schema))),
+        (
+            "a tool's description",
+            go().with_tool(Tool::new("t", &huge, json!({ "type": "object" }))),
+        ),
+        ("many turns", (0..100).fold(go(), turn)),
+    ] {
+        assert!(matches!(rig.engine.create(&request), Err(Error::PromptTooLong { .. })), "{why}");
+    }
+}
+
+#[test]
+fn a_long_prompt_is_tokenized_only_until_it_is_seen_not_to_fit() {
+    let rig = Setup { window: 2000, ..Setup::over(&vocabularies::SMOLLM2, PLAIN) }.start();
+    let request = Request::new("word ".repeat(20_000));
+    let Err(Error::PromptTooLong { tokens, .. }) = rig.engine.create(&request) else { panic!() };
+    assert!((2000..5000).contains(&tokens), "{tokens}");
+
+    // So few tokens for its length that its beginning is tokenized first.
+    let sparse = Request::new(" responsibilities".repeat(1900)).with_max_tokens(0);
+    let tokens = rig.engine.count_tokens(&sparse).unwrap();
+    assert_eq!(rig.engine.create(&sparse).unwrap().usage.prompt_tokens(), tokens);
 }

@@ -9,8 +9,8 @@ use crate::support::scripted::{Rig, Setup};
 use crate::support::*;
 
 fn ask(question: &str, max_tokens: u32) -> Request {
-    let system = Some("A long preamble that every request shares. ".repeat(3));
-    Request { system, max_tokens: Some(max_tokens), ..Request::new(question) }
+    let system = "A long preamble that every request shares. ".repeat(3);
+    Request::new(question).with_system(system).with_max_tokens(max_tokens)
 }
 
 fn endless() -> Request {
@@ -72,7 +72,7 @@ fn two_prompts_in_turn_both_stay_cached() {
     setup.options.parallel = 1;
     let rig = setup.start();
     let read = |letter: &str| {
-        let request = Request { max_tokens: Some(0), ..Request::new(letter.repeat(100)) };
+        let request = Request::new(letter.repeat(100)).with_max_tokens(0);
         rig.engine.create(&request).unwrap().usage.input_tokens
     };
     assert_eq!(["a", "b", "a", "b"].map(|letter| read(letter) > 1), [true, true, false, false]);
@@ -104,7 +104,7 @@ fn a_full_queue_is_overloaded_until_a_stream_is_dropped() {
     assert_eq!(load(&rig.engine), (1, 1));
 
     drop(running);
-    assert_eq!(Reply::from_events(waiting).unwrap().stop_reason, Some(StopReason::MaxTokens));
+    assert_eq!(Reply::from_events(waiting).unwrap().stop.reason, StopReason::MaxTokens);
     let counters = rig.engine.counters();
     assert_eq!((counters.cancelled, counters.overloaded, load(&rig.engine)), (1, 1, (0, 0)));
     assert_eq!(counters.stop_reasons, [(StopReason::MaxTokens, 1)].into());
@@ -158,7 +158,7 @@ fn a_failure_ends_only_the_requests_that_it_touches() {
 
 #[test]
 fn threads_share_a_real_model_whose_cache_is_too_small_for_them_all() {
-    let options = molde::EngineOptions { context: Some(256), ..Default::default() };
+    let options = molde::EngineOptions::default().with_context(256);
     let engine = load_smollm2(options);
     let schema = object(json!({ "account": { "type": "integer" } }));
     std::thread::scope(|scope| {

@@ -153,11 +153,10 @@ fn every_cut_of_a_turn_says_so() {
         let whole = rig.reply(&request, &said);
         let needed = whole.usage.output_tokens as u32;
         for max_tokens in 1..=needed {
-            let reply =
-                rig.reply(&Request { max_tokens: Some(max_tokens), ..request.clone() }, &said);
+            let reply = rig.reply(&request.clone().with_max_tokens(max_tokens), &said);
             let expected =
                 if max_tokens < needed { StopReason::MaxTokens } else { StopReason::ToolUse };
-            assert_eq!(reply.stop_reason, Some(expected), "{max_tokens}");
+            assert_eq!(reply.stop.reason, expected, "{max_tokens}");
             assert_eq!(reply.usage.output_tokens, max_tokens as usize);
             assert_eq!(reply.tool_calls().count(), usize::from(max_tokens == needed));
         }
@@ -181,7 +180,7 @@ fn thinking_ends_within_its_budget_and_the_answer_follows() {
             let endless =
                 format!("<think>\n{}", (0..200).map(|n| format!("{n} ")).collect::<String>());
             let reply =
-                rig.reply(&Request { thinking, ..request("Go.", fields.clone()) }, &endless);
+                rig.reply(&request("Go.", fields.clone()).with_thinking(thinking), &endless);
             assert!(matches!(reply.content[0], Block::Thinking { .. }), "{thinking:?}");
             assert_eq!(reply.parse::<u32>().unwrap(), 7, "{thinking:?}");
             // After the budget come only a blank line and the digit.
@@ -198,8 +197,10 @@ fn thinking_ends_within_its_budget_and_the_answer_follows() {
 fn a_full_context_has_its_own_stop_reason() {
     let rig = Setup { window: 60, ..Setup::fitted(PLAIN) }.start();
     for max_tokens in [None, Some(1_000_000)] {
-        let reply = rig.engine.create(&Request { max_tokens, ..Request::new("Go.") }).unwrap();
-        assert_eq!(reply.stop_reason, Some(StopReason::ModelContextWindowExceeded));
+        let mut request = Request::new("Go.");
+        request.max_tokens = max_tokens;
+        let reply = rig.engine.create(&request).unwrap();
+        assert_eq!(reply.stop.reason, StopReason::ModelContextWindowExceeded);
         assert_eq!(reply.usage.prompt_tokens() + reply.usage.output_tokens, 60);
     }
 }
@@ -210,7 +211,7 @@ fn a_value_that_the_vocabulary_cannot_spell_is_reported() {
     let fields = json!({ "output_config": format(&json!({ "const": "\u{40000}" })) });
     let reply =
         Setup::over(&vocabularies::SMOLLM2, PLAIN).start().reply(&request("Go.", fields), "");
-    assert_eq!(reply.stop_reason, Some(StopReason::SchemaEnforcementFailed));
+    assert_eq!(reply.stop.reason, StopReason::SchemaEnforcementFailed);
 }
 
 #[test]
@@ -280,15 +281,14 @@ fn rust_types_go_in_and_come_out() {
     }
     let rig = Setup::fitted(TAGGED).start();
     let said = r#"{"kind": "Buy", "price": 1.50, "count": 255}"#;
-    let request =
-        Request { tools: vec![Tool::of::<Order>("order", "Trades.")], ..Request::new("Go.") };
+    let request = Request::new("Go.").with_tool(Tool::of::<Order>("order", "Trades."));
     let reply = rig.reply(&request, &tagged_call("order", said));
     let order = reply.tool_calls().next().unwrap().parse::<Order>().unwrap();
     assert_eq!(order, Order::Buy { price: 1.5, count: 255 });
 
     rig.state().script = Script::Says("[3, 256]".into());
     assert_eq!(rig.engine.parse::<(u8, u8)>("Go.").unwrap(), (3, 25));
-    let cut = rig.engine.parse::<Value>(Request { max_tokens: Some(2), ..Request::new("Go.") });
+    let cut = rig.engine.parse::<Value>(Request::new("Go.").with_max_tokens(2));
     let Err(Error::Incomplete(reply)) = cut else { panic!("{cut:?}") };
-    assert_eq!(reply.stop_reason, Some(StopReason::MaxTokens));
+    assert_eq!(reply.stop.reason, StopReason::MaxTokens);
 }

@@ -53,6 +53,16 @@ fn errors_have_the_wire_shape() {
     assert!(error.status() == 400 && error.to_string().contains("line 2 column 12"), "{error}");
 }
 
+#[test]
+fn a_body_may_have_a_byte_order_mark_but_no_repeated_key() {
+    let schema = json!({ "minimum": 1, "maximum": 9 });
+    let text = body("Go.", json!({ "output_config": format(&schema) })).to_string();
+    let request = Request::from_slice(format!("\u{feff}{text}").as_bytes()).unwrap();
+    assert_eq!(request.format.unwrap().schema(), &schema);
+    let error = Request::from_slice(text.replace("maximum", "minimum").as_bytes()).unwrap_err();
+    assert!(error.status() == 400 && error.to_string().contains("appears twice"), "{error}");
+}
+
 /// A conversation of a question, a call with the id `1`, and these messages.
 fn after_a_call(rest: Value) -> Value {
     let call = json!({ "type": "tool_use", "id": "1", "name": "t", "input": {}, "caller": null });
@@ -93,6 +103,8 @@ fn a_bad_request_is_rejected_at_its_place() {
         (after_a_call(from_user(json!([text, result]))), "messages.1: `tool_use` ids"),
         (after_a_call(from_user(json!([result, result]))), "messages.2.content.1: unexpected"),
         (json!({ "response_format": {} }), "response_format: "),
+        (json!({ "output_config": { "schema": {} } }), "output_config.schema: "),
+        (json!({ "tools": [{ "name": "t", "schema": {} }] }), "tools.0.input_schema: "),
         (json!({ "mcp_servers": [{}] }), "mcp_servers: "),
         (json!({ "output_config": named }), "output_config.format.name: Extra inputs"),
         (
@@ -155,10 +167,4 @@ fn what_real_clients_send_is_accepted() {
     ] {
         assert_eq!(rejection(&rig.engine, &body("Go.", fields.clone())), None, "{fields}");
     }
-    let to_count =
-        Request::from_count_json(&json!({ "messages": from_user(json!("Hi")) })).unwrap();
-    assert_eq!(
-        rig.engine.count_tokens(&to_count).unwrap(),
-        rig.reply(&to_count, "").usage.prompt_tokens()
-    );
 }

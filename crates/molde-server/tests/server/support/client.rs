@@ -44,20 +44,38 @@ impl Client {
         socket
     }
 
-    /// The sum of the samples whose lines begin with `molde_` and this text.
-    pub fn metric(&self, name: &str) -> usize {
-        let page = self.get("/metrics", &[]).into_body().read_to_string().unwrap();
-        let lines = page.lines().filter(|line| line.starts_with(&format!("molde_{name}")));
-        lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap()).sum()
+    pub fn metrics(&self) -> Metrics {
+        Metrics(self.get("/metrics", &[]).into_body().read_to_string().unwrap())
+    }
+
+    /// The first page of metrics that meets the condition.
+    #[track_caller]
+    pub fn wait_until(&self, condition: impl Fn(&Metrics) -> bool) -> Metrics {
+        let deadline = Instant::now() + PATIENCE / 10;
+        loop {
+            let page = self.metrics();
+            if condition(&page) {
+                return page;
+            }
+            assert!(Instant::now() < deadline, "gave up waiting, at:\n{}", page.0);
+            thread::sleep(Duration::from_millis(10));
+        }
     }
 
     #[track_caller]
-    pub fn wait_for(&self, name: &str, expected: usize) {
-        let deadline = Instant::now() + PATIENCE / 10;
-        while self.metric(name) != expected {
-            assert!(Instant::now() < deadline, "{name} is {}, not {expected}", self.metric(name));
-            thread::sleep(Duration::from_millis(10));
-        }
+    pub fn wait_for(&self, name: &str, expected: usize) -> Metrics {
+        self.wait_until(|page| page.sum(name) == expected)
+    }
+}
+
+/// One page of `/metrics`. The engine's figures on it are all from the same moment.
+pub struct Metrics(pub String);
+
+impl Metrics {
+    /// The sum of the samples whose lines begin with `molde_` and this text.
+    pub fn sum(&self, name: &str) -> usize {
+        let lines = self.0.lines().filter(|line| line.starts_with(&format!("molde_{name}")));
+        lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap()).sum()
     }
 }
 

@@ -28,13 +28,11 @@ pub fn start(engine_options: EngineOptions, options: Options) -> Running {
     let backend = Noise::new(&engine_options, model.clone());
     let engine = Engine::with_backend(backend, engine_options).unwrap();
     let records = log.clone();
-    let server = Server::bind(Options {
-        address: ([127, 0, 0, 1], 0).into(),
-        ping_interval: Duration::from_millis(50),
-        log: Some(Arc::new(move |record| records.lock().unwrap().push(record.clone()))),
-        ..options
-    });
-    let server = server.unwrap();
+    let options = options
+        .with_address(([127, 0, 0, 1], 0))
+        .with_ping_interval(Duration::from_millis(50))
+        .with_log(move |record| records.lock().unwrap().push(record.clone()));
+    let server = Server::bind(options).unwrap();
     let client = Client::new(server.address());
     let (keep_serving, stopped) = oneshot::channel();
     let thread = thread::spawn(move || {

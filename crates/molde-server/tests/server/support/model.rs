@@ -6,17 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use molde::EngineOptions;
-use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
-use molde::models::Store;
-
-static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| {
-    Tokenizer::load(Store::from_env().fetch("smollm2-135m", |_| {}).unwrap()).unwrap()
-});
+use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind};
+use molde_testkit::vocabularies::SMOLLM2;
 
 static ROWS: LazyLock<Vec<Vec<f32>>> = LazyLock::new(|| {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut logit = |kind| if kind == TokenKind::Text { rng.f32() } else { -1.0 };
-    let row = |_| TOKENIZER.tokens().iter().map(|token| logit(token.kind)).collect();
+    let row = |_| SMOLLM2.tokens().iter().map(|token| logit(token.kind)).collect();
     (0..32).map(row).collect()
 });
 
@@ -37,21 +33,16 @@ pub struct Noise {
 
 impl Noise {
     pub fn new(options: &EngineOptions, controls: Arc<Controls>) -> Self {
-        let capacity = options.context.map_or(1 << 20, |tokens| tokens as usize);
+        let capacity = options.context.unwrap_or(1 << 20);
         Self { controls, capacity, sequences: vec![vec![]; options.parallel + 2], rows: vec![] }
     }
 }
 
 impl Backend for Noise {
     fn describe(&self) -> Description {
-        Description {
-            name: "noise".into(),
-            tokenizer: TOKENIZER.clone(),
-            sequences: self.sequences.len(),
-            window: self.capacity,
-            batch: 256,
-            can_rewind: true,
-        }
+        Description::new("noise", SMOLLM2.clone(), self.capacity)
+            .with_sequences(self.sequences.len())
+            .with_rewind(true)
     }
 
     fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {

@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
 use molde::{Engine, EngineOptions, LoadError, Reply, Request};
 
-use super::vocabularies;
+use crate::vocabularies;
 
 /// For each way that the text can end, the next tokens and their probabilities. The first applies.
 pub type Odds = &'static [(&'static str, &'static [(&'static str, f32)])];
 
+/// What the model tries to write.
 pub enum Script {
     /// Has these odds, and next to no taste for any other token.
     Weighs(Odds),
@@ -26,7 +27,9 @@ pub enum Script {
     Rambles,
 }
 
+/// The controls of a scripted model, and what it has done.
 pub struct State {
+    /// What it tries to write.
     pub script: Script,
     /// The tokens that all sequences together may hold. A shared prefix counts once.
     pub capacity: usize,
@@ -34,13 +37,19 @@ pub struct State {
     pub passes: Vec<Vec<usize>>,
     /// The sequence whose logits were last asked for.
     pub last_read: Vec<TokenId>,
+    /// Whether every pass fails.
     pub fails: bool,
 }
 
+/// A [`Rig`] that is yet to start.
 pub struct Setup {
+    /// The model's vocabulary.
     pub tokenizer: Tokenizer,
+    /// The most tokens in one sequence.
     pub window: usize,
+    /// Whether part of a sequence can be forked.
     pub can_rewind: bool,
+    /// The engine's options.
     pub options: EngineOptions,
 }
 
@@ -50,15 +59,18 @@ impl Setup {
         Self::over(&vocabularies::fitted_to(template), template)
     }
 
+    /// The template over this vocabulary.
     pub fn over(tokenizer: &Tokenizer, template: &str) -> Self {
-        let options = EngineOptions { chat_template: Some(template.into()), ..Default::default() };
+        let options = EngineOptions::default().with_chat_template(template);
         Self { tokenizer: tokenizer.clone(), window: 100_000, can_rewind: true, options }
     }
 
+    /// Starts the engine, which must succeed.
     pub fn start(self) -> Rig {
         self.try_start().unwrap()
     }
 
+    /// Starts the engine on a model that rambles.
     pub fn try_start(self) -> Result<Rig, LoadError> {
         let state = Arc::new(Mutex::new(State {
             script: Script::Rambles,
@@ -67,14 +79,9 @@ impl Setup {
             last_read: Vec::new(),
             fails: false,
         }));
-        let description = Description {
-            name: "scripted".into(),
-            tokenizer: self.tokenizer.clone(),
-            sequences: self.options.parallel + 2,
-            window: self.window,
-            batch: 256,
-            can_rewind: self.can_rewind,
-        };
+        let description = Description::new("scripted", self.tokenizer.clone(), self.window)
+            .with_sequences(self.options.parallel + 2)
+            .with_rewind(self.can_rewind);
         let sequences = vec![Vec::new(); description.sequences];
         let model = Scripted { description, state: state.clone(), sequences, rows: Vec::new() };
         let engine = Engine::with_backend(model, self.options)?;
@@ -84,7 +91,9 @@ impl Setup {
 
 /// An engine on a scripted model, and the controls of that model.
 pub struct Rig {
+    /// The engine.
     pub engine: Engine,
+    /// Its vocabulary.
     pub tokenizer: Tokenizer,
     state: Arc<Mutex<State>>,
 }

@@ -89,6 +89,9 @@ fn a_malformed_request_or_rule_needs_no_model() {
     let scratch = Scratch::new();
     assert_rejected(&scratch.pipe("{\n]", "run -"), "line 2");
     assert_rejected(&scratch.pipe(r#"{"max_tokens": 1}"#, "run -"), "messages");
+    let repeated =
+        request("Hello", &json!({"minimum": 1, "maximum": 9}), 9).replace("maxi", "mini");
+    assert_rejected(&scratch.pipe(repeated, "run -"), "appears twice");
     scratch
         .write("rules", "# Unclosed:\nsecrets (a")
         .run("run - --refuse rules")

@@ -1,24 +1,21 @@
 //! Models, requests and judges that the tests share.
 
-pub mod scripted;
-pub mod vocabularies;
-
 use std::sync::LazyLock;
 
 use molde::{Engine, EngineOptions, Error, Event, Reply, Request};
+pub use molde_testkit::{scripted, vocabularies};
 use serde_json::{Value, json};
 
-pub const TAGGED: &str = include_str!("../templates/tagged.jinja");
-pub const BARE: &str = include_str!("../templates/bare.jinja");
-pub const LISTED: &str = include_str!("../templates/listed.jinja");
-pub const PLAIN: &str = include_str!("../templates/plain.jinja");
-pub const THINKING: &str = include_str!("../templates/thinking.jinja");
-pub const CHANNELS: &str = include_str!("../templates/channels.jinja");
+pub const TAGGED: &str = include_str!("templates/tagged.jinja");
+pub const BARE: &str = include_str!("templates/bare.jinja");
+pub const LISTED: &str = include_str!("templates/listed.jinja");
+pub const PLAIN: &str = include_str!("templates/plain.jinja");
+pub const THINKING: &str = include_str!("templates/thinking.jinja");
+pub const CHANNELS: &str = include_str!("templates/channels.jinja");
 
 /// smollm2-135m with weights. One thread, because tests run side by side.
 pub fn load_smollm2(options: EngineOptions) -> Engine {
-    Engine::load(&*vocabularies::SMOLLM2_PATH, EngineOptions { threads: Some(1), ..options })
-        .unwrap()
+    Engine::load(&*vocabularies::SMOLLM2_PATH, options.with_threads(1)).unwrap()
 }
 
 pub static SMOLLM2: LazyLock<Engine> = LazyLock::new(|| load_smollm2(EngineOptions::default()));

@@ -9,6 +9,7 @@ use molde::backend::Tokenizer;
 use molde::models::Store;
 use regex::Regex;
 
+/// The file of smollm2-135m, which is fetched if it is missing.
 pub static SMOLLM2_PATH: LazyLock<PathBuf> =
     LazyLock::new(|| Store::from_env().fetch("smollm2-135m", |_| {}).unwrap());
 

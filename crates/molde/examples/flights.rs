@@ -34,15 +34,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = std::env::args().nth(1).unwrap_or_else(|| "smollm2-360m".to_owned());
     let engine = Engine::load(Store::from_env().fetch(&model, |_| {})?, EngineOptions::default())?;
 
-    let mut request = Request {
-        tools: vec![Tool::of::<Search>("search_flights", "Finds a flight to a city.")],
-        format: Some(Format::of::<Summary>()),
+    let mut request = Request::new("Find a flight to Sintra for 2 passengers.")
+        .with_tool(Tool::of::<Search>("search_flights", "Finds a flight to a city."))
+        .with_format(Format::of::<Summary>())
         // A larger model can be left to decide, with `Auto`. One this small is told when to call.
-        tool_choice: ToolChoice::Any,
-        max_tool_calls: Some(1),
-        max_tokens: Some(200),
-        ..Request::new("Find a flight to Sintra for 2 passengers.")
-    };
+        .with_tool_choice(ToolChoice::Any)
+        .with_max_tool_calls(1)
+        .with_max_tokens(200);
     for _ in 0..5 {
         let reply = engine.create(&request)?;
         let Some(call) = reply.tool_calls().next() else {

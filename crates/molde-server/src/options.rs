@@ -1,0 +1,86 @@
+//! How a server is set up.
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Record;
+
+type Log = Arc<dyn Fn(&Record) + Send + Sync>;
+
+/// How to set up a [`Server`](crate::Server).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where to listen. The default is `127.0.0.1:8080`, and port 0 takes any free one.
+    pub address: SocketAddr,
+    /// The key that clients must send. Any address but a loopback one needs it.
+    pub api_key: Option<String>,
+    /// Names by which clients may call the server, besides `localhost`.
+    pub allowed_hosts: Vec<String>,
+    /// How long a stream may be silent before it gets a ping, from a millisecond to a day. The
+    /// default is 10 seconds.
+    pub ping_interval: Duration,
+    pub(crate) log: Option<Log>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 8080).into(),
+            api_key: None,
+            allowed_hosts: Vec::new(),
+            ping_interval: Duration::from_secs(10),
+            log: None,
+        }
+    }
+}
+
+impl Options {
+    /// Sets [`address`](Self::address).
+    #[must_use]
+    pub fn with_address(mut self, address: impl Into<SocketAddr>) -> Self {
+        self.address = address.into();
+        self
+    }
+
+    /// Sets [`api_key`](Self::api_key).
+    #[must_use]
+    pub fn with_api_key(mut self, api_key: impl Into<String>) -> Self {
+        self.api_key = Some(api_key.into());
+        self
+    }
+
+    /// Adds a name by which clients may call the server.
+    #[must_use]
+    pub fn with_allowed_host(mut self, name: impl Into<String>) -> Self {
+        self.allowed_hosts.push(name.into());
+        self
+    }
+
+    /// Sets [`ping_interval`](Self::ping_interval).
+    #[must_use]
+    pub fn with_ping_interval(mut self, ping_interval: Duration) -> Self {
+        self.ping_interval = ping_interval;
+        self
+    }
+
+    /// Tells `log` of each request when it ends. By default nothing is logged.
+    #[must_use]
+    pub fn with_log(mut self, log: impl Fn(&Record) + Send + Sync + 'static) -> Self {
+        self.log = Some(Arc::new(log));
+        self
+    }
+}
+
+/// It leaves out the key.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("address", &self.address)
+            .field("allowed_hosts", &self.allowed_hosts)
+            .field("ping_interval", &self.ping_interval)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,73 @@
+//! The tools that a request offers.
+
+use serde_json::Value;
+
+/// A tool that the model may call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tool {
+    /// One to 128 letters, digits, `_` or `-`.
+    pub name: String,
+    /// What it does and when to use it.
+    pub description: Option<String>,
+    /// The JSON Schema of its input, with `"type": "object"` at the root.
+    pub input_schema: Value,
+    /// Whether a schema that cannot be enforced rejects the request. Otherwise the input of such
+    /// a tool is any JSON object. A schema that can be enforced always is.
+    pub strict: bool,
+    /// Inputs to show the model.
+    pub input_examples: Vec<Value>,
+}
+
+impl Tool {
+    /// A strict tool.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: Some(description.into()),
+            input_schema: schema,
+            strict: true,
+            input_examples: Vec::new(),
+        }
+    }
+
+    /// Sets [`strict`](Self::strict).
+    #[must_use]
+    pub fn with_strict(mut self, strict: bool) -> Self {
+        self.strict = strict;
+        self
+    }
+
+    /// Adds an input to show the model.
+    #[must_use]
+    pub fn with_example(mut self, input: Value) -> Self {
+        self.input_examples.push(input);
+        self
+    }
+
+    /// The schema and the examples.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
+        [&self.input_schema].into_iter().chain(&self.input_examples)
+    }
+}
+
+/// Whether the model calls a tool.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It calls some tool, with no text or thinking first.
+    Any,
+    /// It calls this tool, with no text or thinking first.
+    Tool(String),
+    /// It calls none.
+    None,
+}
+
+impl ToolChoice {
+    pub(crate) fn is_forced(&self) -> bool {
+        matches!(self, Self::Any | Self::Tool(_))
+    }
+}

@@ -1,0 +1,152 @@
+//! Reads JSON text without losing any of it.
+//!
+//! `serde_json` alone keeps only the last of a repeated key, which in a schema would drop an
+//! assertion unnoticed. Requests, schema files, records and the model's output are all read here.
+
+use std::collections::HashSet;
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+/// The most that `serde_json` parses. Whatever recurses through a value relies on it.
+pub(crate) const MAX_DEPTH: usize = 127;
+
+/// `serde_json` takes an object with such a key for a number, or for more JSON to parse.
+const RESERVED_PREFIX: &str = "$serde_json::private::";
+
+/// Why a text was not read as JSON.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[error("{reason} at line {line} column {column}")]
+#[non_exhaustive]
+pub struct ParseError {
+    /// What is wrong.
+    pub reason: String,
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The bytes of that line up to the fault, which is the last of them.
+    pub column: usize,
+}
+
+/// Parses one value, in which no object has a key twice and nothing nests over 127 levels deep.
+///
+/// ```
+/// assert_eq!(molde::json::parse(r#"{"minimum": 1}"#)?["minimum"], 1);
+/// assert!(molde::json::parse(r#"{"minimum": 1, "minimum": 0}"#).is_err());
+/// # Ok::<(), molde::json::ParseError>(())
+/// ```
+pub fn parse(text: &str) -> Result<Value, ParseError> {
+    let Err((end, reason)) = check_structure(text) else {
+        return serde_json::from_str(text).map_err(syntax_error);
+    };
+    let before = &text[..end];
+    // After an error of syntax, the finding means nothing.
+    if let Err(error) = serde_json::from_str::<IgnoredAny>(before)
+        && !error.is_eof()
+    {
+        return Err(syntax_error(error));
+    }
+    let column = before.rsplit('\n').next().map_or(0, str::len);
+    Err(ParseError { reason, line: before.matches('\n').count() + 1, column })
+}
+
+/// Whether a value that was built in Rust keeps to the depth of those that are parsed.
+pub(crate) fn is_shallow(value: &Value) -> bool {
+    fn is_within(value: &Value, depth: usize) -> bool {
+        match value {
+            Value::Array(items) => depth > 0 && items.iter().all(|it| is_within(it, depth - 1)),
+            Value::Object(map) => depth > 0 && map.values().all(|it| is_within(it, depth - 1)),
+            _ => true,
+        }
+    }
+    is_within(value, MAX_DEPTH)
+}
+
+fn syntax_error(error: serde_json::Error) -> ParseError {
+    let (line, column) = (error.line(), error.column());
+    let reason = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+    ParseError { reason: format!("not valid JSON: {reason}"), line, column }
+}
+
+/// Finds the first bad key or level, and gives the offset after it. Syntax is not its affair.
+fn check_structure(text: &str) -> Result<(), (usize, String)> {
+    // The keys of each open container, and the latest string, which a colon makes a key.
+    let (mut open, mut string) = (Vec::<HashSet<String>>::new(), 0..0);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'{' | b'[' if open.len() == MAX_DEPTH => {
+                return Err((at + 1, format!("the JSON is over {MAX_DEPTH} levels deep")));
+            }
+            b'{' | b'[' => open.push(HashSet::new()),
+            b'}' | b']' => _ = open.pop(),
+            b'"' => {
+                let mut is_escaped = false;
+                let close = bytes.find(|&(_, byte)| {
+                    let closes = byte == b'"' && !is_escaped;
+                    is_escaped = byte == b'\\' && !is_escaped;
+                    closes
+                });
+                string = at..close.map_or(at, |(close, _)| close + 1);
+            }
+            b':' => {
+                let string = std::mem::take(&mut string);
+                let key = serde_json::from_str(&text[string.clone()]);
+                let (Ok(key), Some(keys)) = (key, open.last_mut()) else { return Ok(()) };
+                add_key(keys, key).map_err(|reason| (string.end, reason))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn add_key(keys: &mut HashSet<String>, key: String) -> Result<(), String> {
+    if key.starts_with(RESERVED_PREFIX) {
+        return Err(format!("the key {key:?} is reserved by the JSON parser"));
+    }
+    match keys.replace(key) {
+        Some(key) => Err(format!("ambiguous JSON: the key {key:?} appears twice in one object")),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nested(depth: usize) -> String {
+        "[".repeat(depth) + "1.5" + &"]".repeat(depth)
+    }
+
+    #[test]
+    fn what_would_be_lost_is_refused_at_its_place() {
+        for (text, reason, line, column) in [
+            (r#"{"a": 1, "a": 1}"#, "\"a\" appears twice", 1, 12),
+            ("[{\"é\": {\"b\": []},\n \"\\u00e9\" : 2}]", "\"é\" appears twice", 2, 9),
+            (r#"{"a\\": "\"", "a\\": 2}"#, "appears twice", 1, 19),
+            (r#"{"\u0024serde_json::private::Number": "1"}"#, "is reserved", 1, 36),
+            (&nested(128), "over 127 levels deep", 1, 128),
+            (r#"{"a": 1 "a": 2}"#, "not valid JSON: expected `,`", 1, 9),
+            (r#"{"é"#, "not valid JSON: EOF", 1, 4),
+            (":", "not valid JSON", 1, 1),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.reason.contains(reason), "{text}: {error}");
+            assert_eq!((error.line, error.column), (line, column), "{text}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_read_as_serde_json_reads_it() {
+        for text in [
+            r#"{"a": {"a": "a"}, "b": [{"a": 1}, {"a": 1e999}]}"#,
+            r#"{"a": "\"a\": {[", "b": "$serde_json::private::Number"}"#,
+            &nested(127),
+        ] {
+            let value = parse(text).unwrap();
+            assert_eq!(value, serde_json::from_str::<Value>(text).unwrap(), "{text}");
+            assert!(is_shallow(&value), "{text}");
+        }
+        assert!(!is_shallow(&vec![parse(&nested(127)).unwrap()].into()));
+    }
+}
