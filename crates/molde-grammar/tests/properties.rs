@@ -124,13 +124,19 @@ fn ends(matcher: &Matcher, token: u32) -> bool {
 #[test]
 fn masks_equal_accepting_each_token() {
     let tokens = awkward_tokens(1200);
-    let cached = Vocabulary::new(tokens.clone()).unwrap();
-    let uncached = Vocabulary::with_cache(tokens, 0).unwrap();
-    for_each_grammar(400, |seed, schema, grammar| {
-        let vocabulary = if seed % 3 == 0 { &uncached } else { &cached };
+    // With no cache, with one that keeps dropping its entries, and with room for all.
+    let sizes = [0, 1 << 17, Vocabulary::DEFAULT_CACHE_BYTES];
+    let vocabularies = sizes.map(|size| Vocabulary::with_cache(tokens.clone(), size).unwrap());
+    for_each_grammar(300, |seed, schema, grammar| {
+        let vocabulary = &vocabularies[seed as usize % 3];
         let (mut matcher, mut text) = (Matcher::new(grammar, vocabulary), Vec::new());
         let mut random = Rng::with_seed(seed);
-        for _ in 0..30 {
+        for step in 1..60 {
+            // Later outputs meet the places of earlier ones, by other ways.
+            if step % 25 == 0 || matcher.must_stop() {
+                matcher.reset();
+                text.clear();
+            }
             let mask = exact_mask(&mut matcher, vocabulary).unwrap_or_else(|fault| {
                 panic!("seed {seed}: after `{}`, {fault}, under {schema}", text.escape_ascii())
             });
@@ -150,5 +156,7 @@ fn masks_equal_accepting_each_token() {
             matcher.accept(token).unwrap();
         }
     });
-    assert!(cached.cached_bytes() > 0 && uncached.cached_bytes() == 0);
+    for (size, vocabulary) in sizes.into_iter().zip(vocabularies) {
+        assert!((size.min(1)..=size).contains(&vocabulary.cached_bytes()), "a cache of {size}");
+    }
 }

@@ -237,6 +237,9 @@ impl Add for &Decimal {
 
 impl Ord for Decimal {
     fn cmp(&self, other: &Self) -> Ordering {
+        if self.exponent == other.exponent {
+            return self.mantissa.cmp(&other.mantissa);
+        }
         let sign = self.mantissa.cmp(&IBig::ZERO);
         let by_magnitude = || match self.magnitude().cmp(&other.magnitude()) {
             order if sign.is_lt() => order.reverse(),

@@ -1,5 +1,6 @@
 //! A compiled schema, and the pipeline that makes one.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -15,6 +16,7 @@ pub struct Schema(Arc<Compiled>);
 
 #[derive(Debug)]
 struct Compiled {
+    serial: u64,
     shapes: Vec<Shape>,
     sizes: OnceLock<Sizes>,
     style: Style,
@@ -29,12 +31,15 @@ impl Schema {
 
     /// Compiles a schema, or says which part of it cannot be enforced or satisfied.
     pub fn compile_with(schema: &Value, options: &Options) -> Result<Self, SchemaError> {
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+
         let mut budget = Budget::new(options.limits.work);
         let documents = Documents::new(schema, &options.documents);
         let reading = read::read(&documents, options.draft, &mut budget)?;
         let shapes = solve::solve(&reading.formula, reading.root, options, &mut budget)
             .map_err(|failure| failure.locate(&documents))?;
         Ok(Self(Arc::new(Compiled {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             shapes,
             sizes: OnceLock::new(),
             style: options.style,
@@ -60,6 +65,12 @@ impl Schema {
     #[inline]
     pub fn shape(&self, id: ShapeId) -> &Shape {
         &self.0.shapes[id.index()]
+    }
+
+    /// Tells this schema and its clones from all others in the process.
+    #[inline]
+    pub fn serial(&self) -> u64 {
+        self.0.serial
     }
 
     /// How long each shape's shortest values are. It is worked out on first use.

@@ -8,7 +8,7 @@ use super::Shapes;
 use super::datum::{Datum, Values};
 use super::frame::served;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct ArrayThread {
     shape: ShapeId,
     index: u32,
@@ -77,7 +77,9 @@ impl ArrayFrame {
         }
         Some((item.is_some() || threads != self.threads).then(|| {
             let mut items = self.items.clone();
-            item.into_iter().for_each(|item| items.insert(item.clone()));
+            if let Some(item) = item.filter(|_| !is_repeat) {
+                items.insert(item.clone());
+            }
             Self { threads, items, has_repeat: self.has_repeat || is_repeat, ..*self }
         }))
     }

@@ -12,7 +12,7 @@ use super::frame::Frame;
 use super::object::ObjectThread;
 
 /// Whose strings a cursor follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {
     Value(ShapeId),
     /// The keys of the object thread with this index.
@@ -20,14 +20,14 @@ pub(crate) enum Owner {
 }
 
 /// One of an owner's languages. A value's all lie in region 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Source {
     pub(crate) owner: Owner,
     pub(crate) region: u16,
     pub(super) index: u16,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) enum Cursor {
     /// The owner's listed words that start with the text so far.
     Words {

@@ -3,6 +3,7 @@
 //! A frame holds a *thread* for each rule that the container can still meet. Frames never change:
 //! a step makes a new one that shares its parent, so a copy of the stack is one pointer.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use molde_schema::Schema;
@@ -50,6 +51,25 @@ impl Frame {
 
     pub(super) fn with(&self, body: Body, memory: Option<Arc<Memory>>) -> Self {
         Self { parent: self.parent.clone(), body, memory, depth: self.depth }
+    }
+
+    /// This container, and those around it.
+    #[inline]
+    pub(super) fn outwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |frame| frame.parent.as_deref())
+    }
+
+    /// Gives `place` all that this frame holds, unless that grows with the output.
+    #[inline]
+    pub(crate) fn describe(&self, place: &mut impl Hasher) -> bool {
+        const MOST_KEYS: usize = 4;
+        match &self.body {
+            _ if self.keeps_values() => return false,
+            Body::Array(array) => (b'[', &array.threads).hash(place),
+            Body::Object(object) if object.keys.len() > MOST_KEYS => return false,
+            Body::Object(object) => (b'{', &object.threads, &object.keys).hash(place),
+        }
+        true
     }
 
     #[inline]

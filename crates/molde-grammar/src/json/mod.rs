@@ -15,6 +15,7 @@ mod membership;
 pub(crate) mod number;
 mod object;
 mod rivals;
+mod set;
 pub(crate) mod string;
 
 use std::sync::Arc;
@@ -37,7 +38,7 @@ type Shapes = SmallVec<[ShapeId; 4]>;
 /// Stands for any string that has not been seen. It is not UTF-8, so it equals none that has.
 const STAND_IN: &[u8] = &[0xFF];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) enum Phase {
     Value {
         may_close: bool,
@@ -100,6 +101,11 @@ impl Json {
             Phase::String(lexeme) => Some(lexeme),
             _ => None,
         }
+    }
+
+    /// The open containers, from the innermost out.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
+        self.frame.iter().flat_map(|frame| frame.outwards())
     }
 
     pub(crate) fn scope<'a>(&'a self, schema: &'a Schema) -> Scope<'a> {

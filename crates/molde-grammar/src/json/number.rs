@@ -41,7 +41,7 @@ pub(crate) struct Prefix {
     is_exponent_negative: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct NumberLexeme {
     prefix: Prefix,
     /// The rules that the prefix can still meet.
@@ -84,8 +84,7 @@ impl NumberLexeme {
 
     /// True only if any `count` digits may follow, which spares a mask from trying them all.
     pub(crate) fn takes_any_digits(&self, scope: Scope, count: usize) -> bool {
-        // With this many digits to spare, the numbers that are ruled out cannot fill a cell.
-        let spare = suspects(scope).checked_ilog10().map_or(0, |log| log as i32 + 1);
+        let spare = spare_digits(scope);
         self.rules
             .iter()
             .any(|&rule| self.prefix.is_roomy(rule_at(scope.schema, rule), count as i32, spare))
@@ -94,16 +93,17 @@ impl NumberLexeme {
     /// All that the lexeme's future depends on, if that is one rule and the prefix.
     pub(crate) fn identity<'s>(&self, scope: Scope<'s>) -> Option<(&'s NumberRule, &Prefix)> {
         match *self.rules {
-            [rule] if suspects(scope) == 0 => Some((rule_at(scope.schema, rule), &self.prefix)),
+            [rule] if spare_digits(scope) == 0 => Some((rule_at(scope.schema, rule), &self.prefix)),
             _ => None,
         }
     }
 }
 
-/// At most so many numbers are ruled out here as repeats.
+/// With this many digits to spare, the numbers that are ruled out as repeats cannot fill a cell.
 #[inline]
-fn suspects(scope: Scope) -> usize {
-    scope.suspects().filter(|values| values.has_numbers()).map_or(0, |values| values.len())
+fn spare_digits(scope: Scope) -> i32 {
+    let suspects = scope.suspects().filter(|values| values.has_numbers());
+    suspects.map_or(0, |values| values.len().ilog10() as i32 + 1)
 }
 
 fn rule_at(schema: &Schema, (shape, index): (ShapeId, u32)) -> &NumberRule {
@@ -185,11 +185,7 @@ impl Prefix {
         }
         let may_be = |value: &Decimal| self.may_be(value, rule, scope);
         match self.part {
-            Part::Whole
-                if scope.suspects().is_none() && rule.has_all_integers(self.is_negative) =>
-            {
-                true
-            }
+            _ if self.takes_any_whole(rule, spare_digits(scope)) => true,
             Part::Start | Part::Minus => (b'0'..=b'9')
                 .filter_map(|digit| self.step(digit))
                 .any(|next| next.can_meet(rule, scope)),
@@ -211,6 +207,14 @@ impl Prefix {
         }
     }
 
+    /// True only if any `count` more digits make a member. Most rules need no arithmetic for that.
+    #[inline]
+    fn takes_any_whole(&self, rule: &NumberRule, count: i32) -> bool {
+        self.part == Part::Whole
+            && self.digits + count <= rule.form().digits.into()
+            && rule.has_all_integers(self.is_negative)
+    }
+
     /// Whether some cell is full of members, down to a grain that leaves one below each of the
     /// next `count + spare` digits.
     fn is_roomy(&self, rule: &NumberRule, count: i32, spare: i32) -> bool {
@@ -219,8 +223,8 @@ impl Prefix {
         let places = if self.part == Part::Whole { 0 } else { self.fraction_digits + count };
         let fits =
             self.digits + count <= form.digits.into() && places <= form.fraction_digits.into();
-        if self.part == Part::Whole && spare == 0 && rule.has_all_integers(self.is_negative) {
-            return fits;
+        if self.takes_any_whole(rule, count + spare) {
+            return true;
         }
         let is_full = |scale: i32| {
             let (low, high, _) = self.cell(scale);

@@ -9,7 +9,7 @@ use super::cursor::Owner;
 use super::datum::Strings;
 use super::frame::served;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) struct ObjectThread {
     shape: ShapeId,
     index: u32,

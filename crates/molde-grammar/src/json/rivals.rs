@@ -88,7 +88,7 @@ impl Memory {
     /// Arrays with one prefix sort together.
     fn begins_a_seen_array(&self) -> bool {
         let prefix: Arc<[Datum]> = self.values.iter().cloned().collect();
-        let next = self.seen.values.at_or_after(Datum::Array(prefix.clone()));
+        let next = self.seen.values.at_or_after(&Datum::Array(prefix.clone()));
         matches!(next, Some(Datum::Array(items)) if items.starts_with(&prefix))
     }
 
@@ -126,8 +126,7 @@ impl Frame {
     /// Whether it can matter which of two fresh values comes next. It can in a unique tuple, where
     /// one of them may be the only value for a later place.
     pub(crate) fn tells_fresh_values_apart(&self, schema: &Schema) -> bool {
-        let frames = std::iter::successors(Some(self), |frame| frame.parent.as_deref());
-        frames
+        self.outwards()
             .take_while(|frame| frame.keeps_values())
             .any(|frame| matches!(&frame.body, Body::Array(array) if array.is_unique_tuple(schema)))
     }

@@ -15,7 +15,7 @@ use super::escape::{Pending, Unit};
 use super::frame::Frame;
 use crate::utf8::first_character;
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(crate) struct StringLexeme {
     pub(crate) pending: Pending,
     /// In characters.

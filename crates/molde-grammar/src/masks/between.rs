@@ -6,7 +6,6 @@ use super::{Canvas, Painter, interior};
 use crate::json::cursor::Scope;
 use crate::json::number::NumberLexeme;
 use crate::json::{Json, Phase};
-use crate::mask;
 use crate::vocabulary::between::{Between, Spacing};
 use crate::vocabulary::trie::{DIGIT, NodeId, Trie};
 
@@ -14,7 +13,7 @@ use crate::vocabulary::trie::{DIGIT, NodeId, Trie};
 const FEWEST_TO_CACHE: usize = 32;
 
 impl Painter<'_> {
-    pub(super) fn between_lexemes(&self, json: &Json, words: &mut [u32]) {
+    pub(super) fn between_lexemes(&self, json: &Json, canvas: &mut Canvas) {
         let spacing = match json.phase {
             _ if !self.is_loose => Spacing::Exact,
             _ if json.is_unbegun() => Spacing::LooseAfterLexeme,
@@ -23,20 +22,20 @@ impl Painter<'_> {
         };
         let between = self.vocabulary.between(spacing);
         if self.is_loose && json.gap > 0 {
-            self.between(between, Trie::ROOT, &Json { gap: 0, ..json.clone() }, words);
+            self.between(between, Trie::ROOT, &Json { gap: 0, ..json.clone() }, canvas);
             let room = Whitespace::LONGEST_RUN - json.gap;
             let too_long = between.indented.iter().take_while(|(indent, _)| *indent > room);
-            too_long.for_each(|&(_, token)| mask::remove(words, token));
+            too_long.for_each(|&(_, token)| canvas.remove(token));
         } else {
-            self.between(between, Trie::ROOT, json, words);
+            self.between(between, Trie::ROOT, json, canvas);
         }
     }
 
     /// Adds the ids at and below `node`, which `json` has just been led to.
-    pub(super) fn between(&self, index: &Between, node: NodeId, json: &Json, words: &mut [u32]) {
+    pub(super) fn between(&self, index: &Between, node: NodeId, json: &Json, canvas: &mut Canvas) {
         if let Phase::String(lexeme) = &json.phase {
             if let Some(inside) = index.inside(node) {
-                self.string(inside, json, lexeme, None, &mut Canvas { words, is_stale: false });
+                self.string(inside, json, lexeme, None, canvas);
             }
             return;
         }
@@ -44,18 +43,18 @@ impl Painter<'_> {
         if let Phase::Number(number) = &json.phase
             && trie.below(node).marks & !DIGIT == 0
         {
-            return self.digits(trie, node, number, json.scope(self.schema), words);
+            return self.digits(trie, node, number, json.scope(self.schema), canvas);
         }
-        mask::insert_all(words, trie.ids_at(node));
+        canvas.add(trie.ids_at(node));
         for (byte, child) in trie.children(node).filter(|(byte, _)| json.may_take(*byte)) {
             let is_in_lexeme = matches!(json.phase, Phase::Number(_) | Phase::Spelling(_));
             // Free whitespace at the end of a token changes nothing that matters here.
             if byte == b' ' && self.is_loose && !is_in_lexeme && trie.below(child).depth == 0 {
                 if json.takes_whitespace(self.schema, byte) {
-                    mask::insert_all(words, trie.ids_at(child));
+                    canvas.add(trie.ids_at(child));
                 }
             } else if let Some(next) = json.step(self.schema, byte) {
-                self.between(index, child, &next, words);
+                self.between(index, child, &next, canvas);
             }
         }
     }
@@ -67,12 +66,11 @@ impl Painter<'_> {
         node: NodeId,
         number: &NumberLexeme,
         scope: Scope,
-        words: &mut [u32],
+        canvas: &mut Canvas,
     ) {
         let ids = trie.ids_from(node);
-        let depth = trie.below(node).depth.into();
-        if depth == 0 || number.takes_any_digits(scope, depth) {
-            return mask::insert_all(words, ids);
+        if takes_all(trie, node, number, scope) {
+            return canvas.add(ids);
         }
         let search = || {
             let mut found = Vec::new();
@@ -83,11 +81,16 @@ impl Painter<'_> {
             Some((rule, prefix)) => {
                 let interior =
                     interior::of_number(self.vocabulary, (trie, node), rule, prefix, search);
-                interior.tokens.paint(&mut Canvas { words, is_stale: false });
+                canvas.add_interior(&interior);
             }
-            None => mask::insert_all(words, &search()),
+            None => canvas.add(&search()),
         }
     }
+}
+
+fn takes_all(trie: &Trie, node: NodeId, number: &NumberLexeme, scope: Scope) -> bool {
+    let depth = trie.below(node).depth.into();
+    depth == 0 || number.takes_any_digits(scope, depth)
 }
 
 fn search_digits(
@@ -97,14 +100,14 @@ fn search_digits(
     scope: Scope,
     found: &mut Vec<u32>,
 ) {
-    let depth = trie.below(node).depth.into();
-    if depth == 0 || number.takes_any_digits(scope, depth) {
-        return found.extend_from_slice(trie.ids_from(node));
-    }
     found.extend_from_slice(trie.ids_at(node));
     for (digit, child) in trie.children(node) {
-        if let Some(next) = number.step(scope, digit) {
-            search_digits(trie, child, &next, scope, found);
+        match number.step(scope, digit) {
+            Some(next) if takes_all(trie, child, &next, scope) => {
+                found.extend_from_slice(trie.ids_from(child));
+            }
+            Some(next) => search_digits(trie, child, &next, scope, found),
+            None => {}
         }
     }
 }

@@ -66,14 +66,6 @@ impl Tokens {
             _ => Self::Dense(words.into()),
         }
     }
-
-    #[inline]
-    pub(super) fn paint(&self, canvas: &mut Canvas) {
-        match self {
-            Self::Dense(words) => canvas.add_words(words),
-            Self::Sparse(ids) => canvas.add(ids),
-        }
-    }
 }
 
 impl Interior {
@@ -111,7 +103,7 @@ impl StringPlace<'_> {
             return self.inside.free[usize::from(self.is_plain)].get_or_init(build).clone();
         }
         let room = self.room();
-        self.vocabulary.0.cache.get_or_insert(self.key(room), || {
+        self.vocabulary.0.interiors.get_or_insert(self.key(room), || {
             let tokens = match room {
                 (0, UNBOUNDED) => self.unlimited(),
                 _ => self.shortened(room).unwrap_or_else(|| self.walk(true)),
@@ -220,7 +212,7 @@ impl StringPlace<'_> {
         {
             return None;
         }
-        let unlimited = self.vocabulary.0.cache.get_or_insert(self.key((0, UNBOUNDED)), || {
+        let unlimited = self.vocabulary.0.interiors.get_or_insert(self.key((0, UNBOUNDED)), || {
             Interior::shared(self.unlimited(), self.closing_contents(false))
         });
         if allowed == UNBOUNDED {
@@ -264,16 +256,17 @@ impl StringPlace<'_> {
 #[inline]
 pub(super) fn with_closers(
     vocabulary: &Vocabulary,
-    free: &Interior,
+    free: &Shared,
     is_plain: bool,
     tails: &[u32],
-    add: impl FnOnce(&mut [u32]),
+    add: impl FnOnce(&mut Canvas),
 ) -> Shared {
     let key = InteriorKey::Closable { is_plain, tails: SmallVec::from_slice(tails) };
-    vocabulary.0.cache.get_or_insert(key, || {
+    vocabulary.0.interiors.get_or_insert(key, || {
         let mut words = vec![0; mask::words_for(vocabulary.len())];
-        free.tokens.paint(&mut Canvas::over(&mut words));
-        add(&mut words);
+        let mut canvas = Canvas::blank(&mut words);
+        canvas.add_interior(free);
+        add(&mut canvas);
         Interior::shared(Tokens::Dense(words.into()), Vec::new())
     })
 }
@@ -288,7 +281,7 @@ pub(super) fn of_number(
 ) -> Shared {
     let subtree = std::ptr::from_ref(trie.below(node)).addr();
     let key = InteriorKey::Number(subtree, Box::new((rule.clone(), prefix.clone())));
-    vocabulary.0.cache.get_or_insert(key, || {
+    vocabulary.0.interiors.get_or_insert(key, || {
         let (interior, bytes) = Interior::shared(Tokens::Sparse(search().into()), Vec::new());
         (interior, bytes + rule.heap_bytes())
     })
@@ -313,7 +306,7 @@ pub(super) fn of_text(vocabulary: &Vocabulary, text: &FreeText, state: TextState
             }
         }
     }
-    vocabulary.0.cache.get_or_insert(InteriorKey::Text(text.markers.clone(), state), || {
+    vocabulary.0.interiors.get_or_insert(InteriorKey::Text(text.markers.clone(), state), || {
         let mut found = [vec![0; mask::words_for(vocabulary.len())], Vec::new()];
         visit(&vocabulary.0.trie, Trie::ROOT, text, state, &mut found);
         let [words, exits] = found;

@@ -4,17 +4,17 @@
 
 use std::ops::Range;
 
+use super::Canvas;
 use crate::json::cursor::{Owner, Scope};
 use crate::json::escape::{Pending, Unit};
 use crate::json::string::StringLexeme;
-use crate::mask;
 use crate::utf8::first_character;
 use crate::vocabulary::trie::{BACKSLASH, NodeId, Trie};
 
-pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut [u32]) {
+pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, canvas: &mut Canvas) {
     for (owner, range) in lexeme.lists() {
         let is_plain = scope.is_plain(owner, None);
-        Walk { trie, lexeme, scope, owner, is_plain, words }.follow(
+        Walk { trie, lexeme, scope, owner, is_plain, canvas }.follow(
             Trie::ROOT,
             range,
             lexeme.text.len(),
@@ -22,20 +22,20 @@ pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, words: &mut 
     }
 }
 
-struct Walk<'a> {
+struct Walk<'a, 'c> {
     trie: &'a Trie,
     lexeme: &'a StringLexeme,
     scope: Scope<'a>,
     owner: Owner,
     is_plain: bool,
-    words: &'a mut [u32],
+    canvas: &'a mut Canvas<'c>,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     /// `node` spells the words in `range` up to byte `depth`. The first of them is permitted.
     fn follow(&mut self, node: NodeId, mut range: Range<u32>, depth: usize) {
         let (trie, list) = (self.trie, self.scope.words(self.owner));
-        mask::insert_all(self.words, trie.ids_at(node));
+        self.canvas.add(trie.ids_at(node));
         if trie.below(node).depth == 0 {
             return;
         }
@@ -71,7 +71,7 @@ impl Walk<'_> {
     #[inline]
     fn descend(&mut self, node: NodeId, bytes: &[u8]) -> Option<NodeId> {
         bytes[1..].iter().try_fold(self.trie.child(node, bytes[0])?, |node, &byte| {
-            mask::insert_all(self.words, self.trie.ids_at(node));
+            self.canvas.add(self.trie.ids_at(node));
             self.trie.child(node, byte)
         })
     }
@@ -88,7 +88,7 @@ impl Walk<'_> {
         if !pending.can_become(character, self.is_plain) {
             return;
         }
-        mask::insert_all(self.words, self.trie.ids_at(node));
+        self.canvas.add(self.trie.ids_at(node));
         // A letter or a digit has no short escape, and those are nearly all that words hold.
         if pending == (Pending::Backslash { high: 0 }) && character.is_alphanumeric() {
             let hex = Pending::Hex { high: 0, value: 0, digits: 0 };

@@ -3,59 +3,31 @@
 //! A mask is an *interior* plus a *patch*. The interior holds the tokens that stay inside the
 //! current lexeme. It depends on no stack, so it is cached by content and shared between schemas.
 //! The patch holds the few tokens that leave the lexeme; they are judged on the live stack, by
-//! the same transition function that accepts them.
+//! the same transition function that accepts them, and are then kept for that place in that schema.
 
 mod between;
+mod canvas;
 mod interior;
 mod listed;
+mod patches;
 mod probe;
+mod recall;
 mod string;
 
 use molde_schema::{Schema, Whitespace};
 
+use self::canvas::Canvas;
 pub(crate) use self::interior::{InteriorKey, Shared};
+pub(crate) use self::patches::Patches;
 pub(crate) use self::probe::characters_in;
+use self::recall::Subject;
 pub(crate) use self::string::Memo;
 use crate::grammar::Node;
 use crate::json::escape::Pending;
 use crate::json::{Json, Phase};
 use crate::state::{Position, State};
 use crate::vocabulary::trie::{CLOSING_BRACKET, Marks, NodeId, QUOTE, Trie, mark};
-use crate::{Grammar, TokenId, Vocabulary, mask};
-
-/// A set that is being written, and is cleared only when it has to be: a dense interior
-/// overwrites it anyway.
-struct Canvas<'a> {
-    words: &'a mut [u32],
-    is_stale: bool,
-}
-
-impl<'a> Canvas<'a> {
-    fn over(words: &'a mut [u32]) -> Self {
-        Self { words, is_stale: true }
-    }
-
-    #[inline]
-    fn words(&mut self) -> &mut [u32] {
-        if std::mem::take(&mut self.is_stale) {
-            self.words.fill(0);
-        }
-        self.words
-    }
-
-    #[inline]
-    fn add_words(&mut self, words: &[u32]) {
-        match std::mem::take(&mut self.is_stale) {
-            true => self.words.copy_from_slice(words),
-            false => mask::union(self.words, words),
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, members: &[u32]) {
-        mask::insert_all(self.words(), members);
-    }
-}
+use crate::{Grammar, TokenId, Vocabulary};
 
 /// Computes the part of a mask that stays within one JSON value.
 struct Painter<'a> {
@@ -72,7 +44,7 @@ pub(crate) fn fill(
     words: &mut [u32],
 ) {
     let width = words.len();
-    let mut canvas = Canvas::over(words);
+    let mut canvas = Canvas::blank(words);
     let trie = &*vocabulary.0.trie;
     for thread in &state.threads {
         match (&thread.position, grammar.node(thread.node)) {
@@ -80,7 +52,7 @@ pub(crate) fn fill(
                 let is_loose = schema.style().whitespace == Whitespace::Any;
                 let painter = Painter { schema, vocabulary, is_loose };
                 // A painter also takes tokens out, so it needs a canvas of its own.
-                if canvas.is_stale {
+                if canvas.is_blank() {
                     painter.paint(json, memo, &mut canvas);
                 } else {
                     let mut words = vec![0; width];
@@ -90,12 +62,12 @@ pub(crate) fn fill(
                 if *next != Grammar::END
                     && let Some(alone) = state.only(|other| std::ptr::eq(other, thread))
                 {
-                    walk(grammar, trie, Trie::ROOT, &alone, true, canvas.words());
+                    walk(grammar, trie, Trie::ROOT, &alone, true, &mut canvas);
                 }
             }
             (Position::Text(position), Node::Text(text, _)) => {
                 let interior = interior::of_text(vocabulary, text, *position);
-                interior.tokens.paint(&mut canvas);
+                canvas.add_interior(&interior);
                 for &token in &interior.exits {
                     if vocabulary
                         .text(token)
@@ -109,7 +81,7 @@ pub(crate) fn fill(
         }
     }
     if let Some(literals) = state.only(|thread| matches!(thread.position, Position::Literal(_))) {
-        walk(grammar, trie, Trie::ROOT, &literals, false, canvas.words());
+        walk(grammar, trie, Trie::ROOT, &literals, false, &mut canvas);
     }
     let is_special =
         |&token: &TokenId| (token as usize) < vocabulary.len() && vocabulary.text(token).is_none();
@@ -151,15 +123,15 @@ fn walk(
     node: NodeId,
     state: &State,
     is_leaving: bool,
-    words: &mut [u32],
+    canvas: &mut Canvas,
 ) {
     for (byte, child) in trie.children(node) {
         if (!is_leaving || may_leave_value(state, bytes_from(trie, byte, child)))
             && let Some(next) = state.step(grammar, byte)
         {
-            mask::insert_all(words, trie.ids_at(child));
+            canvas.add(trie.ids_at(child));
             let is_inside = next.sole_json().is_some_and(|json| !json.is_unbegun());
-            walk(grammar, trie, child, &next, is_leaving && is_inside, words);
+            walk(grammar, trie, child, &next, is_leaving && is_inside, canvas);
         }
     }
 }
@@ -177,26 +149,31 @@ fn may_leave_value(state: &State, bytes: Marks) -> bool {
 
 impl Painter<'_> {
     fn paint(&self, json: &Json, memo: &mut Memo, canvas: &mut Canvas) {
-        match &json.phase {
+        let mut paint = |canvas: &mut Canvas| match &json.phase {
             Phase::String(lexeme) if lexeme.pending == Pending::None => {
                 self.string(&self.vocabulary.0.inside, json, lexeme, Some(memo), canvas);
             }
             Phase::String(lexeme) => self.inside_character(json, lexeme, canvas),
-            _ => self.between_lexemes(json, canvas.words()),
+            _ => self.between_lexemes(json, canvas),
+        };
+        // Text that follows no list of words seldom comes twice.
+        match json.string().is_some_and(|lexeme| lexeme.lists().next().is_none()) {
+            true => paint(canvas),
+            false => self.recall(json, Subject::Mask(&json.phase, json.gap), canvas, paint),
         }
     }
 
     /// Adds the tokens below `node` that `json` allows, by trying them. With `needed` bytes, only
     /// those that have one before the string ends are sure to be found.
-    fn try_all(&self, node: NodeId, json: &Json, needed: Option<Marks>, words: &mut [u32]) {
+    fn try_all(&self, node: NodeId, json: &Json, needed: Option<Marks>, canvas: &mut Canvas) {
         let trie = &*self.vocabulary.0.trie;
         for (byte, child) in trie.children(node) {
             if needed.is_none_or(|needed| bytes_from(trie, byte, child) & needed != 0)
                 && let Some(next) = json.step(self.schema, byte)
             {
-                mask::insert_all(words, trie.ids_at(child));
+                canvas.add(trie.ids_at(child));
                 let needed = needed.filter(|_| matches!(next.phase, Phase::String(_)));
-                self.try_all(child, &next, needed, words);
+                self.try_all(child, &next, needed, canvas);
             }
         }
     }

@@ -11,12 +11,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::interior::{self, Interior, Shared, StringPlace};
 use super::probe::Probe;
+use super::recall::Subject;
 use super::{Canvas, Painter, QUOTE, listed};
 use crate::json::cursor::{Cursor, Scope, Source};
 use crate::json::string::{Fed, StringLexeme};
 use crate::json::{Frame, Json};
 use crate::mask;
-use crate::vocabulary::inside::{Content, Inside};
+use crate::vocabulary::inside::{Content, Inside, Tail};
 use crate::vocabulary::trie::{NodeId, Trie};
 
 /// A bitset over the tails of an [`Inside`].
@@ -66,25 +67,29 @@ impl Painter<'_> {
                 can_close.then(|| self.tails_after_fresh(inside, json, fresh, memo.as_deref_mut()));
             match (tails, free) {
                 // The commonest step of all, inside a plain string value, is a single copy.
-                (Some(tails), &Some(is_plain)) if canvas.is_stale && known.is_empty() => {
-                    let closers =
-                        |words: &mut [u32]| add_fresh_closers(inside, &tails, interior, &[], words);
-                    interior::with_closers(self.vocabulary, interior, is_plain, &tails, closers)
-                        .tokens
-                        .paint(canvas);
+                (Some(tails), &Some(is_plain)) if canvas.is_blank() && known.is_empty() => {
+                    let closers = |canvas: &mut Canvas| {
+                        add_fresh_closers(inside, &tails, interior, &[], canvas)
+                    };
+                    canvas.add_interior(&interior::with_closers(
+                        self.vocabulary,
+                        interior,
+                        is_plain,
+                        &tails,
+                        closers,
+                    ));
                 }
                 (tails, _) => {
-                    interior.tokens.paint(canvas);
+                    canvas.add_interior(interior);
                     tails.inspect(|tails| {
-                        add_fresh_closers(inside, tails, interior, &known, canvas.words())
+                        add_fresh_closers(inside, tails, interior, &known, canvas)
                     });
                 }
             }
         }
-        let words = canvas.words();
         if groups.iter().all(|group| group.free.is_none()) || !lexeme.is_endless(scope) {
-            listed::add(&inside.stays, lexeme, scope, words);
-            drop_shadowed(&inside.stays, Trie::ROOT, lexeme, scope, words);
+            listed::add(&inside.stays, lexeme, scope, canvas);
+            drop_shadowed(&inside.stays, Trie::ROOT, lexeme, scope, canvas);
         }
         for content in known.iter().map(|&content| &inside.contents[content as usize]) {
             let closed = match &*content.spelled {
@@ -94,14 +99,15 @@ impl Painter<'_> {
                 }
             };
             if let Some(tails) = closed.map(|closed| self.tails(inside, &closed)) {
-                add_closers_of(content, inside, &tails, words);
+                add_closers_of(content, inside, &tails, canvas);
             }
         }
         if is_remembered && groups.iter().any(|group| !group.fresh.is_empty()) {
-            for tangle in &inside.tangles[usize::from(lexeme.is_key)] {
+            let tangles = inside.tangles[usize::from(lexeme.is_key)].iter();
+            for tangle in tangles.filter(|tangle| tangle.may_repeat(&lexeme.text)) {
                 match self.after(json, &tangle.bytes) {
-                    Some(_) => mask::insert(words, tangle.id),
-                    None => mask::remove(words, tangle.id),
+                    Some(_) => canvas.add(&[tangle.id]),
+                    None => canvas.remove(tangle.id),
                 }
             }
         }
@@ -153,15 +159,13 @@ impl Painter<'_> {
         let mut unshadowed = 0;
         for (source, state) in lexeme.languages() {
             if !lexeme.is_shadowed(scope, source, &lexeme.text) {
-                self.place(&self.vocabulary.0.inside, lexeme, scope, source, state)
-                    .interior()
-                    .tokens
-                    .paint(canvas);
+                let place = self.place(&self.vocabulary.0.inside, lexeme, scope, source, state);
+                canvas.add_interior(&place.interior());
                 unshadowed += 1;
             }
         }
         let needed = (unshadowed == lexeme.cursors.len()).then_some(QUOTE);
-        self.try_all(Trie::ROOT, json, needed, canvas.words());
+        self.try_all(Trie::ROOT, json, needed, canvas);
     }
 
     fn place<'a>(
@@ -185,7 +189,12 @@ impl Painter<'_> {
 
     fn tails(&self, inside: &Inside, closed: &Json) -> Tails {
         let mut tails = smallvec![0; mask::words_for(inside.tails.len())];
-        self.between(inside.after(self.is_loose), Trie::ROOT, closed, &mut tails);
+        self.between(
+            inside.after(self.is_loose),
+            Trie::ROOT,
+            closed,
+            &mut Canvas::over(&mut tails),
+        );
         tails
     }
 
@@ -196,29 +205,34 @@ impl Painter<'_> {
         sources: &Sources,
         memo: Option<&mut Memo>,
     ) -> Tails {
-        let judge = || match json.close_fresh_string(self.schema, sources) {
-            Some(closed) => self.tails(inside, &closed),
-            None => smallvec![0; mask::words_for(inside.tails.len())],
+        let judge = |canvas: &mut Canvas| {
+            if let Some(closed) = json.close_fresh_string(self.schema, sources) {
+                self.between(inside.after(self.is_loose), Trie::ROOT, &closed, canvas);
+            }
         };
-        let (Some(Memo(memo)), Some(frame)) = (memo, &json.frame) else { return judge() };
+        let mut tails = smallvec![0; mask::words_for(inside.tails.len())];
+        let (Some(Memo(memo)), Some(frame)) = (memo, &json.frame) else {
+            judge(&mut Canvas::over(&mut tails));
+            return tails;
+        };
         let is_current =
             |(known, of, _): &(_, Sources, _)| Arc::ptr_eq(known, frame) && of == sources;
         memo.take_if(|memo| !is_current(memo));
-        let (.., tails) =
-            memo.get_or_insert_with(|| (frame.clone(), Sources::from_slice(sources), judge()));
+        let (.., tails) = memo.get_or_insert_with(|| {
+            self.recall(json, Subject::Tails(sources), &mut Canvas::blank(&mut tails), judge);
+            (frame.clone(), Sources::from_slice(sources), tails)
+        });
         Tails::from_slice(tails)
     }
 }
 
-fn add_closers_of(content: &Content, inside: &Inside, tails: &[u32], words: &mut [u32]) {
+fn add_closers_of(content: &Content, inside: &Inside, tails: &[u32], canvas: &mut Canvas) {
     // Only the empty content has many closers, and few tails are allowed at any one place.
     if content.spelled.is_empty() {
-        mask::for_each(tails, |tail| {
-            mask::insert_all(words, inside.tails[tail as usize].bare_closers())
-        });
+        mask::for_each(tails, |tail| canvas.add(inside.tails[tail as usize].bare_closers()));
     } else {
         let allowed = content.closers.iter().filter(|(_, tail)| mask::has(tails, *tail));
-        allowed.for_each(|&(closer, _)| mask::insert(words, closer));
+        allowed.for_each(|&(closer, _)| canvas.add(&[closer]));
     }
 }
 
@@ -231,11 +245,11 @@ fn add_fresh_closers(
     tails: &[u32],
     interior: &Interior,
     known: &[u32],
-    words: &mut [u32],
+    canvas: &mut Canvas,
 ) {
     let tail_at = |tail: u32| &inside.tails[tail as usize];
     if interior.exits.is_empty() && known.is_empty() {
-        return mask::for_each(tails, |tail| mask::insert_all(words, &tail_at(tail).closers));
+        return mask::for_each(tails, |tail| canvas.add(&tail_at(tail).closers));
     }
     let mut contents: SmallVec<[u32; 32]> = match &*interior.exits {
         [] => smallvec![u32::MAX; mask::words_for(inside.contents.len())],
@@ -243,10 +257,14 @@ fn add_fresh_closers(
     };
     known.iter().for_each(|&content| mask::remove(&mut contents, content));
     mask::for_each(tails, |tail| {
-        for (&closer, &content) in tail_at(tail).closers.iter().zip(&tail_at(tail).contents) {
-            words[closer as usize / 32] |=
-                u32::from(mask::has(&contents, content)) << (closer % 32);
+        let Tail { closers, contents: own, .. } = tail_at(tail);
+        // Runs of closers are added whole: with few known contents, most tails are one run.
+        let mut start = 0;
+        for (index, _) in own.iter().enumerate().filter(|(_, own)| !mask::has(&contents, **own)) {
+            canvas.add(&closers[start..index]);
+            start = index + 1;
         }
+        canvas.add(&closers[start..]);
     });
 }
 
@@ -310,7 +328,7 @@ fn drop_shadowed(
     node: NodeId,
     lexeme: &StringLexeme,
     scope: Scope,
-    words: &mut [u32],
+    canvas: &mut Canvas,
 ) {
     if !lexeme.languages().any(|(source, _)| lexeme.is_shadowed(scope, source, &lexeme.text)) {
         return;
@@ -318,9 +336,9 @@ fn drop_shadowed(
     for (byte, child) in trie.children(node) {
         let mut next = lexeme.clone();
         match next.feed(scope, byte) {
-            Some(Fed::Inside) => drop_shadowed(trie, child, &next, scope, words),
+            Some(Fed::Inside) => drop_shadowed(trie, child, &next, scope, canvas),
             Some(Fed::Closed) => {}
-            None => trie.ids_from(child).iter().for_each(|&id| mask::remove(words, id)),
+            None => trie.ids_from(child).iter().for_each(|&id| canvas.remove(id)),
         }
     }
 }

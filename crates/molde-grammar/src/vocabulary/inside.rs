@@ -43,6 +43,16 @@ impl Tail {
 pub(crate) struct Tangle {
     pub(crate) id: u32,
     pub(crate) bytes: Box<[u8]>,
+    /// The first byte of the other string, if that is all that the verdict can turn on.
+    opening: Option<u8>,
+}
+
+impl Tangle {
+    /// False if the other string plainly differs from one that has `text` so far.
+    #[inline]
+    pub(crate) fn may_repeat(&self, text: &[u8]) -> bool {
+        self.opening.zip(text.first()).is_none_or(|(opening, &first)| opening == first)
+    }
 }
 
 #[derive(Debug)]
@@ -101,9 +111,10 @@ impl Inside {
             contents[content].closers.push((id, index as u32));
             tails[index].closers.push(id);
             tails[index].contents.push(content as u32);
-            if is_tangled(tail) {
+            if let Some(other @ [first, ..]) = next_string(tail) {
                 let closes_key = first_sign(tail) == Some(b':');
-                tangles[usize::from(closes_key)].push(Tangle { id, bytes: bytes.into() });
+                let opening = (*first != b'\\' && !other.contains(&b'"')).then_some(*first);
+                tangles[usize::from(closes_key)].push(Tangle { id, bytes: bytes.into(), opening });
             }
             tails[index].bare += usize::from(spelled.is_empty());
         }
@@ -160,7 +171,8 @@ fn first_sign(tail: &[u8]) -> Option<u8> {
     tail.iter().copied().find(|&byte| !is_whitespace(byte))
 }
 
-/// Whether a comma is followed by a quote and something more.
-fn is_tangled(tail: &[u8]) -> bool {
-    tail.iter().skip_while(|&&byte| byte != b',').skip_while(|&&byte| byte != b'"').count() > 1
+/// What follows the first quote after a comma.
+fn next_string(tail: &[u8]) -> Option<&[u8]> {
+    let after = |text, sign| <[u8]>::splitn(text, 2, move |&byte| byte == sign).nth(1);
+    after(after(tail, b',')?, b'"')
 }

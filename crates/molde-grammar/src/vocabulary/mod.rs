@@ -14,7 +14,7 @@ use self::cache::Cache;
 use self::inside::Inside;
 use self::slices::Slice;
 use self::trie::Trie;
-use crate::masks::{InteriorKey, Shared};
+use crate::masks::{InteriorKey, Patches, Shared};
 use crate::{mask, masks};
 
 /// The index of a token, which is also the index of its logit.
@@ -68,7 +68,8 @@ pub(crate) struct Index {
     /// For each count, the tokens that add at most so many characters to a string.
     no_longer_than: Vec<OnceLock<Box<[u32]>>>,
     characters: OnceLock<Vec<u16>>,
-    pub(crate) cache: Cache<InteriorKey, Shared>,
+    pub(crate) interiors: Cache<InteriorKey, Shared>,
+    pub(crate) patches: Patches,
 }
 
 impl Vocabulary {
@@ -125,7 +126,7 @@ impl Vocabulary {
         let between = [Spacing::Exact, Spacing::Loose, Spacing::LooseAfterLexeme]
             .map(|spacing| Between::new(structural.iter().copied(), spacing));
         let no_longer_than = (0..=trie.below(Trie::ROOT).depth).map(|_| OnceLock::new()).collect();
-        let (characters, cache) = (OnceLock::new(), Cache::new(cache_bytes));
+        let patch_bytes = cache_bytes / 16;
         Self(Arc::new(Index {
             bytes,
             starts,
@@ -135,8 +136,9 @@ impl Vocabulary {
             inside,
             between,
             no_longer_than,
-            characters,
-            cache,
+            characters: OnceLock::new(),
+            interiors: Cache::new(cache_bytes - patch_bytes),
+            patches: Patches::new(patch_bytes),
         }))
     }
 
@@ -178,12 +180,13 @@ impl Vocabulary {
 
     /// How much the cache holds now, in bytes.
     pub fn cached_bytes(&self) -> usize {
-        self.0.cache.bytes()
+        self.0.interiors.bytes() + self.0.patches.bytes()
     }
 
     /// Empties the cache.
     pub fn clear_cache(&self) {
-        self.0.cache.clear();
+        self.0.interiors.clear();
+        self.0.patches.clear();
     }
 
     /// Tokens for `bytes`, each the longest that fits, unless a byte has none.

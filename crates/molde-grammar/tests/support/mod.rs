@@ -78,6 +78,10 @@ pub fn awkward_tokens(count: usize) -> Vec<Token> {
         r#"a"],["a"]"#,
         r#"b":1,"b"#,
         "1,1]",
+        r#"","a"#,
+        r#"a","a"#,
+        r#"b", "ab"#,
+        r#""],["b"#,
     ];
     texts.extend(tangled.map(Vec::from));
     texts.into_iter().map(Token::Text).chain([Token::Special, Token::End]).collect()

@@ -40,7 +40,7 @@ pub struct ArrayRule {
 }
 
 /// How far an array has come under one rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayProgress {
     length: u32,
     /// What is left of each tally's count, as the digits of a mixed-radix number.

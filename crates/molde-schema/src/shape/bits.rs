@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// The first 64 members live inline. The rest are shared between copies until one changes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Bits {
     low: u64,
     high: Option<Arc<Vec<u64>>>,

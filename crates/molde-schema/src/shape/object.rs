@@ -33,7 +33,7 @@ impl Region {
 }
 
 /// A key, as far as a rule cares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     /// The name at this index of [`ObjectRule::names`].
     Name(u32),
@@ -62,7 +62,7 @@ pub struct ObjectRule {
 }
 
 /// How far an object has come under one rule.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct ObjectProgress {
     seen: Bits,
     /// The members that have yet to come.
@@ -141,13 +141,16 @@ impl ObjectRule {
     #[inline]
     pub fn after_key(&self, progress: &ObjectProgress, key: Key) -> ObjectProgress {
         let mut next = progress.clone();
-        next.count = next.count.saturating_add(1);
+        // What cannot matter is not recorded, so that more objects come to the same progress.
+        next.count = next.count.saturating_add((!self.is_plain()).into());
         if let Key::Region(region) = key {
             next.taken.get_mut(region as usize).into_iter().for_each(|taken| *taken += 1);
         }
         let rank = self.rank(key);
         if let Some(member) = self.members.get(rank as usize) {
-            next.seen.insert(rank);
+            if !self.is_ordered || self.has_implications {
+                next.seen.insert(rank);
+            }
             next.needed.remove(rank);
             let implied = member.implies.iter().filter(|&&implied| !next.seen.contains(implied));
             implied.for_each(|&implied| next.needed.insert(implied));

@@ -47,15 +47,19 @@ impl Words {
     /// The index of `word`.
     #[inline]
     pub fn find(&self, word: &[u8]) -> Option<u32> {
-        let index = self.partition(self.indices(), |known| known.iter().lt(word));
-        self.indices().contains(&index).then_some(index).filter(|&index| self.get(index) == word)
+        self.first_from(word).filter(|&index| self.get(index) == word)
     }
 
     /// The least word that is not below `text`.
     #[inline]
     pub fn at_or_after(&self, text: &[u8]) -> Option<&[u8]> {
+        self.first_from(text).map(|index| self.get(index))
+    }
+
+    #[inline]
+    fn first_from(&self, text: &[u8]) -> Option<u32> {
         let index = self.partition(self.indices(), |word| word.iter().lt(text));
-        self.indices().contains(&index).then(|| self.get(index))
+        self.indices().contains(&index).then_some(index)
     }
 
     /// Of the words in `range`, which share their first `depth` bytes, those that go on with `bytes`.
