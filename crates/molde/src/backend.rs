@@ -5,7 +5,9 @@
 
 use molde_grammar::Vocabulary;
 use molde_llama::Context;
-pub use molde_llama::{ContextError, Span, Token, TokenId, TokenKind, Tokenizer};
+pub use molde_llama::{
+    ContextError, LoadError as ModelError, Part, Span, Token, TokenId, TokenKind, Tokenizer,
+};
 
 use crate::LoadError;
 

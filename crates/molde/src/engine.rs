@@ -51,13 +51,12 @@ pub struct Engine {
 impl Engine {
     /// Loads a GGUF file. [`models`](crate::models) finds or downloads one by name.
     pub fn load(path: impl AsRef<Path>, options: EngineOptions) -> Result<Self, LoadError> {
-        let context_options = ContextOptions {
-            capacity: options.context,
-            sequences: checked_parallel(&options)? + SPARE_SEQUENCES,
-            batch: BATCH_SIZE,
-            threads: options.threads,
-            flash_attention: options.flash_attention,
-        };
+        let mut context_options = ContextOptions::default();
+        context_options.capacity = options.context;
+        context_options.sequences = checked_parallel(&options)? + SPARE_SEQUENCES;
+        context_options.batch = BATCH_SIZE;
+        context_options.threads = options.threads;
+        context_options.flash_attention = options.flash_attention;
         Self::with_backend(Context::new(&Model::load(path)?, &context_options)?, options)
     }
 

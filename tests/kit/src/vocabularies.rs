@@ -29,9 +29,9 @@ pub fn in_corpora(path: &str) -> Option<PathBuf> {
 }
 
 /// Tokens that straddle sections, or stop inside a marker. `▁` is SentencePiece's space.
-const AWKWARD: [&str; 17] = [
+const AWKWARD: [&str; 18] = [
     "{\"", "\":", "\",", "\"}", "\"}}", "}}", "}}\n", "}\n</", "}]", "};▁{", ">\n", ">\n\n{", ".<",
-    "<tool", "_call>", "</th", "ink>",
+    "<tool", "_call>", "</th", "ink>", "6]",
 ];
 
 /// The 256 bytes, a few awkward tokens, and one token for each marker that the template names.

@@ -35,10 +35,11 @@ fn malformed_json_names_its_line_and_column() {
         ("{\"título\": 1,}", "s.json:1:14"),
         ("{\n  // a comment\n}", "s.json:2:3"),
         ("{\"a\": \"unclosed\n}", "s.json:1:16"),
-        (&"[".repeat(10_000), "s.json:1:128"),
     ] {
         scratch.write("s.json", text).run("check s.json").fails(2, &["not valid JSON", place]);
     }
+    scratch.write("s.json", "[".repeat(10_000));
+    scratch.run("check s.json").fails(2, &["over 127 levels deep", "s.json:1:128"]);
 }
 
 #[test]

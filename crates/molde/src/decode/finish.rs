@@ -21,7 +21,7 @@ pub(super) struct Finisher {
 /// A byte of the output that the budget decided, not the model or the grammar.
 struct Mark {
     offset: usize,
-    /// The model wanted a byte there that can be part of a number.
+    /// The model wanted a byte there that can be part of a number, or may have.
     wanted_digit: bool,
 }
 
@@ -82,8 +82,9 @@ impl Finisher {
         for (index, &byte) in taken.iter().enumerate() {
             if index >= parting && matcher.forced_bytes().is_empty() {
                 let is_new = self.marks.last().is_none_or(|last| last.offset < offset + index);
-                self.marks
-                    .extend(is_new.then_some(Mark { offset: offset + index, wanted_digit: false }));
+                // Past the end of its own token, the model was not asked.
+                let wanted_digit = index >= wanted.len();
+                self.marks.extend(is_new.then_some(Mark { offset: offset + index, wanted_digit }));
             }
             if matcher.accept_bytes(&[byte]).is_err() {
                 break;

@@ -115,6 +115,15 @@ fn a_number_that_lost_digits_is_never_a_plain_value() {
 }
 
 #[test]
+fn a_token_that_ends_a_number_unasked_cuts_it_short() {
+    let rig = Setup::fitted(PLAIN).start();
+    rig.state().script = Script::Weighs(&[("[", &[("6", 0.9), ("6]", 0.1)])]);
+    let list = json!({ "type": "array", "items": { "type": "integer" } });
+    let reply = rig.engine.create(&finishing(&list, 2)).unwrap();
+    assert_eq!((reply.text().as_str(), report(&reply)), ("[6]", json!([["/0"], []])));
+}
+
+#[test]
 fn what_a_runaway_left_no_room_for_is_filled_in() {
     let text = json!({ "type": "string" });
     let schema = object(json!({ "story": text, "author": object(json!({ "name": text })) }));
