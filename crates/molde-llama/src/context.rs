@@ -15,8 +15,9 @@ const MAX_SEQUENCES: usize = 256;
 const MAX_BATCH: usize = 4096;
 const MAX_THREADS: usize = 256;
 
-/// How to set up a [`Context`].
+/// How to set up a [`Context`]. Start from the default and change fields.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ContextOptions {
     /// The tokens that all sequences together may hold. The default is 8,192. It is lowered to what
     /// the sequences can use, given [`Model::trained_context`].

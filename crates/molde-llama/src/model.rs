@@ -1,4 +1,4 @@
-//! Loads a GGUF file, after checking it for everything that would make llama.cpp abort.
+//! Loads a GGUF file: its metadata is vetted first, and its weights are tried on one token.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
@@ -49,7 +49,8 @@ pub struct Model {
 }
 
 impl Model {
-    /// Maps the file into memory. A build with a GPU feature puts every layer on the GPU.
+    /// Maps the file into memory and tries it on one token. A build with a GPU feature puts
+    /// every layer on the GPU.
     pub fn load(path: impl AsRef<Path>) -> Result<Model, LoadError> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -100,12 +101,12 @@ pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError
         gguf::vet_weights(&header).map_err(invalid)?;
     }
 
-    let raw = RawModel::load(path, content == Content::Vocabulary).map_err(|reason| {
+    let mut raw = RawModel::load(path, content == Content::Vocabulary).map_err(|reason| {
         let cut_short = reason.contains("not within the file bounds");
         invalid(if cut_short { CUT_SHORT.to_owned() } else { reason })
     })?;
-    if content == Content::Everything && !raw.is_plain_decoder() {
-        return Err(invalid("it is an encoder or a diffusion model".to_owned()));
+    if content == Content::Everything {
+        raw.try_a_pass().map_err(invalid)?;
     }
     Tokenizer::new(raw, &header).map_err(invalid)
 }

@@ -63,7 +63,6 @@ struct Shared {
     byte_tokens: [Option<TokenId>; 256],
     space_prefix: bool,
     template: Option<String>,
-    tool_template: Option<String>,
 }
 
 /// SentencePiece's stand-in for a space. llama.cpp would read one in the text as a space.
@@ -121,7 +120,6 @@ impl Tokenizer {
             byte_tokens,
             space_prefix,
             template: header.text("tokenizer.chat_template").map(str::to_owned),
-            tool_template: header.text("tokenizer.chat_template.tool_use").map(str::to_owned),
         })))
     }
 
@@ -157,11 +155,6 @@ impl Tokenizer {
     /// The model's Jinja chat template.
     pub fn chat_template(&self) -> Option<&str> {
         self.0.template.as_deref()
-    }
-
-    /// The separate template that some models have for conversations with tools.
-    pub fn tool_template(&self) -> Option<&str> {
-        self.0.tool_template.as_deref()
     }
 
     /// Plain text that continues other text: no marker, no BOS and no added space.

@@ -3,15 +3,14 @@
 // llama.cpp checks much of a model file with assertions, hundreds of them in code for single
 // architectures. Inside a guarded call its abort hook throws instead, as its other checks do. That
 // has to be C++, since Rust can neither throw nor catch such an exception.
-//
-// A decode is not guarded: unwinding one thread would strand the others at a barrier.
 
 #include <cstdio>
 #include <cstring>
 #include <stdexcept>
 #include <string>
 
-#include "llama.h"
+#include "ggml-cpu.h"
+#include "llama-cpp.h"
 
 namespace {
 
@@ -40,6 +39,23 @@ template <typename Result, typename Call> Result guarded(Result failure, Call ca
     return result;
 }
 
+// Sees each step of a pass before it runs, and refuses those that would crash or never end without
+// failing any assertion. The result says that we do not want to see the step's output.
+bool vet_step(ggml_tensor * step, bool /* is_before */, void * /* user_data */) {
+    const ggml_tensor * input = step->src[0];
+    const bool multiplies = step->op == GGML_OP_MUL_MAT || step->op == GGML_OP_MUL_MAT_ID;
+    const bool unpacks = step->op == GGML_OP_GET_ROWS && ggml_is_quantized(input->type);
+    if ((multiplies && !ggml_get_type_traits_cpu(input->type)->vec_dot) ||
+        (unpacks && !ggml_get_type_traits(input->type)->to_float)) {
+        throw std::runtime_error(
+            std::string("no kernel reads `") + input->name + "` as " + ggml_type_name(input->type));
+    }
+    if (step->op == GGML_OP_ROPE && step->op_params[1] <= 0) {
+        throw std::runtime_error("its `rope.dimension_count` is out of range");
+    }
+    return false;
+}
+
 }  // namespace
 
 extern "C" {
@@ -57,6 +73,20 @@ llama_model * molde_load_model(const char * path, const llama_model_params * par
 
 llama_context * molde_new_context(llama_model * model, const llama_context_params * params) {
     return guarded<llama_context *>(nullptr, [&] { return llama_init_from_model(model, *params); });
+}
+
+// The kernels have assertions of their own, which can be caught only on one thread: unwinding one
+// of several would strand the others. So one token goes through such a pass before any real one.
+bool molde_try_model(llama_model * model) {
+    llama_context_params params = llama_context_default_params();
+    params.n_ctx = params.n_batch = params.n_ubatch = 1;
+    params.n_threads = params.n_threads_batch = 1;
+    params.cb_eval = vet_step;
+    return guarded<bool>(false, [&] {
+        const llama_context_ptr context(llama_init_from_model(model, params));
+        llama_token token = 0;
+        return context && llama_decode(context.get(), llama_batch_get_one(&token, 1)) == 0;
+    });
 }
 
 int32_t molde_tokenize(

@@ -34,6 +34,7 @@ unsafe extern "C" {
         model: *mut sys::llama_model,
         params: &sys::llama_context_params,
     ) -> *mut sys::llama_context;
+    fn molde_try_model(model: *mut sys::llama_model) -> bool;
     fn molde_tokenize(
         vocab: *const sys::llama_vocab,
         text: *const c_char,

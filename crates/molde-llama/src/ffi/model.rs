@@ -7,7 +7,7 @@ use std::slice;
 
 use llama_cpp_sys_2 as sys;
 
-use super::{explained, molde_load_model, molde_tokenize, start};
+use super::{explained, molde_load_model, molde_tokenize, molde_try_model, start};
 use crate::TokenId;
 
 /// What a vocabulary can say of a token. A token may have several.
@@ -58,11 +58,15 @@ impl RawModel {
         unsafe { sys::llama_model_is_recurrent(model) || sys::llama_model_is_hybrid(model) }
     }
 
-    /// Whether the model writes text one token after another, with no encoder pass before that.
-    pub fn is_plain_decoder(&self) -> bool {
+    /// Decodes one token with every failure caught. A model that fails here would end the process.
+    pub fn try_a_pass(&mut self) -> Result<(), String> {
         let model = self.pointer();
         // SAFETY: the model is alive.
-        unsafe { !sys::llama_model_has_encoder(model) && !sys::llama_model_is_diffusion(model) }
+        if unsafe { sys::llama_model_has_encoder(model) || sys::llama_model_is_diffusion(model) } {
+            return Err("it is an encoder or a diffusion model".to_owned());
+        }
+        // SAFETY: the model is alive, and nothing else is using it.
+        explained(|| unsafe { molde_try_model(model) }.then_some(()))
     }
 
     fn vocab(&self) -> *const sys::llama_vocab {

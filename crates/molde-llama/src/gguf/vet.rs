@@ -1,20 +1,14 @@
-//! Refuses metadata on which llama.cpp would abort instead of returning an error.
+//! Refuses metadata that llama.cpp would not refuse well.
 //!
-//! Each rule mirrors an assertion that llama.cpp makes for every architecture, in
-//! `llama-vocab.cpp`, `llama-model.cpp` or `gguf.cpp`. Review them when its version changes.
+//! A failed assertion in a load is an error already (see `ffi/guard.cpp`). These rules are for what
+//! it does not assert, or asserts only later, and for mistakes that deserve a plain message.
 
 use std::collections::HashSet;
 
 use super::{Header, Value};
 
-const MAX_LAYERS: u32 = 512;
-const MAX_EXPERTS: u32 = 1024;
-
 /// Checks what loading the vocabulary and tokenizing depend on.
 pub(crate) fn vet_tokenizer(header: &Header) -> Result<(), String> {
-    if header.get("general.alignment").is_some_and(|value| !matches!(value, Value::U32(_))) {
-        return Err("its `general.alignment` is not a 32-bit count".to_owned());
-    }
     let (Some(kind), Some(Value::Strings(tokens))) =
         (header.text("tokenizer.ggml.model"), header.get("tokenizer.ggml.tokens"))
     else {
@@ -31,10 +25,8 @@ pub(crate) fn vet_tokenizer(header: &Header) -> Result<(), String> {
             return Err(format!("its vocabulary has {:?} twice", String::from_utf8_lossy(token)));
         }
     }
-    let renamed = |(id, _): (usize, _)| seen.contains(format!("[EMPTY_{id}]").as_bytes());
-    let is_empty = |(_, token): &(usize, &Vec<u8>)| token.first().is_none_or(|&byte| byte == 0);
-    if seen.is_empty() || tokens.iter().enumerate().filter(is_empty).any(renamed) {
-        return Err("its vocabulary has empty tokens".to_owned());
+    if seen.is_empty() {
+        return Err("its vocabulary is empty".to_owned());
     }
 
     let spellable = |byte: &u8| {
@@ -60,20 +52,12 @@ pub(crate) fn vet_weights(header: &Header) -> Result<(), String> {
 
     let layers = count("block_count");
     let (heads, kv_heads) = (count("attention.head_count"), count("attention.head_count_kv"));
-    let (experts, used) = (count("expert_count"), count("expert_used_count"));
-    let (groups, groups_used) = (count("expert_group_count"), count("expert_group_used_count"));
-    let scaling = header.text(&key("rope.scaling.type")).unwrap_or("none");
     let rules = [
-        ("block_count", (1..=MAX_LAYERS).contains(&layers)),
+        ("block_count", layers > 0),
         ("nextn_predict_layers", count("nextn_predict_layers") < layers),
         ("context_length", count("context_length").cast_signed() > 0),
         ("embedding_length", count("embedding_length") > 0),
         ("attention.head_count_kv", kv_heads == 0 || heads.is_multiple_of(kv_heads)),
-        ("expert_count", experts <= MAX_EXPERTS),
-        ("expert_used_count", used <= experts && (used > 0 || experts == 0)),
-        ("expert_group_count", groups == 0 || (groups < experts && experts % groups == 0)),
-        ("expert_group_used_count", groups <= 1 || (1..groups).contains(&groups_used)),
-        ("rope.scaling.type", ["none", "linear", "yarn", "longrope"].contains(&scaling)),
     ];
     match rules.iter().find(|(_, holds)| !holds) {
         Some((name, _)) => Err(format!("its `{}` is missing or out of range", key(name))),

@@ -9,7 +9,7 @@ mod vocabulary;
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
@@ -33,8 +33,10 @@ const FILE_TYPE_Q8: u32 = 7;
 pub(crate) enum ImportError {
     #[error("{0}")]
     Refused(String),
+    #[error("{1}")]
+    Read(PathBuf, io::Error),
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Write(#[from] io::Error),
 }
 
 type Result<T> = std::result::Result<T, ImportError>;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::{Result, refuse};
+use super::{ImportError, Result, refuse};
 
 /// The format's own limit.
 const LONGEST_INDEX: u64 = 100_000_000;
@@ -63,13 +63,13 @@ impl Stored {
         length: usize,
         mut visit: impl FnMut(&[f32], u64) -> Result<()>,
     ) -> Result<()> {
-        let mut file = File::open(&self.path)?;
-        file.seek(SeekFrom::Start(self.start))?;
+        let mut file = File::open(&self.path).map_err(reading(&self.path))?;
+        file.seek(SeekFrom::Start(self.start)).map_err(reading(&self.path))?;
         let (mut bytes, mut values) = (Vec::new(), Vec::new());
         let total: usize = self.shape.iter().product();
         for done in (0..total).step_by(length) {
             bytes.resize(length.min(total - done) * self.float.width(), 0);
-            file.read_exact(&mut bytes)?;
+            file.read_exact(&mut bytes).map_err(reading(&self.path))?;
             values.clear();
             self.float.decode(&bytes, &mut values);
             visit(&values, bytes.len() as u64)?;
@@ -91,17 +91,21 @@ pub(super) fn index(paths: &[impl AsRef<Path>]) -> Result<BTreeMap<String, Store
     Ok(tensors)
 }
 
+fn reading(path: &Path) -> impl Fn(io::Error) -> ImportError {
+    move |cause| ImportError::Read(path.to_owned(), cause)
+}
+
 fn read_index(path: &Path) -> Result<Vec<(String, Stored)>> {
     let damaged = || refuse(format!("{} is truncated or damaged", path.display()));
-    let mut file = File::open(path)?;
-    let file_size = file.metadata()?.len();
+    let mut file = File::open(path).map_err(reading(path))?;
+    let file_size = file.metadata().map_err(reading(path))?.len();
     let mut length = [0; 8];
     let length = file.read_exact(&mut length).map_or(u64::MAX, |()| u64::from_le_bytes(length));
     if length > LONGEST_INDEX || 8 + length > file_size {
         return damaged();
     }
     let mut index = vec![0; length as usize];
-    file.read_exact(&mut index)?;
+    file.read_exact(&mut index).map_err(reading(path))?;
     let Ok(index) = serde_json::from_slice::<Map<String, Json>>(&index) else { return damaged() };
 
     let data = 8 + length;

@@ -1,4 +1,4 @@
-//! The models that have short names, built in from `models/catalogue.json`.
+//! The models that have short names, built in from `catalogue.json`.
 
 use std::sync::LazyLock;
 
@@ -26,7 +26,6 @@ pub struct Entry {
 /// The models that have short names.
 pub fn catalogue() -> &'static [Entry] {
     static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-        // This path is a link to the workspace's file, which `cargo package` follows.
         serde_json::from_str(include_str!("../../catalogue.json")).expect("a test reads this file")
     });
     &ENTRIES

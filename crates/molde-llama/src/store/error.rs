@@ -37,8 +37,8 @@ pub enum StoreError {
         /// What stands in the way.
         reason: String,
     },
-    /// A file could not be read or written.
-    #[error("{}: {cause}", path.display())]
+    /// A file could not be read or written, for example because the disk is full.
+    #[error("cannot fetch the model: {cause}: {}", path.display())]
     Io {
         /// The file or folder.
         path: PathBuf,

@@ -20,7 +20,7 @@ use ureq::{Agent, Body, RequestBuilder};
 use super::error::{at, not_found};
 use super::name::{Repository, is_plain};
 use super::select::{Files, Weights};
-use super::{Progress, Report, Store, StoreError, cache, create_parent, imports, lock};
+use super::{Progress, Report, Store, StoreError, cache, imports, partial};
 use crate::import::{OPTIONAL_FILES, Plan, REQUIRED_FILES};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -105,9 +105,9 @@ impl<'a> Hub<'a> {
             done += remote.size;
             report(Progress::Done(done));
         }
-        let latest = self.root.join("refs/main");
-        create_parent(&latest)?;
-        fs::write(&latest, commit).map_err(at(&latest))?;
+        let _lock = partial::wait_for(&self.lock("refs"), report)?;
+        let write = |path: &Path| fs::write(path, commit).map_err(at(path));
+        partial::replace(&self.root.join("refs/main"), write)?;
         Ok(Files { folder, weights })
     }
 
@@ -174,23 +174,24 @@ impl<'a> Hub<'a> {
     }
 
     fn fetch_file(&self, remote: &Remote, folder: &Path, report: Report) -> Result<(), StoreError> {
-        // The same lock as Hugging Face's Python library takes.
-        let locks = self.store.downloads.join(".locks").join(cache::folder_name(self.repository));
-        let _lock = lock(&locks.join(format!("{}.lock", remote.etag)), report)?;
         let blob = self.root.join("blobs").join(&remote.etag);
-        if !blob.is_file() {
-            let partial = blob.with_added_extension("incomplete");
-            create_parent(&partial)?;
-            self.transfer(remote, &partial, report)?;
-            if !is_intact(remote, &partial).map_err(at(&partial))? {
-                fs::remove_file(&partial).map_err(at(&partial))?;
-                return Err(self.failed(format!("{} arrived damaged; try again", remote.name)));
+        partial::create_once(&blob, &self.lock(&remote.etag), report, |partial, report| {
+            self.transfer(remote, partial, report)?;
+            if is_intact(remote, partial).map_err(at(partial))? {
+                return Ok(());
             }
-            fs::rename(&partial, &blob).map_err(at(&blob))?;
-        }
+            fs::remove_file(partial).map_err(at(partial))?;
+            Err(self.failed(format!("{} arrived damaged; try again", remote.name)))
+        })?;
         let link = folder.join(&remote.name);
-        create_parent(&link)?;
+        partial::create_parent(&link)?;
         link_blob(remote, &blob, &link).map_err(at(&link))
+    }
+
+    /// For a blob, this is the lock that Hugging Face's Python library takes.
+    fn lock(&self, name: &str) -> PathBuf {
+        let locks = self.store.downloads.join(".locks").join(cache::folder_name(self.repository));
+        locks.join(format!("{name}.lock"))
     }
 
     /// Fills `partial` up to the file's size, asking again for as long as each request gets further.
@@ -206,7 +207,7 @@ impl<'a> Hub<'a> {
                 request = request.header("range", format!("bytes={length}-"));
             }
             let response = self.send(request)?;
-            if response.status() != StatusCode::PARTIAL_CONTENT {
+            if length > 0 && response.status() != StatusCode::PARTIAL_CONTENT {
                 file.set_len(0).map_err(&disk)?;
                 length = 0;
             }

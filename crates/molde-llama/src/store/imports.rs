@@ -1,10 +1,10 @@
-//! Where imported models are kept: `import-vN/KEY/NAME-Q8_0.gguf`.
+//! Where imported models are kept: `import-vN/SOURCE--REVISION/NAME-Q8_0.gguf`.
 //!
-//! The key is a repository's commit, or a folder's place and the sizes and dates of its files, so
-//! a model that has changed is imported again and one that has not never is.
+//! The revision is a repository's commit, or the sizes and dates of a folder's files. So a model
+//! that has changed is imported again, in place of the old import, and one that has not never is.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::error::at;
 use super::name::Source;
 use super::select::Files;
-use super::{Progress, Report, StoreError, lock};
+use super::{Progress, Report, StoreError, partial};
 use crate::import::{FORMAT_VERSION, ImportError, OPTIONAL_FILES, Plan, REQUIRED_FILES};
 
 pub(super) fn path(root: &Path, source: &Source, files: &Files) -> Result<PathBuf, StoreError> {
@@ -23,7 +23,10 @@ pub(super) fn path(root: &Path, source: &Source, files: &Files) -> Result<PathBu
         Source::Repository(repository) => {
             (&*repository.name, format!("{}--{}--{last_step}", repository.owner, repository.name))
         }
-        _ => (&*last_step, format!("local--{}", fingerprint(&folder, files))),
+        _ => {
+            let place = short_hash(folder.as_os_str().as_encoded_bytes());
+            (&*last_step, format!("local--{place}--{}", fingerprint(files)))
+        }
     };
     Ok(root.join(format!("import-v{FORMAT_VERSION}")).join(key).join(format!("{name}-Q8_0.gguf")))
 }
@@ -38,27 +41,34 @@ pub(super) fn fetch(
     if target.is_file() {
         return Ok(target);
     }
-    let partial = target.with_extension("partial");
-    let explain = |error| explain(error, source, &partial);
     let name = target.file_stem().unwrap_or_default().to_string_lossy();
-    let plan = Plan::read(&files.folder, &name).map_err(explain)?;
-
-    let _lock = lock(&target.with_extension("lock"), report)?;
-    if !target.is_file() {
-        if let Err(error) = write(&plan, files, &partial, report) {
-            // Only to free the space: the next import would overwrite it.
-            let _ = fs::remove_file(&partial);
-            return Err(explain(error));
+    let plan = Plan::read(&files.folder, &name).map_err(|e| explain(e, source, &files.folder))?;
+    partial::create_once(&target, &target.with_extension("lock"), report, |partial, report| {
+        write(&plan, files, partial, report).map_err(|error| explain(error, source, partial))?;
+        if path(root, source, files)? != target {
+            return Err(at(&files.folder)(io::Error::other("its files changed during the import")));
         }
-        fs::rename(&partial, &target).map_err(at(&target))?;
-    }
+        Ok(())
+    })?;
+    target.parent().into_iter().for_each(delete_other_revisions);
     Ok(target)
 }
 
-pub(super) fn explain(error: ImportError, model: impl ToString, path: &Path) -> StoreError {
+/// This only frees room, so it may fail. A process that has an old import open can go on using it.
+fn delete_other_revisions(current: &Path) {
+    let source = |path: &Path| Some(path.file_name()?.to_str()?.rsplit_once("--")?.0.to_owned());
+    for other in current.parent().into_iter().flat_map(partial::entries) {
+        if other != current && source(&other).is_some_and(|it| Some(it) == source(current)) {
+            let _ = fs::remove_dir_all(other);
+        }
+    }
+}
+
+pub(super) fn explain(error: ImportError, model: impl ToString, output: &Path) -> StoreError {
     match error {
         ImportError::Refused(reason) => StoreError::Import { model: model.to_string(), reason },
-        ImportError::Io(cause) => at(path)(cause),
+        ImportError::Read(path, cause) => StoreError::Io { path, cause },
+        ImportError::Write(cause) => at(output)(cause),
     }
 }
 
@@ -79,20 +89,18 @@ fn write(plan: &Plan, files: &Files, path: &Path, report: Report) -> Result<(), 
     Ok(())
 }
 
-fn fingerprint(folder: &Path, files: &Files) -> String {
-    let mut hash = Sha256::new_with_prefix(folder.as_os_str().as_encoded_bytes());
+fn fingerprint(files: &Files) -> String {
     let weights = files.weights.parts().iter().map(String::as_str);
-    for name in weights.chain(REQUIRED_FILES).chain(OPTIONAL_FILES) {
-        let Ok(metadata) = fs::metadata(folder.join(name)) else { continue };
-        let changed =
-            metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        hash.update(format!(
-            "\0{name} {} {}",
-            metadata.len(),
-            changed.unwrap_or_default().as_nanos()
-        ));
-    }
-    hex(&hash.finalize()[..8])
+    let lines = weights.chain(REQUIRED_FILES).chain(OPTIONAL_FILES).filter_map(|name| {
+        let metadata = fs::metadata(files.folder.join(name)).ok()?;
+        let changed = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+        Some(format!("{name} {} {}\n", metadata.len(), changed.unwrap_or_default().as_nanos()))
+    });
+    short_hash(lines.collect::<String>().as_bytes())
+}
+
+fn short_hash(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes)[..8])
 }
 
 pub(super) fn hex(bytes: &[u8]) -> String {

@@ -18,6 +18,7 @@ mod error;
 mod hub;
 mod imports;
 mod name;
+mod partial;
 mod select;
 
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ use self::select::{Files, Weights};
 
 /// Where models are kept and where they come from.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Store {
     /// The Hugging Face cache, shared with other tools.
     pub downloads: PathBuf,
@@ -66,6 +68,12 @@ pub enum Progress {
 type Report<'a> = &'a mut dyn FnMut(Progress);
 
 impl Store {
+    /// A store of its own under `folder`. It stays offline until it is given an `endpoint`.
+    pub fn new(folder: impl AsRef<Path>) -> Store {
+        let (downloads, imports) = (folder.as_ref().join("hub"), folder.as_ref().join("imports"));
+        Store { downloads, imports, endpoint: None, token: None }
+    }
+
     /// The store that Hugging Face's own tools would use, going by `HF_HOME`, `HF_HUB_CACHE`,
     /// `HF_ASSETS_CACHE`, `HF_ENDPOINT`, `HF_HUB_OFFLINE`, `HF_TOKEN` and the saved login.
     pub fn from_env() -> Store {
@@ -100,6 +108,7 @@ impl Store {
         mut progress: impl FnMut(Progress),
     ) -> Result<PathBuf, StoreError> {
         let source = Source::parse(model)?;
+        partial::delete_abandoned(self);
         let files = match &source {
             Source::File(path) => return Ok(path.clone()),
             Source::Folder(folder) => Files::in_folder(folder)?,
@@ -153,19 +162,4 @@ impl fmt::Debug for Store {
             .field("endpoint", &self.endpoint)
             .finish_non_exhaustive()
     }
-}
-
-/// Waits for the lock at `path`. The system releases it when the file is dropped or we are killed.
-fn lock(path: &Path, report: Report) -> Result<fs::File, StoreError> {
-    create_parent(path)?;
-    let file = fs::File::options().create(true).append(true).open(path).map_err(error::at(path))?;
-    if file.try_lock().is_err() {
-        report(Progress::Waiting);
-        file.lock().map_err(error::at(path))?;
-    }
-    Ok(file)
-}
-
-fn create_parent(path: &Path) -> Result<(), StoreError> {
-    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(error::at(parent)))
 }

@@ -7,7 +7,9 @@ const NOISE: f32 = 0.05;
 
 #[test]
 fn sequences_in_one_batch_do_not_mix() {
-    for model in [Tiny::llama(), Tiny::mamba()].map(|tiny| tiny.load().unwrap()) {
+    for model in [Tiny::llama(), Tiny::gemma3(), Tiny::mamba(), Tiny::lfm2()]
+        .map(|tiny| tiny.load().unwrap())
+    {
         let mut context = Context::new(&model, &options(3)).unwrap();
         let spans = [
             Span { sequence: 2, tokens: &[20, 21, 22], logits: 2 },
@@ -28,7 +30,9 @@ fn sequences_in_one_batch_do_not_mix() {
 
 #[test]
 fn every_model_can_fork_and_start_again() {
-    for model in [Tiny::llama(), Tiny::mamba()].map(|tiny| tiny.load().unwrap()) {
+    for model in [Tiny::llama(), Tiny::gemma3(), Tiny::mamba(), Tiny::lfm2()]
+        .map(|tiny| tiny.load().unwrap())
+    {
         let expected = logits_from_scratch(&model, &[20, 21, 22]);
         let mut context = Context::new(&model, &options(2)).unwrap();
         feed(&mut context, 0, &[20, 21]);

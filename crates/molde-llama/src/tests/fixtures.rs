@@ -1,18 +1,18 @@
-//! Tiny GGUF models with seeded random weights and a SentencePiece vocabulary.
-
-use std::path::Path;
+//! Tiny GGUF models with seeded random weights: one of each kind that llama.cpp treats apart.
 
 use tempfile::TempDir;
 
 use crate::gguf::{Encoding, Tensor, Value, Writer};
-use crate::store::Store;
 use crate::{Context, ContextOptions, LoadError, Model, Span, TokenId};
 
 const WIDTH: usize = 32;
+const HEADS: usize = 2;
 
+#[derive(Clone)]
 pub struct Tiny {
-    pub metadata: Vec<(&'static str, Value)>,
-    pub tensors: Vec<(&'static str, Vec<usize>)>,
+    pub architecture: &'static str,
+    pub metadata: Vec<(String, Value)>,
+    pub tensors: Vec<Tensor>,
 }
 
 pub fn vocabulary() -> Vec<(String, i32)> {
@@ -34,91 +34,117 @@ pub fn spellings(tokens: Vec<(String, i32)>) -> Value {
 
 impl Tiny {
     pub fn llama() -> Tiny {
-        let counts = [
-            ("llama.context_length", 512),
-            ("llama.embedding_length", WIDTH),
-            ("llama.feed_forward_length", WIDTH),
-            ("llama.block_count", 1),
-            ("llama.attention.head_count", 2),
-        ];
-        let matrices = [
-            "blk.0.attn_q.weight",
-            "blk.0.attn_k.weight",
-            "blk.0.attn_v.weight",
-            "blk.0.attn_output.weight",
-            "blk.0.ffn_gate.weight",
-            "blk.0.ffn_up.weight",
-            "blk.0.ffn_down.weight",
-        ];
-        let mut tiny = Tiny::new("llama", &counts, "llama.attention.layer_norm_rms_epsilon");
-        tiny.tensors.push(("blk.0.ffn_norm.weight", vec![WIDTH]));
-        tiny.tensors.extend(matrices.map(|name| (name, vec![WIDTH, WIDTH])));
-        tiny
+        Tiny::new("llama", 1).attention(0).feed_forward(0)
+    }
+
+    /// The default model's architecture, with a byte-level BPE vocabulary.
+    pub fn qwen3() -> Tiny {
+        let mut tokens = vocabulary();
+        (tokens[6].0, tokens[9].0) = ("Ġ".to_owned(), "Ġa".to_owned());
+        let tiny = Tiny::new("qwen3", 1).attention(0).head_norms(0).feed_forward(0);
+        tiny.with("tokenizer.ggml.model", Value::String("gpt2".to_owned()))
+            .with("tokenizer.ggml.pre", Value::String("qwen2".to_owned()))
+            .with("tokenizer.ggml.tokens", spellings(tokens))
+            .with("tokenizer.ggml.merges", Value::Strings(vec!["a b".into(), "Ġ a".into()]))
+    }
+
+    /// A model with a sliding window.
+    pub fn gemma3() -> Tiny {
+        let tiny = Tiny::new("gemma3", 1).attention(0).head_norms(0).feed_forward(0);
+        tiny.counts(&[("attention.sliding_window", 4)]).layer(
+            0,
+            &["post_attention_norm.weight", "post_ffw_norm.weight"],
+            &[WIDTH],
+        )
     }
 
     /// A recurrent model.
     pub fn mamba() -> Tiny {
         let (inner, state, kernel, rank) = (2 * WIDTH, 16, 4, 2);
-        let counts = [
-            ("mamba.context_length", 512),
-            ("mamba.embedding_length", WIDTH),
-            ("mamba.block_count", 1),
-            ("mamba.ssm.inner_size", inner),
-            ("mamba.ssm.state_size", state),
-            ("mamba.ssm.conv_kernel", kernel),
-            ("mamba.ssm.time_step_rank", rank),
-        ];
-        let mut tiny = Tiny::new("mamba", &counts, "mamba.attention.layer_norm_rms_epsilon");
-        tiny.tensors.extend([
-            ("blk.0.ssm_in.weight", vec![2 * inner, WIDTH]),
-            ("blk.0.ssm_conv1d.weight", vec![inner, kernel]),
-            ("blk.0.ssm_conv1d.bias", vec![inner]),
-            ("blk.0.ssm_x.weight", vec![rank + 2 * state, inner]),
-            ("blk.0.ssm_dt.weight", vec![inner, rank]),
-            ("blk.0.ssm_dt.bias", vec![inner]),
-            ("blk.0.ssm_a", vec![inner, state]),
-            ("blk.0.ssm_d", vec![inner]),
-            ("blk.0.ssm_out.weight", vec![WIDTH, inner]),
-        ]);
-        tiny
+        Tiny::new("mamba", 1)
+            .counts(&[("ssm.inner_size", inner), ("ssm.state_size", state)])
+            .counts(&[("ssm.conv_kernel", kernel), ("ssm.time_step_rank", rank)])
+            .layer(0, &["ssm_in.weight"], &[2 * inner, WIDTH])
+            .layer(0, &["ssm_conv1d.weight"], &[inner, kernel])
+            .layer(0, &["ssm_x.weight"], &[rank + 2 * state, inner])
+            .layer(0, &["ssm_dt.weight"], &[inner, rank])
+            .layer(0, &["ssm_conv1d.bias", "ssm_dt.bias", "ssm_d"], &[inner])
+            .layer(0, &["ssm_a"], &[inner, state])
+            .layer(0, &["ssm_out.weight"], &[WIDTH, inner])
     }
 
-    fn new(architecture: &str, counts: &[(&'static str, usize)], epsilon: &'static str) -> Tiny {
+    /// A hybrid: one recurrent layer and one of attention.
+    pub fn lfm2() -> Tiny {
+        let mut tiny = Tiny::new("lfm2", 2).attention(1).head_norms(1);
+        tiny.tensors[1].name = "token_embd_norm.weight".to_owned();
+        tiny.with("lfm2.attention.head_count_kv", Value::Integers(vec![0, HEADS as i32]))
+            .counts(&[("shortconv.l_cache", 3)])
+            .layer(0, &["shortconv.conv.weight"], &[WIDTH, 3])
+            .layer(0, &["shortconv.in_proj.weight"], &[3 * WIDTH, WIDTH])
+            .layer(0, &["shortconv.out_proj.weight"], &[WIDTH, WIDTH])
+            .feed_forward(0)
+            .feed_forward(1)
+    }
+
+    fn new(architecture: &'static str, layers: usize) -> Tiny {
         let types = vocabulary().into_iter().map(|(_, kind)| kind).collect();
-        let mut metadata = vec![
-            ("general.architecture", Value::String(architecture.to_owned())),
-            (epsilon, Value::F32(1e-5)),
-            ("tokenizer.ggml.model", Value::String("llama".to_owned())),
-            ("tokenizer.ggml.tokens", spellings(vocabulary())),
-            ("tokenizer.ggml.token_type", Value::Integers(types)),
-        ];
-        metadata.extend(counts.iter().map(|&(key, count)| (key, Value::U32(count as u32))));
-        let tensors = vec![
-            ("token_embd.weight", vec![vocabulary().len(), WIDTH]),
-            ("output_norm.weight", vec![WIDTH]),
-            ("blk.0.attn_norm.weight", vec![WIDTH]),
-        ];
-        Tiny { metadata, tensors }
+        let tiny = Tiny { architecture, metadata: Vec::new(), tensors: Vec::new() }
+            .with("general.architecture", Value::String(architecture.to_owned()))
+            .with(&format!("{architecture}.attention.layer_norm_rms_epsilon"), Value::F32(1e-5))
+            .with("tokenizer.ggml.model", Value::String("llama".to_owned()))
+            .with("tokenizer.ggml.tokens", spellings(vocabulary()))
+            .with("tokenizer.ggml.token_type", Value::Integers(types))
+            .counts(&[("context_length", 512), ("embedding_length", WIDTH)])
+            .counts(&[("block_count", layers)])
+            .tensor("token_embd.weight", &[vocabulary().len(), WIDTH])
+            .tensor("output_norm.weight", &[WIDTH]);
+        (0..layers).fold(tiny, |tiny, layer| tiny.layer(layer, &["attn_norm.weight"], &[WIDTH]))
     }
 
-    pub fn with(mut self, key: &'static str, value: Value) -> Tiny {
-        self.metadata.retain(|(other, _)| *other != key);
-        self.metadata.push((key, value));
+    fn attention(self, layer: usize) -> Tiny {
+        let matrices = ["attn_q.weight", "attn_k.weight", "attn_v.weight", "attn_output.weight"];
+        self.counts(&[("attention.head_count", HEADS)]).layer(layer, &matrices, &[WIDTH, WIDTH])
+    }
+
+    fn head_norms(self, layer: usize) -> Tiny {
+        self.layer(layer, &["attn_q_norm.weight", "attn_k_norm.weight"], &[WIDTH / HEADS])
+    }
+
+    fn feed_forward(self, layer: usize) -> Tiny {
+        self.counts(&[("feed_forward_length", WIDTH)])
+            .layer(layer, &["ffn_norm.weight"], &[WIDTH])
+            .layer(layer, &["ffn_gate.weight", "ffn_up.weight", "ffn_down.weight"], &[WIDTH, WIDTH])
+    }
+
+    fn counts(self, counts: &[(&str, usize)]) -> Tiny {
+        let prefix = self.architecture;
+        counts.iter().fold(self, |tiny, &(key, count)| {
+            tiny.with(&format!("{prefix}.{key}"), Value::U32(count as u32))
+        })
+    }
+
+    fn layer(self, layer: usize, names: &[&str], shape: &[usize]) -> Tiny {
+        names.iter().fold(self, |tiny, name| tiny.tensor(&format!("blk.{layer}.{name}"), shape))
+    }
+
+    fn tensor(mut self, name: &str, shape: &[usize]) -> Tiny {
+        let (name, shape) = (name.to_owned(), shape.to_vec());
+        self.tensors.push(Tensor { name, shape, encoding: Encoding::F32 });
+        self
+    }
+
+    pub fn with(mut self, key: &str, value: Value) -> Tiny {
+        self.metadata.retain(|(other, _)| other != key);
+        self.metadata.push((key.to_owned(), value));
         self
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let encoding = Encoding::F32;
-        let entry = |(name, shape): &(&str, Vec<usize>)| Tensor {
-            name: name.to_string(),
-            shape: shape.clone(),
-            encoding,
-        };
-        let tensors: Vec<Tensor> = self.tensors.iter().map(entry).collect();
+        let metadata: Vec<_> = self.metadata.iter().map(|(key, it)| (&**key, it.clone())).collect();
         let mut bytes = Vec::new();
-        let mut writer = Writer::start(&mut bytes, &self.metadata, &tensors).unwrap();
-        for (seed, tensor) in (0..).zip(&tensors) {
-            writer.rows(encoding, &random_values(seed, tensor.shape.iter().product())).unwrap();
+        let mut writer = Writer::start(&mut bytes, &metadata, &self.tensors).unwrap();
+        for (seed, Tensor { shape, encoding, .. }) in (0..).zip(&self.tensors) {
+            writer.rows(*encoding, &random_values(seed, shape.iter().product())).unwrap();
             writer.end_tensor().unwrap();
         }
         bytes
@@ -139,16 +165,6 @@ pub fn load_bytes(bytes: &[u8]) -> Result<Model, LoadError> {
     let path = folder.path().join("tiny.gguf");
     std::fs::write(&path, bytes).unwrap();
     Model::load(path)
-}
-
-/// An empty store that stays off the network.
-pub fn store_in(folder: &Path) -> Store {
-    Store {
-        downloads: folder.join("hub"),
-        imports: folder.join("imports"),
-        endpoint: None,
-        token: None,
-    }
 }
 
 pub fn options(sequences: usize) -> ContextOptions {

@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::assert_fails_with;
-use super::fixtures::{Tiny, store_in};
+use super::fixtures::Tiny;
 use super::import::Checkpoint;
 use super::mock_hub::{COMMIT, Fault, MockHub, sha256};
 use crate::Model;
@@ -12,7 +12,7 @@ use crate::store::{Progress, Store};
 
 fn setup(files: Vec<(&'static str, Vec<u8>)>) -> (MockHub, Store, TempDir) {
     let (hub, folder) = (MockHub::serve(files), TempDir::new().unwrap());
-    let store = Store { endpoint: Some(hub.endpoint.clone()), ..store_in(folder.path()) };
+    let store = Store { endpoint: Some(hub.endpoint.clone()), ..Store::new(folder.path()) };
     (hub, store, folder)
 }
 

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::fixtures::{logits_from_scratch, random_values, store_in};
+use super::fixtures::{logits_from_scratch, random_values};
 use super::{assert_close, assert_fails_with};
-use crate::store::{DEFAULT_MODEL, Progress, StoreError, catalogue};
+use crate::store::{DEFAULT_MODEL, Progress, Store, StoreError, catalogue};
 use crate::{Model, TokenKind};
 
 const ROWS: usize = 8;
@@ -159,7 +159,7 @@ fn add(left: &[f32], right: &[f32]) -> Vec<f32> {
 }
 
 fn fetch(folder: &TempDir, progress: impl FnMut(Progress)) -> Result<PathBuf, StoreError> {
-    store_in(&folder.path().join("store")).fetch(folder.path().to_str().unwrap(), progress)
+    Store::new(folder.path().join("store")).fetch(folder.path().to_str().unwrap(), progress)
 }
 
 fn llama3_frequency(frequency: f32) -> f32 {
@@ -236,7 +236,7 @@ fn what_cannot_be_converted_is_refused() {
         change(&mut checkpoint);
         let folder = checkpoint.save();
         assert_fails_with(fetch(&folder, drop), expected);
-        let store = store_in(&folder.path().join("store"));
+        let store = Store::new(folder.path().join("store"));
         assert_eq!(store.find(folder.path().to_str().unwrap()), None, "{expected}");
     }
 }
@@ -271,15 +271,25 @@ fn a_folder_is_imported_once_until_it_changes() {
     });
     assert_eq!(at_once.iter().sum::<usize>(), 1);
 
+    let outdated = fetch(&folder, drop).unwrap();
     checkpoint.config["max_position_embeddings"] = json!(64);
     fs::write(folder.path().join("config.json"), checkpoint.config.to_string()).unwrap();
     assert_eq!([imports(), imports()], [1, 0]);
+    assert!(!outdated.exists());
+}
+
+#[test]
+fn a_folder_that_changes_during_its_import_is_not_kept() {
+    let folder = Checkpoint::new(32).save();
+    let change = |_| fs::write(folder.path().join("generation_config.json"), "{}").unwrap();
+    assert_fails_with(fetch(&folder, change), "changed during the import");
+    Model::load(fetch(&folder, drop).unwrap()).unwrap();
 }
 
 #[test]
 fn names_that_lead_nowhere_say_so() {
     let folder = TempDir::new().unwrap();
-    let store = store_in(folder.path());
+    let store = Store::new(folder.path());
     assert!(catalogue().iter().any(|entry| entry.name == DEFAULT_MODEL));
     for entry in catalogue() {
         assert_fails_with(
@@ -300,7 +310,7 @@ fn names_that_lead_nowhere_say_so() {
 #[cfg(feature = "download")]
 #[test]
 fn smollm2_knows_the_capital_of_france() {
-    let path = crate::store::Store::from_env().fetch("smollm2-135m", drop).unwrap();
+    let path = Store::from_env().fetch("smollm2-135m", drop).unwrap();
     let model = Model::load(path).unwrap();
     let logits =
         logits_from_scratch(&model, &model.tokenizer().tokenize("The capital of France is"));

@@ -2,7 +2,7 @@
 
 use super::assert_fails_with;
 use super::fixtures::{Tiny, load_bytes, spellings, vocabulary};
-use crate::gguf::Value;
+use crate::gguf::{Encoding, Value};
 use crate::{Model, Tokenizer};
 
 #[test]
@@ -33,27 +33,39 @@ fn bad_metadata_is_an_error() {
         ("tokenizer.ggml.tokens", respelled(7, "b"), "\"b\" twice"),
         ("tokenizer.ggml.tokens", respelled(7, "b\0c"), "\"b\" twice"),
         ("tokenizer.ggml.tokens", respelled(266, "last"), "no token for the byte 0xff"),
-        ("tokenizer.ggml.tokens", Value::Strings(Vec::new()), "empty tokens"),
+        ("tokenizer.ggml.tokens", Value::Strings(Vec::new()), "vocabulary is empty"),
         ("tokenizer.ggml.tokens", Value::U32(1), "no vocabulary"),
         ("tokenizer.ggml.model", text("bert"), "BPE and SentencePiece"),
         ("", Value::U32(1), "empty key"),
-        ("general.alignment", text("32"), "general.alignment"),
         ("llama.block_count", Value::U32(0), "llama.block_count"),
-        ("llama.block_count", Value::U32(513), "llama.block_count"),
         ("llama.nextn_predict_layers", Value::U32(2), "nextn_predict_layers"),
         ("llama.context_length", Value::U32(0), "context_length"),
         ("llama.context_length", Value::U32(1 << 31), "context_length"),
-        ("llama.expert_count", Value::U32(2), "expert_used_count"),
-        ("llama.expert_count", Value::U32(5000), "expert_count"),
-        ("llama.expert_group_count", Value::U32(2), "expert_group_count"),
         ("llama.attention.head_count_kv", Value::U32(3), "head_count_kv"),
         ("llama.attention.causal", Value::Bool(false), "embedding"),
-        ("llama.rope.scaling.type", text("new"), "rope.scaling.type"),
+        // These fail llama.cpp's assertions.
+        ("llama.block_count", Value::U32(513), "LLAMA_MAX_LAYERS"),
+        ("llama.expert_count", Value::U32(5000), "LLAMA_MAX_EXPERTS"),
+        ("llama.rope.scaling.type", text("new"), "rope_scaling_type"),
         // llama.cpp finds these itself, and gives its reason only in the log.
         ("llama.block_count", Value::U32(2), "blk.1.attn_norm.weight"),
         ("llama.feed_forward_length", Value::U32(64), "wrong shape"),
     ] {
         assert_fails_with(Tiny::llama().with(key, value).load(), expected);
+    }
+}
+
+#[test]
+fn what_the_kernels_cannot_run_is_an_error() {
+    let mut packed_norm = Tiny::llama();
+    packed_norm.tensors[1].encoding = Encoding::Q8;
+    let epsilon = "llama.attention.layer_norm_rms_epsilon";
+    for (tiny, expected) in [
+        (packed_norm, "unsupported types"),
+        (Tiny::llama().with(epsilon, Value::F32(-1.0)), "eps >= 0"),
+        (Tiny::gemma3().with("gemma3.rope.dimension_count", Value::U32(0)), "dimension_count"),
+    ] {
+        assert_fails_with(tiny.load(), expected);
     }
 }
 

@@ -66,7 +66,7 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
-    let lines = BufReader::new(stream).lines().map(Result::unwrap);
+    let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let lines: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     let header = |prefix: &str| lines.iter().find_map(|line| line.strip_prefix(prefix));
     let request = Request {

@@ -1,6 +1,8 @@
 //! Tests that run llama.cpp. They live inside the crate to make tiny models with its GGUF writer.
 
 mod context;
+#[cfg(feature = "download")]
+mod faults;
 mod fixtures;
 #[cfg(feature = "download")]
 mod hub;
@@ -8,6 +10,8 @@ mod import;
 mod load;
 #[cfg(feature = "download")]
 mod mock_hub;
+mod mutation;
+mod subprocess;
 mod tokenizer;
 
 #[track_caller]
