@@ -4,6 +4,7 @@
 mod batch;
 mod check;
 mod generate;
+mod machine;
 mod models;
 mod references;
 mod run;
