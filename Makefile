@@ -23,6 +23,7 @@ test: lint
 lint: python
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --workspace --no-deps
 	"$(VENV)/bin/ruff" format --no-cache --check tests/sdk
 	"$(VENV)/bin/ruff" check --no-cache tests/sdk
 
