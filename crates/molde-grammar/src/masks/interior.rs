@@ -156,7 +156,7 @@ impl StringPlace<'_> {
         std::ptr::eq(self.inside, &self.vocabulary.0.inside)
     }
 
-    fn prober(&self, counts: bool) -> Prober<'_> {
+    pub(super) fn prober(&self, counts: bool) -> Prober<'_> {
         Prober { language: self.language, is_plain: self.is_plain, counts }
     }
 

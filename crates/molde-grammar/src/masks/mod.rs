@@ -12,6 +12,7 @@ mod listed;
 mod patches;
 mod probe;
 mod recall;
+mod shadow;
 mod string;
 
 use molde_schema::{Schema, Whitespace};

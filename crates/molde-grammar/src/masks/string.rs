@@ -12,13 +12,14 @@ use smallvec::{SmallVec, smallvec};
 use super::interior::{self, Interior, Shared, StringPlace};
 use super::probe::Probe;
 use super::recall::Subject;
+use super::shadow::Shadow;
 use super::{Canvas, Painter, QUOTE, listed};
 use crate::json::cursor::{Cursor, Scope, Source};
-use crate::json::string::{Fed, StringLexeme};
+use crate::json::string::StringLexeme;
 use crate::json::{Frame, Json};
 use crate::mask;
 use crate::vocabulary::inside::{Content, Inside, Tail};
-use crate::vocabulary::trie::{NodeId, Trie};
+use crate::vocabulary::trie::Trie;
 
 /// A bitset over the tails of an [`Inside`].
 type Tails = SmallVec<[u32; 8]>;
@@ -89,7 +90,10 @@ impl Painter<'_> {
         }
         if groups.iter().all(|group| group.free.is_none()) || !lexeme.is_endless(scope) {
             listed::add(&inside.stays, lexeme, scope, canvas);
-            drop_shadowed(&inside.stays, Trie::ROOT, lexeme, scope, canvas);
+            for (source, state) in lexeme.languages() {
+                let place = self.place(inside, lexeme, scope, source, state);
+                Shadow { scope, source, place }.remove(lexeme, canvas);
+            }
         }
         for content in known.iter().map(|&content| &inside.contents[content as usize]) {
             let closed = match &*content.spelled {
@@ -320,25 +324,4 @@ fn strip_prefix<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     text.split_at_checked(prefix.len())
         .filter(|(start, _)| start.iter().eq(prefix))
         .map(|(_, rest)| rest)
-}
-
-/// Takes out the ids after which only strings that are ruled out would be left.
-fn drop_shadowed(
-    trie: &Trie,
-    node: NodeId,
-    lexeme: &StringLexeme,
-    scope: Scope,
-    canvas: &mut Canvas,
-) {
-    if !lexeme.languages().any(|(source, _)| lexeme.is_shadowed(scope, source, &lexeme.text)) {
-        return;
-    }
-    for (byte, child) in trie.children(node) {
-        let mut next = lexeme.clone();
-        match next.feed(scope, byte) {
-            Some(Fed::Inside) => drop_shadowed(trie, child, &next, scope, canvas),
-            Some(Fed::Closed) => {}
-            None => trie.ids_from(child).iter().for_each(|&id| canvas.remove(id)),
-        }
-    }
 }

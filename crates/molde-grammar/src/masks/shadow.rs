@@ -1,0 +1,42 @@
+//! Takes out of an interior the ids after which only strings that are ruled out would be left.
+//!
+//! An interior knows nothing of a language's exceptions, or of keys and items written before. Only
+//! a prefix of one of those can be a dead end, so the walk is short.
+
+use super::Canvas;
+use super::interior::StringPlace;
+use super::probe::Probe;
+use crate::json::cursor::{Scope, Source};
+use crate::json::string::{Fed, StringLexeme};
+use crate::vocabulary::trie::{NodeId, Trie};
+
+pub(super) struct Shadow<'a> {
+    pub(super) scope: Scope<'a>,
+    pub(super) source: Source,
+    /// Where the source's interior was taken.
+    pub(super) place: StringPlace<'a>,
+}
+
+impl Shadow<'_> {
+    pub(super) fn remove(&self, lexeme: &StringLexeme, canvas: &mut Canvas) {
+        self.remove_below(Trie::ROOT, self.place.probe, lexeme, canvas);
+    }
+
+    fn remove_below(&self, node: NodeId, probe: Probe, lexeme: &StringLexeme, canvas: &mut Canvas) {
+        // Where this language is used up but another lives, its ids still have to be judged.
+        let is_alive = lexeme.languages().any(|(source, _)| source == self.source);
+        if is_alive && !lexeme.is_shadowed(self.scope, self.source, &lexeme.text) {
+            return;
+        }
+        let trie = &self.place.inside.stays;
+        for (byte, child) in trie.children(node) {
+            let Some(probe) = self.place.prober(true).step(probe, byte) else { continue };
+            let mut next = lexeme.clone();
+            match next.feed(self.scope, byte) {
+                Some(Fed::Inside) => self.remove_below(child, probe, &next, canvas),
+                Some(Fed::Closed) => {}
+                None => trie.ids_from(child).iter().for_each(|&id| canvas.remove(id)),
+            }
+        }
+    }
+}
