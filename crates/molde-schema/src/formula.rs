@@ -90,6 +90,11 @@ impl Term {
         Self(self.0 ^ (Self::NEGATED | Self::GENEROUS))
     }
 
+    /// Whether this term is `other` with the opposite sign, however generous either is.
+    pub(crate) fn denies(self, other: Self) -> bool {
+        (self.0 ^ other.0) & !Self::GENEROUS == Self::NEGATED
+    }
+
     /// A part of this term's expression, negated and generous as the whole is.
     pub(crate) fn part(self, part: Self) -> Self {
         Self(part.0 ^ (self.0 & (Self::NEGATED | Self::GENEROUS)))

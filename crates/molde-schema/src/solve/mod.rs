@@ -8,7 +8,6 @@
 mod array;
 mod number;
 mod object;
-mod regions;
 mod search;
 mod settle;
 mod string;
@@ -176,6 +175,11 @@ impl<'a> Solver<'_, 'a> {
         let goal = self.goal(terms);
         if let Some(&verdict) = self.verdicts.get(&goal) {
             return Ok(verdict);
+        }
+        // The search below can give up before it finds that a large schema contradicts its negation.
+        let is_denied = |&term: &Term| !term.is_generous() && goal.iter().any(|&t| t.denies(term));
+        if goal.iter().any(is_denied) {
+            return Ok(false);
         }
         self.verdicts.insert(goal.clone(), true);
         self.depth += 1;

@@ -1,11 +1,11 @@
 //! Cuts the keys that an object's schema does not name into regions that it treats alike.
 
-use super::object::{Clause, Flaw, ObjectSketch};
-use super::string::StringSketch;
-use super::{Goal, Solver};
+use super::{Clause, Flaw, ObjectSketch};
 use crate::error::Fault;
 use crate::formula::Term;
 use crate::shape::{Language, PLENTY, Region, Words};
+use crate::solve::string::StringSketch;
+use crate::solve::{Goal, Solver};
 
 /// The regions of one object, and the keys that turned out to be listed one by one.
 pub(super) struct Partition {
