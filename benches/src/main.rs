@@ -176,10 +176,10 @@ impl Replay {
             Order::Declared => KeyOrder::Declared,
             Order::Any => KeyOrder::Any,
         };
-        let style = Style { key_order, ..Style::WIDEST };
+        let style = Style::WIDEST.with_key_order(key_order);
         Ok(Molde {
             vocabulary: molde::vocabulary_of(tokenizer)?,
-            options: Options { style, draft: self.corpus.draft, ..Options::default() },
+            options: Options::default().with_style(style).with_draft(self.corpus.draft),
             shares_cache: !self.no_sharing,
         })
     }

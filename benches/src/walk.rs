@@ -45,7 +45,7 @@ impl Walker {
     pub fn walk(&self, case: &Case, findings: &mut Findings) {
         let styles = [("default", Style::default()), ("widest", Style::WIDEST)];
         let grammars = styles.map(|(name, style)| {
-            let options = Options { style, draft: self.draft, ..Options::default() };
+            let options = Options::default().with_style(style).with_draft(self.draft);
             Some((name, Grammar::json(&Schema::compile_with(&case.schema, &options).ok()?)))
         });
         if grammars.iter().all(Option::is_none) {

@@ -40,7 +40,7 @@ fn conformance_holds_and_nothing_invalid_is_accepted() {
         ("test-suite/draft7", 1, Draft::Draft7, 0.94),
         ("test-suite/draft4", 1, Draft::Draft4, 0.93),
     ] {
-        let options = Options { style: Style::WIDEST, draft, ..Options::default() };
+        let options = Options::default().with_style(Style::WIDEST).with_draft(draft);
         let engine = Molde { vocabulary: vocabulary.clone(), options, shares_cache: true };
         let replay = |case: Case| Tokenized::new(&case, &tokenizer).unwrap().replay(&engine);
         let column = Column {
@@ -72,7 +72,7 @@ fn masks_are_exact_on_real_vocabularies() {
         let (tokenizer, vocabulary) = vocabulary(&corpora, name);
         let mut mask = Mask::new(&vocabulary);
         for case in read(&corpora.join("maskbench"), every) {
-            let options = Options { style: Style::WIDEST, ..Options::default() };
+            let options = Options::default().with_style(Style::WIDEST);
             let (Ok(schema), Some(text)) =
                 (Schema::compile_with(&case.schema, &options), case.valid.first())
             else {

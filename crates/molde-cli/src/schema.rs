@@ -48,8 +48,8 @@ impl SchemaArgs {
             KeyOrder::Any => Order::Any,
         };
         let whitespace = if self.compact { Whitespace::Compact } else { Whitespace::Spaced };
-        let style = Style { key_order, whitespace, ..Style::default() };
-        Options { style, draft: self.draft, ..Options::default() }
+        let style = Style::default().with_key_order(key_order).with_whitespace(whitespace);
+        Options::default().with_style(style).with_draft(self.draft)
     }
 
     /// These arguments as they are typed, which no later release will spell differently.

@@ -35,7 +35,7 @@ mod utf8;
 mod vocabulary;
 mod walk;
 
-pub use molde_schema::Schema;
+pub use molde_schema::{self as schema, Schema};
 
 pub use self::grammar::{Grammar, GrammarError, Section};
 pub use self::mask::Mask;

@@ -1,7 +1,7 @@
 //! The set of tokens that may come next, one bit per token.
 //!
 //! Token `t` is bit `t % 32` of word `t / 32`, and 1 means allowed: the layout that inference
-//! engines share. Bits past the end of the vocabulary are always zero.
+//! engines share. Filling a mask clears the bits past the end of the vocabulary.
 
 use crate::{TokenId, Vocabulary};
 

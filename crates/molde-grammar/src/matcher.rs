@@ -23,6 +23,7 @@ pub enum MatchError {
     #[error("no token of the vocabulary can continue the output")]
     EmptyMask,
     /// The buffer for the mask is too short.
+    #[non_exhaustive]
     #[error("the mask has {given} words, but the vocabulary needs {needed}")]
     MaskTooShort {
         /// The buffer's length.

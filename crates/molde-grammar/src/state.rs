@@ -34,6 +34,7 @@ pub struct Boundary {
 
 /// How the start of an output divides into labelled sections.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Reading {
     /// How many bytes of text the reading covers.
     pub bytes: usize,

@@ -26,6 +26,7 @@ const LATE_SCALARS: usize = 24;
 pub enum WalkError {
     /// The matcher had no way on. Given a token for every byte, that is a fault in this crate.
     #[error("dead end after {text:?}: {source}")]
+    #[non_exhaustive]
     DeadEnd {
         /// The output so far.
         text: String,

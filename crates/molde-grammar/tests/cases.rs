@@ -20,7 +20,7 @@ fn every_case_passes() {
     for case in cases() {
         let name = &case["name"];
         for key_order in [KeyOrder::Declared, KeyOrder::Any] {
-            let grammar = compile(&case["schema"], Style { key_order, ..Style::WIDEST });
+            let grammar = compile(&case["schema"], Style::WIDEST.with_key_order(key_order));
             if case["unsatisfiable"] == true {
                 assert!(matches!(grammar, Err(SchemaError::Unsatisfiable { .. })), "{name}");
                 continue;

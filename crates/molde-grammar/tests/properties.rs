@@ -20,8 +20,8 @@ fn styles() -> [Style; 4] {
     [
         Style::default(),
         Style::WIDEST,
-        Style { whitespace: Whitespace::Compact, key_order: KeyOrder::Any, ..Style::default() },
-        Style { key_order: KeyOrder::Declared, ..Style::WIDEST },
+        Style::default().with_whitespace(Whitespace::Compact).with_key_order(KeyOrder::Any),
+        Style::WIDEST.with_key_order(KeyOrder::Declared),
     ]
 }
 

@@ -2,10 +2,10 @@
 
 mod support;
 
-use molde_grammar::random_text;
+use molde_grammar::{Matcher, Vocabulary, random_text};
 use molde_schema::{KeyOrder, Style, Whitespace};
-use serde_json::json;
-use support::{BYTES, accepts, after, compile, judge};
+use serde_json::{Value, json};
+use support::{BYTES, accepts, after, awkward_tokens, compile, exact_mask, judge};
 
 #[test]
 fn prefixes_without_a_future_are_refused() {
@@ -118,7 +118,7 @@ fn unique_items_compare_values_not_texts() {
 fn styles_choose_among_the_valid_texts() {
     let object = json!({ "properties": { "a": { "type": "integer" }, "b": { "type": "string" } }, "required": ["b"] });
     let default = Style::default();
-    let ordered = |key_order| Style { key_order, ..default };
+    let ordered = |key_order| default.with_key_order(key_order);
     let long_gap = format!("[{}]", " ".repeat(65));
     for (schema, style, yes, no) in [
         (&object, default, r#"{"a": 1, "b": ""}"#, r#"{"a":1,"b":""}"#),
@@ -129,12 +129,7 @@ fn styles_choose_among_the_valid_texts() {
         (&object, default, r#"{"b": ""}"#, r#"{"b": "", "c": 1}"#),
         (&object, ordered(KeyOrder::RequiredFirst), r#"{"b": "", "a": 1}"#, r#"{"a": 1, "b": ""}"#),
         (&object, ordered(KeyOrder::Any), r#"{"b": "", "a": 1}"#, r#"{"b": "", "b": ""}"#),
-        (
-            &object,
-            Style { whitespace: Whitespace::Compact, ..default },
-            r#"{"b":""}"#,
-            r#"{"b": ""}"#,
-        ),
+        (&object, default.with_whitespace(Whitespace::Compact), r#"{"b":""}"#, r#"{"b": ""}"#),
         (&object, Style::WIDEST, "{\n\t\"c\" : 1, \"\\u0062\":\"\",\"a\":1.0e1 }", r#" {"b": ""}"#),
         (&json!({}), Style::WIDEST, &long_gap.replacen(' ', "", 1), &long_gap),
         (&json!({ "type": "object" }), default, r#"{"any": 1}"#, r#"{"any": 1, "any": 1}"#),
@@ -202,4 +197,36 @@ fn every_format_takes_its_examples_and_gives_valid_walks() {
             }
         }
     }
+}
+
+#[test]
+fn wide_unions_of_objects_compile() {
+    let closed = |n| json!({ "type": "object", "properties": { format!("k{n}"): { "type": "null" } }, "additionalProperties": false });
+    let nested =
+        |inner, _| json!({ "type": "array", "items": { "oneOf": [inner, { "type": "null" }] } });
+    let deep: Value = (0..12).map(|n| (format!("p{n}"), (0..10).fold(closed(n), nested))).collect();
+    let extension = |n| json!({ "allOf": [{ "properties": deep }], "type": "object", "required": [format!("k{n}")] });
+    for (why, branches, yes, no) in [
+        ("one optional key each", (0..30).map(closed).collect::<Value>(), r#"{"k29":null}"#, "{}"),
+        (
+            "a large common base",
+            (0..6).map(extension).collect(),
+            r#"{"k5":1}"#,
+            r#"{"k0":1,"k5":1}"#,
+        ),
+    ] {
+        let grammar = compile(&json!({ "oneOf": branches }), Style::WIDEST).expect(why);
+        assert!(accepts(&grammar, yes) && !accepts(&grammar, no), "{why}");
+    }
+}
+
+#[test]
+fn masks_leave_out_what_only_a_used_up_language_has() {
+    let vocabulary = Vocabulary::new(awkward_tokens(1200)).unwrap();
+    let few = json!({ "pattern": "^[aéx]b?$", "not": { "enum": ["é", "éb", "a", "ab"] } });
+    let schema = json!({ "type": "string", "anyOf": [few, { "pattern": "^(è|ac)" }] });
+    let mut matcher = Matcher::new(&compile(&schema, Style::default()).unwrap(), &vocabulary);
+    exact_mask(&mut matcher, &vocabulary).unwrap();
+    matcher.accept_bytes(b"\"").unwrap();
+    exact_mask(&mut matcher, &vocabulary).unwrap();
 }

@@ -157,12 +157,11 @@ fn masks_say_when_they_cannot_be_given() {
     let vocabulary = Vocabulary::new([Token::Text(b"t".into()), Token::End]).unwrap();
     let mut matcher =
         Matcher::new(&compile(&json!({ "const": true }), Style::default()).unwrap(), &vocabulary);
-    assert_eq!(matcher.fill_mask(&mut []), Err(MatchError::MaskTooShort { given: 0, needed: 1 }));
+    assert!(matches!(matcher.fill_mask(&mut []), Err(MatchError::MaskTooShort { needed: 1, .. })));
     let mut wide = [u32::MAX; 3];
     matcher.fill_mask(&mut wide).unwrap();
     assert_eq!(wide, [1, 0, 0]);
 
     matcher.accept(0).unwrap();
     assert_eq!(matcher.fill_mask(&mut Mask::new(&vocabulary)), Err(MatchError::EmptyMask));
-    assert!(vocabulary.missing_bytes().contains(&b'r'));
 }

@@ -43,6 +43,7 @@ impl fmt::Display for Pointer {
 pub enum SchemaError {
     /// The schema is well formed, but this use of a keyword cannot be enforced.
     #[error("{at}: cannot enforce `{keyword}`: {reason}")]
+    #[non_exhaustive]
     Unsupported {
         /// Where the keyword is.
         at: Pointer,
@@ -53,6 +54,7 @@ pub enum SchemaError {
     },
     /// The schema is not a JSON Schema.
     #[error("{at}: {reason}")]
+    #[non_exhaustive]
     Invalid {
         /// Where the fault is.
         at: Pointer,
@@ -61,12 +63,14 @@ pub enum SchemaError {
     },
     /// No value satisfies the schema.
     #[error("{at}: no value satisfies this schema")]
+    #[non_exhaustive]
     Unsatisfiable {
         /// The innermost part that is required and impossible.
         at: Pointer,
     },
     /// A reference leads to a document that the caller did not supply.
     #[error("{at}: `$ref` needs the document `{uri}`; nothing is fetched, so supply or inline it")]
+    #[non_exhaustive]
     MissingDocument {
         /// Where the reference is.
         at: Pointer,
@@ -75,6 +79,7 @@ pub enum SchemaError {
     },
     /// The schema is past one of the [`Limits`](crate::Limits).
     #[error("{at}: too complex: {reason}")]
+    #[non_exhaustive]
     TooComplex {
         /// The part that was being compiled when the limit was reached.
         at: Pointer,

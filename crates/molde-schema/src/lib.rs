@@ -1,5 +1,5 @@
-//! Compiles JSON Schema into *shapes*: rules that a decoder can follow from left to right
-//! without ever reaching a dead end.
+//! Compiles JSON Schema into rules that a decoder can follow from left to right without ever
+//! reaching a dead end. `molde-grammar` turns the result into token masks.
 //!
 //! ```
 //! use molde_schema::{Schema, SchemaError};
@@ -14,7 +14,7 @@
 //!
 //! Every assertion is enforced, or the schema is refused with the keyword and its place. The
 //! work goes one way: `read` turns the document into a boolean `formula`, and `solve` turns the
-//! formula into [`shape`]s.
+//! formula into `shape`s.
 
 mod budget;
 mod decimal;
@@ -27,6 +27,7 @@ mod options;
 mod pattern;
 mod read;
 mod schema;
+#[doc(hidden)]
 pub mod shape;
 mod solve;
 mod structure;

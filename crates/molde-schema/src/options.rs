@@ -7,7 +7,20 @@ use std::str::FromStr;
 use serde_json::Value;
 
 /// How to compile a schema.
+///
+/// ```
+/// use molde_schema::{Draft, KeyOrder, Options, Schema, Style};
+/// use serde_json::json;
+///
+/// let options = Options::default()
+///     .with_draft(Draft::Draft7)
+///     .with_style(Style::default().with_key_order(KeyOrder::Any))
+///     .with_document("age.json", json!({ "type": "integer", "minimum": 0 }));
+/// Schema::compile_with(&json!({ "items": { "$ref": "age.json" } }), &options)?;
+/// # Ok::<(), molde_schema::SchemaError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Options {
     /// Which of the valid texts may be written.
     pub style: Style,
@@ -20,10 +33,38 @@ pub struct Options {
     pub documents: BTreeMap<String, Value>,
 }
 
+impl Options {
+    /// Sets [`Self::style`].
+    #[must_use]
+    pub fn with_style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    /// Sets [`Self::draft`].
+    #[must_use]
+    pub fn with_draft(self, draft: Draft) -> Self {
+        Self { draft, ..self }
+    }
+
+    /// Sets [`Self::limits`].
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Adds one of the [`Self::documents`].
+    #[must_use]
+    pub fn with_document(mut self, uri: impl Into<String>, document: Value) -> Self {
+        self.documents.insert(uri.into(), document);
+        self
+    }
+}
+
 /// Chooses among the texts that a schema allows. A style never admits an invalid value.
 ///
 /// The default suits generation: punctuation is forced, and nothing can loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Style {
     /// Whitespace between JSON tokens.
     pub whitespace: Whitespace,
@@ -43,10 +84,35 @@ impl Style {
         undeclared_keys: UndeclaredKeys::Allowed,
         spelling: Spelling::Any,
     };
+
+    /// Sets [`Self::whitespace`].
+    #[must_use]
+    pub const fn with_whitespace(self, whitespace: Whitespace) -> Self {
+        Self { whitespace, ..self }
+    }
+
+    /// Sets [`Self::key_order`].
+    #[must_use]
+    pub const fn with_key_order(self, key_order: KeyOrder) -> Self {
+        Self { key_order, ..self }
+    }
+
+    /// Sets [`Self::undeclared_keys`].
+    #[must_use]
+    pub const fn with_undeclared_keys(self, undeclared_keys: UndeclaredKeys) -> Self {
+        Self { undeclared_keys, ..self }
+    }
+
+    /// Sets [`Self::spelling`].
+    #[must_use]
+    pub const fn with_spelling(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
+    }
 }
 
 /// Whitespace between JSON tokens. There is never any before or after the whole value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Whitespace {
     /// One space after each `:` and `,`, which small models answer best with.
     #[default]
@@ -64,6 +130,7 @@ impl Whitespace {
 
 /// The order of an object's keys. No key ever comes twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum KeyOrder {
     /// As the schema declares them, and undeclared keys last.
     #[default]
@@ -76,6 +143,7 @@ pub enum KeyOrder {
 
 /// Keys that the schema allows without naming them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum UndeclaredKeys {
     /// Only where the schema asks for them, declares no key, or cannot be met without them.
     #[default]
@@ -86,6 +154,7 @@ pub enum UndeclaredKeys {
 
 /// The spelling of numbers and escapes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Spelling {
     /// Integers as plain digits, no exponents, and one spelling of each key and literal.
     #[default]
@@ -96,6 +165,7 @@ pub enum Spelling {
 
 /// A version of JSON Schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Draft {
     /// Draft 4.
     Draft4,
@@ -158,6 +228,18 @@ pub struct Limits {
 impl Limits {
     /// How deeply subschemas may nest. It is fixed, because it guards the stack.
     pub const DEPTH: usize = 200;
+
+    /// Sets [`Self::work`].
+    #[must_use]
+    pub const fn with_work(self, work: u64) -> Self {
+        Self { work, ..self }
+    }
+
+    /// Sets [`Self::alternatives`].
+    #[must_use]
+    pub const fn with_alternatives(self, alternatives: u16) -> Self {
+        Self { alternatives, ..self }
+    }
 }
 
 impl Default for Limits {

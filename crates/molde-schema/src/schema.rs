@@ -59,21 +59,21 @@ impl Schema {
     }
 
     /// One of the schema's shapes. The whole value has [`ShapeId::ROOT`].
-    ///
-    /// # Panics
-    /// May panic if `id` comes from another schema.
     #[inline]
+    #[doc(hidden)]
     pub fn shape(&self, id: ShapeId) -> &Shape {
         &self.0.shapes[id.index()]
     }
 
     /// Tells this schema and its clones from all others in the process.
     #[inline]
+    #[doc(hidden)]
     pub fn serial(&self) -> u64 {
         self.0.serial
     }
 
     /// How long each shape's shortest values are. It is worked out on first use.
+    #[doc(hidden)]
     pub fn sizes(&self) -> &Sizes {
         self.0.sizes.get_or_init(|| Sizes::new(&self.0.shapes))
     }

@@ -1,7 +1,5 @@
 //! Refusals name their cause and their place, and come soon.
 
-use std::collections::BTreeMap;
-
 use molde_schema::{Draft, Options, Schema, SchemaError};
 use serde_json::{Value, json};
 
@@ -61,8 +59,7 @@ fn what_is_not_reached_is_not_read() {
 fn ignored_keywords_are_warned_of() {
     let schema = json!({ "const": 1, "properties": { "a": { "$ref": "#", "title": "fine", "maxLength": 1 } } });
     let schema =
-        Schema::compile_with(&schema, &Options { draft: Draft::Draft4, ..Options::default() })
-            .unwrap();
+        Schema::compile_with(&schema, &Options::default().with_draft(Draft::Draft4)).unwrap();
     let places: Vec<_> = schema.warnings().iter().map(|warning| warning.at.path()).collect();
     assert_eq!(places, ["/const", "/properties/a/maxLength"]);
 }
@@ -86,9 +83,8 @@ fn a_missing_document_is_named_by_the_key_that_supplies_it() {
             "{reference}"
         );
 
-        let documents = BTreeMap::from([(key.to_owned(), json!({ "x": { "type": 1 } }))]);
-        let error = Schema::compile_with(&schema, &Options { documents, ..Options::default() })
-            .unwrap_err();
+        let options = Options::default().with_document(key, json!({ "x": { "type": 1 } }));
+        let error = Schema::compile_with(&schema, &options).unwrap_err();
         assert_eq!(
             (error.at().document(), error.at().path()),
             (Some(key), "/x/type"),

@@ -65,14 +65,14 @@ impl Compiler {
 
     fn cached(&self, schema: &Value, key_order: KeyOrder) -> Result<Schema, SchemaError> {
         let key_order = if self.hosted { KeyOrder::RequiredFirst } else { key_order };
-        let style = Style { key_order, ..Style::default() };
+        let style = Style::default().with_key_order(key_order);
         let key = Key::new(schema, style);
         if let Some(compiled) = self.cache.get(&key, Instant::now()) {
             self.tally.update(|counters| counters.schema_cache_hits += 1);
             return Ok(compiled);
         }
         self.tally.update(|counters| counters.schema_cache_misses += 1);
-        let compiled = Schema::compile_with(schema, &Options { style, ..Options::default() })?;
+        let compiled = Schema::compile_with(schema, &Options::default().with_style(style))?;
         self.cache.insert(key, compiled.clone(), Instant::now());
         Ok(compiled)
     }

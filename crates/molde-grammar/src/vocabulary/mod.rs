@@ -29,6 +29,7 @@ const LONGEST_TOKEN: usize = 512;
 
 /// What a token is to a grammar.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Token {
     /// Text. The bytes need not be whole characters. If there are none, it is never allowed.
     Text(Vec<u8>),
@@ -160,15 +161,8 @@ impl Vocabulary {
         self.0.ends.contains(&token)
     }
 
-    /// The bytes that UTF-8 uses, but that have no token of their own. An output that needs one
-    /// can meet an [empty mask](crate::MatchError::EmptyMask).
-    pub fn missing_bytes(&self) -> Vec<u8> {
-        let used = (0..0xC0).chain(0xC2..=0xF4);
-        used.filter(|&byte| self.longest_prefix(&[byte]).is_none()).collect()
-    }
-
     /// The longest text token that `bytes` start with.
-    pub fn longest_prefix(&self, bytes: &[u8]) -> Option<TokenId> {
+    pub(crate) fn longest_prefix(&self, bytes: &[u8]) -> Option<TokenId> {
         let trie = &self.0.trie;
         let path = bytes.iter().scan(Trie::ROOT, |node, &byte| {
             *node = trie.child(*node, byte)?;

@@ -12,7 +12,7 @@ use serde_json::Value;
 pub static BYTES: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::bytes);
 
 pub fn compile(schema: &Value, style: Style) -> Result<Grammar, SchemaError> {
-    Ok(Grammar::json(&Schema::compile_with(schema, &Options { style, ..Options::default() })?))
+    Ok(Grammar::json(&Schema::compile_with(schema, &Options::default().with_style(style))?))
 }
 
 pub fn after(grammar: &Grammar, text: &str) -> Option<Matcher> {

@@ -155,11 +155,14 @@ fn array_keyword(random: &mut Rng, depth: u32) -> Value {
 fn object_keyword(random: &mut Rng, depth: u32, is_inside: bool) -> Value {
     let (name, other, pattern) =
         (pick(random, &NAMES), pick(random, &NAMES), pick(random, &PATTERNS));
-    match random.u8(..13) {
+    match random.u8(..14) {
         0..3 => {
             json!({ "properties": { name: subschema(random, depth, true), other: subschema(random, depth, true) } })
         }
         3 | 4 => json!({ "required": names(random) }),
+        13 => {
+            json!({ "properties": { name: subschema(random, 0, true) }, "additionalProperties": false })
+        }
         5 => json!({ "additionalProperties": false }),
         6 => {
             json!({ pick(random, &["additionalProperties", "unevaluatedProperties"]): subschema(random, depth, true) })

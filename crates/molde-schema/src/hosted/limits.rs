@@ -9,6 +9,7 @@ const UNION_PARAMETERS: usize = 16;
 
 /// What one schema counts toward the limits. Each written property counts once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Counts {
     /// Properties that are absent from their object's `required`.
     pub optional: usize,

@@ -16,6 +16,7 @@ const DEFINING: [&str; 6] = ["type", "enum", "const", "anyOf", "allOf", "$ref"];
 
 /// Where in a request a schema stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// `output_config.format.schema`.
     Format,

@@ -258,7 +258,7 @@ impl<'a> Reader<'a, '_> {
 
 fn number(value: &Value) -> Result<Decimal, Fault> {
     let number = value.as_number().ok_or_else(|| Fault::expected("a number"))?;
-    Decimal::parse(number.as_str()).ok_or_else(|| {
+    Decimal::parse(&number.to_string()).ok_or_else(|| {
         Fault::TooComplex(format!(
             "a digit lies more than {} places from the point",
             Decimal::REACH

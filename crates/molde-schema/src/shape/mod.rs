@@ -1,5 +1,5 @@
-//! What a compiled schema is made of. This is the interface between the compiler and a matcher;
-//! applications have no need of it.
+//! What a compiled schema is made of. This is the interface between the compiler and
+//! `molde-grammar`, which asks for this crate's exact version. It is no part of the public API.
 //!
 //! A [`Shape`] is a union of rules, each for one kind of value. Rules may overlap. Every rule has
 //! a value, and so has every shape that a rule mentions: whatever a rule lets a writer begin, the

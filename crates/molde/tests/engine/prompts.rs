@@ -92,8 +92,8 @@ fn the_prompt_is_the_templates_own() {
 
 #[test]
 fn referenced_documents_are_enforced_and_shown_unless_hidden() {
-    let documents = [("size.json".to_owned(), json!({ "enum": ["small", "large"] }))].into();
-    let options = Options { documents, ..Options::default() };
+    let options =
+        Options::default().with_document("size.json", json!({ "enum": ["small", "large"] }));
     let format = Format::compile(json!({ "$ref": "size.json" }), &options).unwrap();
     let rig = Setup::fitted(PLAIN).start();
     for hide_schema in [false, true] {
