@@ -7,7 +7,7 @@
 use fastrand::Rng;
 
 use crate::json::Phase;
-use crate::json::completion::spell;
+use crate::json::characters::spell;
 use crate::json::cursor::Scope;
 use crate::json::escape::Pending;
 use crate::json::string::StringLexeme;

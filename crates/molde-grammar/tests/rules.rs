@@ -230,3 +230,18 @@ fn masks_leave_out_what_only_a_used_up_language_has() {
     matcher.accept_bytes(b"\"").unwrap();
     exact_mask(&mut matcher, &vocabulary).unwrap();
 }
+
+#[test]
+fn completions_search_only_where_an_end_can_be() {
+    let step = json!({ "type": "integer", "multipleOf": 0.123456789 });
+    for (schema, prefix, has_end) in [
+        (step, "1234.5", true),
+        (json!({ "type": "string", "minLength": 20_000 }), "", true),
+        (json!({ "type": "string", "minLength": 9007199254740993_u64 }), "\"a", false),
+    ] {
+        let mut matcher = after(&compile(&schema, Style::WIDEST).unwrap(), prefix).unwrap();
+        let tokens = matcher.completion();
+        tokens.iter().flatten().for_each(|&token| matcher.accept(token).unwrap());
+        assert_eq!((tokens.is_some(), matcher.can_stop()), (has_end, has_end), "{schema}");
+    }
+}

@@ -5,18 +5,16 @@
 //! Every byte goes through the machine, so a completion is valid by construction.
 
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use molde_schema::Schema;
 use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
 
+use super::characters::spell;
 use super::cursor::{Cursor, Owner, Scope};
 use super::escape::Pending;
 use super::frame::{Body, Frame};
-use super::string::{StringLexeme, extended};
 use super::{Json, Phase};
-use crate::utf8::first_character;
 
 /// Longer completions are given up.
 const MOST_BYTES: usize = 1 << 16;
@@ -119,6 +117,7 @@ impl Completer<'_> {
 
     fn string(&mut self) -> Option<()> {
         self.commit_to_key();
+        (self.json.string()?.is_near_end(self.json.scope(self.schema), MOST_BYTES)).then_some(())?;
         while let Phase::String(lexeme) = &self.json.phase
             && self.bytes.len() < MOST_BYTES
         {
@@ -173,65 +172,6 @@ impl Completer<'_> {
             lexeme.cursors = [cursor].into_iter().collect();
         }
         Some(())
-    }
-}
-
-impl StringLexeme {
-    /// One of the characters that bring the closing quote nearest. `pick` chooses among so many.
-    pub(crate) fn good_character(
-        &self,
-        scope: Scope,
-        pick: impl FnOnce(usize) -> usize,
-    ) -> Option<char> {
-        const READABLE: [RangeInclusive<u32>; 4] =
-            [0x61..=0x7A, 0x30..=0x39, 0x20..=0x7E, 0..=0x10_FFFF];
-        const TRIED_PER_RUN: usize = 26;
-        // Each with its distance from the end, and then how unreadable it is.
-        let mut options: Vec<((u32, u8), char)> = Vec::new();
-        for (owner, words) in self.lists() {
-            let permitted = words.filter(|&word| self.permits(scope, owner, word));
-            let rests = permitted.map(|word| &scope.words(owner).get(word)[self.text.len()..]);
-            options.extend(
-                rests.filter_map(|rest| Some(((rest.len() as u32, 0), first_character(rest)?))),
-            );
-        }
-        for (source, state) in self.languages() {
-            let (language, length) = (scope.language(source), self.length + 1);
-            for (range, penalty) in READABLE.into_iter().zip([0, 0, 1, 2]) {
-                for (run, next) in language
-                    .dfa()
-                    .steps(state, range)
-                    .filter(|(_, next)| language.can_finish(*next, length))
-                {
-                    let texts =
-                        run.filter_map(char::from_u32).map(|c| (c, extended(&self.text, c)));
-                    let live = texts
-                        .filter(|(_, text)| self.can_finish(scope, source, text, next, length));
-                    options.extend(live.take(TRIED_PER_RUN).map(|(character, text)| {
-                        let is_taken = self.rules_out(scope, source, &text);
-                        (
-                            (1 + language.shortest(next, length) + u32::from(is_taken), penalty),
-                            character,
-                        )
-                    }));
-                }
-            }
-        }
-        let best = options.iter().map(|(cost, _)| *cost).min()?;
-        options.retain(|(cost, _)| *cost == best);
-        Some(options[pick(options.len())].1)
-    }
-}
-
-/// A character in its plain spelling, which every style allows.
-pub(crate) fn spell(character: char) -> String {
-    match character {
-        '"' | '\\' => format!("\\{character}"),
-        '\u{8}' => "\\b".to_owned(),
-        '\u{C}' => "\\f".to_owned(),
-        '\n' | '\r' | '\t' => character.escape_default().to_string(),
-        ..' ' => format!("\\u{:04x}", u32::from(character)),
-        _ => character.to_string(),
     }
 }
 

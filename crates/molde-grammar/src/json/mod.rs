@@ -6,7 +6,8 @@
 //! tokens and forced text.
 
 mod array;
-pub(crate) mod completion;
+pub(crate) mod characters;
+mod completion;
 pub(crate) mod cursor;
 mod datum;
 pub(crate) mod escape;

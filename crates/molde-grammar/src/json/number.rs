@@ -268,11 +268,9 @@ impl Prefix {
         // A cell of leading zeros also holds everything smaller, as far as its digits reach.
         let slack = if self.mantissa.is_zero() { room } else { 0 };
         let (least, most) = (least.max(*useful.start()), most.min(useful.end() + slack));
-        let most = if room == 0 {
-            rule.last_scale(&self.mantissa).map_or(most, |last| most.min(last))
-        } else {
-            most
-        };
+        // Only an exponent reaches so far that the search has to be cut short.
+        let last = (form.exponent_digits > 0).then(|| rule.last_scale(&self.mantissa, room));
+        let most = last.flatten().map_or(most, |last| most.min(last));
         let first = written.max(least).min(most + 1);
         (first..=most).chain((least..first).rev())
     }
@@ -288,7 +286,7 @@ impl Prefix {
     /// The exponents that can still be written, and are worth trying.
     fn exponents(&self, rule: &NumberRule) -> impl Iterator<Item = i32> {
         let useful = self.useful_scales(rule);
-        let most = rule.last_scale(&self.mantissa).unwrap_or(i32::MAX).min(*useful.end());
+        let most = rule.last_scale(&self.mantissa, 0).unwrap_or(i32::MAX).min(*useful.end());
         let (least, most) = (useful.start() + self.fraction_digits, most + self.fraction_digits);
         let fewest_more = i32::from(self.part != Part::Exponent);
         let more_digits =

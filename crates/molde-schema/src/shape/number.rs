@@ -103,13 +103,16 @@ impl NumberRule {
         Some(least..=farthest.ends()[far].map_or(i32::MAX / 2, Decimal::magnitude))
     }
 
-    /// A scale past which `number × 10^scale` is never a member. More factors of ten soon stop
-    /// changing what a number is a multiple of.
-    pub fn last_scale(&self, number: &Decimal) -> Option<i32> {
-        let scale =
-            self.step.iter().chain(&self.excluded).map(Decimal::saturating_exponent).max()?
-                - number.exponent();
-        (!self.divides(&number.shifted(scale))).then_some(scale)
+    /// A scale past which no member starts with the integer `digits` and has at most `room` more.
+    /// More factors of ten soon stop changing what a number is a multiple of.
+    pub fn last_scale(&self, digits: &Decimal, room: i32) -> Option<i32> {
+        let grain =
+            self.step.iter().chain(&self.excluded).map(Decimal::saturating_exponent).max()?;
+        let (scale, step) = (grain + room, self.step_at(grain));
+        let (first, beyond) = (digits.shifted(scale), (digits + &Decimal::from(1)).shifted(scale));
+        let may_hold =
+            self.divides(&first) || !self.is_excluded(&step) && first.next_multiple(&step) < beyond;
+        (!may_hold).then_some(scale)
     }
 
     /// Whether `number` is a member, however it is written.
