@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 /// The most that `serde_json` parses. Whatever recurses through a value relies on it.
 pub(crate) const MAX_DEPTH: usize = 127;
@@ -29,13 +29,25 @@ pub struct ParseError {
 
 /// Parses one value, in which no object has a key twice and nothing nests over 127 levels deep.
 ///
+/// A number with more digits than a 64-bit float holds is refused too, unless the application has
+/// turned on `serde_json`'s feature `arbitrary_precision`.
+///
 /// ```
 /// assert_eq!(molde::json::parse(r#"{"minimum": 1}"#)?["minimum"], 1);
 /// assert!(molde::json::parse(r#"{"minimum": 1, "minimum": 0}"#).is_err());
 /// # Ok::<(), molde::json::ParseError>(())
 /// ```
 pub fn parse(text: &str) -> Result<Value, ParseError> {
-    let Err((end, reason)) = check_structure(text) else {
+    read(text, |literal| literal.parse().map_or(true, |number| is_exact(literal, &number)))
+}
+
+/// As [`parse`], for what a model has written. Its numbers are valid even after rounding.
+pub(crate) fn parse_output(text: &str) -> Result<Value, ParseError> {
+    read(text, |_| true)
+}
+
+fn read(text: &str, keeps_number: fn(&str) -> bool) -> Result<Value, ParseError> {
+    let Err((end, reason)) = check_structure(text, keeps_number) else {
         return serde_json::from_str(text).map_err(syntax_error);
     };
     let before = &text[..end];
@@ -67,11 +79,11 @@ fn syntax_error(error: serde_json::Error) -> ParseError {
     ParseError { reason: format!("not valid JSON: {reason}"), line, column }
 }
 
-/// Finds the first bad key or level, and gives the offset after it. Syntax is not its affair.
-fn check_structure(text: &str) -> Result<(), (usize, String)> {
+/// Finds the first bad key, level or number, and gives the offset after it. Syntax is not its affair.
+fn check_structure(text: &str, keeps_number: fn(&str) -> bool) -> Result<(), (usize, String)> {
     // The keys of each open container, and the latest string, which a colon makes a key.
     let (mut open, mut string) = (Vec::<HashSet<String>>::new(), 0..0);
-    let mut bytes = text.bytes().enumerate();
+    let mut bytes = text.bytes().enumerate().peekable();
     while let Some((at, byte)) = bytes.next() {
         match byte {
             b'{' | b'[' if open.len() == MAX_DEPTH => {
@@ -94,10 +106,29 @@ fn check_structure(text: &str) -> Result<(), (usize, String)> {
                 let (Ok(key), Some(keys)) = (key, open.last_mut()) else { return Ok(()) };
                 add_key(keys, key).map_err(|reason| (string.end, reason))?;
             }
+            b'0'..=b'9' => {
+                let is_in_number = |(_, byte): &(_, u8)| b"0123456789.eE+-".contains(byte);
+                let end = at + 1 + std::iter::from_fn(|| bytes.next_if(is_in_number)).count();
+                let start = at - usize::from(text[..at].ends_with('-'));
+                if !keeps_number(&text[start..end]) {
+                    let reason =
+                        "the number would be rounded without serde_json's `arbitrary_precision`";
+                    return Err((end, reason.to_owned()));
+                }
+            }
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Whether `number` has all the significant digits of the `literal` that it was read from.
+fn is_exact(literal: &str, number: &Number) -> bool {
+    let digits = |text: &str| {
+        let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    digits(literal) == digits(&number.to_string())
 }
 
 fn add_key(keys: &mut HashSet<String>, key: String) -> Result<(), String> {
@@ -134,6 +165,25 @@ mod tests {
             assert!(error.reason.contains(reason), "{text}: {error}");
             assert_eq!((error.line, error.column), (line, column), "{text}");
         }
+    }
+
+    #[test]
+    fn a_number_that_a_float_would_round_is_told_from_one_that_it_holds() {
+        for (literal, is_held) in [
+            ("0.1", true),
+            ("-1.500E+3", true),
+            ("0.0", true),
+            ("1e22", true),
+            ("0.30000000000000004", true),
+            ("0.30000000000000001", false),
+            ("18446744073709551617", false),
+            ("1e-400", false),
+        ] {
+            let float = Number::from_f64(literal.parse().unwrap()).unwrap();
+            assert_eq!(is_exact(literal, &float), is_held, "{literal}");
+        }
+        let error = read(r#"{"12": [1, -2.5e3]}"#, |literal| literal != "-2.5e3").unwrap_err();
+        assert!(error.reason.contains("rounded") && error.column == 17, "{error}");
     }
 
     #[test]

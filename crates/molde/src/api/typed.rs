@@ -28,7 +28,7 @@ impl Tool {
 impl ToolUse {
     /// The input as a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        deserialize(&self.input)
+        deserialize(&self.input.to_string())
     }
 }
 
@@ -47,9 +47,7 @@ impl Reply {
         if !self.has_value() {
             return Err(Error::Incomplete(Box::new(self.clone())));
         }
-        let unreadable = |error| Error::Deserialize(serde_json::Error::custom(error));
-        let value = json::parse(&self.text()).map_err(unreadable)?;
-        Ok((deserialize(&value)?, self.stop.finished.as_ref()))
+        Ok((deserialize(&self.text())?, self.stop.finished.as_ref()))
     }
 }
 
@@ -58,11 +56,12 @@ fn schema_of<T: JsonSchema>() -> schemars::Schema {
     settings.into_generator().into_root_schema_for::<T>()
 }
 
-/// With exact numbers on, serde reads a fraction inside a tagged, untagged or flattened type only
-/// if it is spelled as an `f64` prints: `1.5`, not `1.50`. The exact spelling gets the first try.
-fn deserialize<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
-    T::deserialize(value).or_else(|_| {
-        let mut value = value.clone();
+/// Where `arbitrary_precision` is on, serde reads a fraction inside a tagged, untagged or flattened
+/// type only from a value, and only if it is spelled as an `f64` prints. The text gets the first try.
+fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    let unreadable = |error| Error::Deserialize(serde_json::Error::custom(error));
+    let mut value = json::parse_output(text).map_err(unreadable)?;
+    serde_json::from_str(text).or_else(|_| {
         respell_fractions(&mut value);
         T::deserialize(value).map_err(Error::Deserialize)
     })
@@ -94,7 +93,7 @@ mod tests {
         }
         for spelling in ["1.5", "1.50", "15e-1"] {
             let text = format!(r#"{{"kind": "Card", "amount": {spelling}}}"#);
-            let payment = deserialize::<Payment>(&serde_json::from_str(&text).unwrap());
+            let payment = deserialize::<Payment>(&text);
             assert_eq!(payment.ok(), Some(Payment::Card { amount: 1.5 }), "{spelling}");
         }
     }

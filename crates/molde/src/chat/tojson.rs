@@ -15,7 +15,7 @@ pub(super) fn template_value(json: &serde_json::Value) -> Value {
         Json::Bool(boolean) => (*boolean).into(),
         Json::Number(number) => (number.as_i128().map(Value::from))
             .or_else(|| number.as_f64().map(Value::from))
-            .unwrap_or_else(|| number.as_str().into()),
+            .unwrap_or_else(|| number.to_string().into()),
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().map(template_value).collect(),
         Json::Object(members) => {
