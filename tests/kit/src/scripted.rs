@@ -95,7 +95,8 @@ pub struct Rig {
     pub engine: Engine,
     /// Its vocabulary.
     pub tokenizer: Tokenizer,
-    state: Arc<Mutex<State>>,
+    /// The controls, for when the engine has been given away.
+    pub state: Arc<Mutex<State>>,
 }
 
 impl Rig {
