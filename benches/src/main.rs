@@ -61,6 +61,9 @@ struct Replay {
     /// Empty molde's cache of masks before each schema
     #[arg(long)]
     no_sharing: bool,
+    /// Replay only the first valid text of each schema, so that no engine gains from an earlier one
+    #[arg(long)]
+    first_text: bool,
     /// Print one result line for each case
     #[arg(long)]
     json: bool,
@@ -134,7 +137,12 @@ impl Replay {
             ["molde", "llguidance"].map(|engine| Column { engine, outcomes: Vec::new() });
         let mut peak_cache = 0;
         for turn in files.chunks(FILES_PER_TURN) {
-            let cases = turn.iter().map(|file| cases::read(file)).collect::<Result<Vec<_>>>()?;
+            let mut cases =
+                turn.iter().map(|file| cases::read(file)).collect::<Result<Vec<_>>>()?;
+            for case in cases.iter_mut().flatten().filter(|_| self.first_text) {
+                case.valid.truncate(1);
+                case.invalid.clear();
+            }
             let cases = cases.iter().flatten().map(|case| Tokenized::new(case, &tokenizer));
             let cases = cases.collect::<Result<Vec<_>>>()?;
             if let Some(molde) = &molde {

@@ -94,7 +94,7 @@ impl Walker {
                 Draft::Draft6 => jsonschema::Draft::Draft6,
                 Draft::Draft7 => jsonschema::Draft::Draft7,
                 Draft::Draft2019 => jsonschema::Draft::Draft201909,
-                Draft::Draft2020 => jsonschema::Draft::Draft202012,
+                _ => jsonschema::Draft::Draft202012,
             });
         }
         options.build(schema).ok()
