@@ -24,6 +24,7 @@ lint: python
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --workspace --no-deps
+	scripts/check-dependencies.sh
 	"$(VENV)/bin/ruff" format --no-cache --check tests/sdk
 	"$(VENV)/bin/ruff" check --no-cache tests/sdk
 

@@ -41,8 +41,8 @@ pub fn parse(text: &str) -> Result<Value, ParseError> {
     read(text, |literal| literal.parse().map_or(true, |number| is_exact(literal, &number)))
 }
 
-/// As [`parse`], for what a model has written. Its numbers are valid even after rounding.
-pub(crate) fn parse_output(text: &str) -> Result<Value, ParseError> {
+/// As [`parse`], where the caller's own type decides how many digits a number keeps.
+pub(crate) fn parse_rounding(text: &str) -> Result<Value, ParseError> {
     read(text, |_| true)
 }
 

@@ -60,7 +60,7 @@ fn schema_of<T: JsonSchema>() -> schemars::Schema {
 /// type only from a value, and only if it is spelled as an `f64` prints. The text gets the first try.
 fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let unreadable = |error| Error::Deserialize(serde_json::Error::custom(error));
-    let mut value = json::parse_output(text).map_err(unreadable)?;
+    let mut value = json::parse_rounding(text).map_err(unreadable)?;
     serde_json::from_str(text).or_else(|_| {
         respell_fractions(&mut value);
         T::deserialize(value).map_err(Error::Deserialize)

@@ -106,8 +106,9 @@ impl Blocks {
 
     fn leave(&mut self) -> Flow {
         if let Some(Label::Input(_)) = self.section {
-            // Valid JSON can still be beyond the parser, as by its depth. Such a call must not be run.
-            if !json::parse_output(&self.held).is_ok_and(|input| input.is_object()) {
+            // The reply holds the input parsed. If it is too deep for that, or a number in it would be
+            // rounded and might then break the schema, the call must not be run.
+            if !json::parse(&self.held).is_ok_and(|input| input.is_object()) {
                 return Err(Box::new(StopReason::SchemaEnforcementFailed.into()));
             }
             self.has_calls = true;

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Checks what the crates bring into an application. Tests cannot see that: the workspace shares one set of features.
+set -eu
+
+refuse() {
+    tree=$(cargo tree --locked --package "$1" --edges normal,build --prefix none --format '{p} {f}')
+    if echo "$tree" | grep -E "$2"; then
+        echo "$1 must not $3" >&2
+        exit 1
+    fi
+}
+
+refuse molde-grammar '^(cc|cmake|bindgen) ' "need a C or C++ toolchain"
+refuse molde '^serde_json .*arbitrary_precision' "turn on serde_json's arbitrary_precision"
