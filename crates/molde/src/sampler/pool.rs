@@ -7,7 +7,7 @@ use std::f32::consts::{LN_2, LOG2_E};
 
 use molde_grammar::TokenId;
 
-use super::scan::{Word, words};
+use super::scan::{Word, lanes, words};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Pool(Vec<Block>);
@@ -72,9 +72,8 @@ fn weigh_word(word: &Word, weigh: impl Fn(f32) -> f32) -> [f32; 32] {
     let mut weights = [0.0; 32];
     match word.dense() {
         Some(logits) => {
-            for (lane, (weight, &logit)) in weights.iter_mut().zip(logits).enumerate() {
-                *weight = weigh(if word.bits & 1 << lane != 0 { logit } else { f32::NAN });
-            }
+            weights.iter_mut().zip(logits).for_each(|(weight, &logit)| *weight = weigh(logit));
+            lanes(!word.bits).for_each(|masked| weights[masked as usize] = 0.0);
         }
         None => word.allowed().for_each(|(lane, logit)| weights[lane as usize] = weigh(logit)),
     }
@@ -91,25 +90,26 @@ fn pick(weights: impl Iterator<Item = f32> + Clone, rng: &mut fastrand::Rng) -> 
     })
 }
 
-/// Adds in eight lanes. A plain sum is one chain of additions, which cannot be vectorised.
+/// Adds in four lanes. A plain sum is one chain of additions, which cannot be vectorised.
 #[inline]
 fn sum(weights: &[f32; 32]) -> f32 {
-    let lane = |i: usize| (weights[i] + weights[i + 8]) + (weights[i + 16] + weights[i + 24]);
-    std::array::from_fn::<_, 8, _>(lane).iter().sum()
+    let add = |sums: [f32; 4], more: &[f32; 4]| std::array::from_fn(|i| sums[i] + more[i]);
+    weights.as_chunks().0.iter().fold([0.0; 4], add).iter().sum()
 }
 
-/// Two to a power of at most zero, within four parts in a million. Unlike `f32::exp2` it makes no
-/// call, so it vectorises (`cargo bench --bench sample`).
+/// Two to a power from -126 to 0, within six parts in 100,000. Unlike `f32::exp2` it makes no call,
+/// so it vectorises (`cargo bench --bench sample`).
 #[inline]
 fn exp2(power: f32) -> f32 {
     /// Adding this rounds to a whole number, and leaves that in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
-    let power = power.max(-126.0);
     let shifted = power + ROUNDER;
     let whole = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
-    let x = (power - (shifted - ROUNDER)) * LN_2;
-    let taylor = [1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0].iter().fold(1.0 / 120.0, |y, c| y * x + c);
-    whole * taylor
+    let x = power - (shifted - ROUNDER);
+    // Taylor's series, grouped so that few products wait for each other.
+    let a = LN_2 * LN_2 / 2.0;
+    let (b, c) = (a * LN_2 / 3.0, a * a / 6.0);
+    whole * ((1.0 + LN_2 * x) + x * x * ((a + b * x) + c * (x * x)))
 }
 
 #[cfg(test)]
@@ -119,7 +119,7 @@ mod tests {
         assert_eq!(super::exp2(0.0), 1.0);
         for power in (0..10_000).map(|step| step as f32 / -99.0) {
             let error = super::exp2(power) / power.exp2() - 1.0;
-            assert!(error.abs() < 4e-6, "{error} at {power}");
+            assert!(error.abs() < 6e-5, "{error} at {power}");
         }
     }
 }

@@ -33,17 +33,25 @@ impl Word<'_> {
     /// The allowed tokens, counted from the first of the word, with their logits.
     #[inline]
     pub(super) fn allowed(&self) -> impl Iterator<Item = (u32, f32)> {
-        let rest = |bits: &u32| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
-        let lanes = std::iter::successors(Some(self.bits), rest).map(u32::trailing_zeros);
-        lanes.map_while(|lane| Some((lane, *self.logits.get(lane as usize)?)))
+        lanes(self.bits).map_while(|lane| Some((lane, *self.logits.get(lane as usize)?)))
     }
 
     /// False only if no allowed logit is above `floor`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn may_exceed(&self, floor: f32) -> bool {
         // With no early exit, the compiler can use vector comparisons.
         self.dense().is_none_or(|logits| logits.iter().fold(false, |any, &x| any | (x > floor)))
     }
+}
+
+/// The bits that are set, ascending.
+#[inline]
+pub(super) fn lanes(mut bits: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(lane)
+    })
 }
 
 /// Visits, in order, each allowed token whose logit is above a floor. A visit returns the new floor.
