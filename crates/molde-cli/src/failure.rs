@@ -57,7 +57,12 @@ impl From<io::Error> for Failure {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Failure {
-        Failure::new(error.is_bad_input(), error)
+        match error {
+            StoreError::Offline { .. } => {
+                Failure::Other(format!("{error}; `molde models` lists others for --model"))
+            }
+            _ => Failure::new(error.is_bad_input(), error),
+        }
     }
 }
 

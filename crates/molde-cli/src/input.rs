@@ -46,8 +46,11 @@ impl Text {
     /// The text as JSON. A syntax error or a repeated key shows its place.
     pub fn json(&self) -> Result<Value> {
         json::parse(&self.content).map_err(|ParseError { reason, line, column, .. }| {
-            let place = place::show(self, place::of_line_and_column(&self.content, line, column));
-            Failure::BadInput(format!("{reason}\n{place}"))
+            let at = place::of_line_and_column(&self.content, line, column);
+            let is_comment =
+                self.content.get(at..).is_some_and(|rest| rest.starts_with(['/', '#']));
+            let hint = if is_comment { "; JSON has no comments" } else { "" };
+            Failure::BadInput(format!("{reason}{hint}\n{}", place::show(self, at)))
         })
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
-use molde_schema::{Draft, Options, Pointer, Schema, SchemaError, Style};
+use molde_schema::{Draft, Options, Pointer, Schema, SchemaError, Style, Warning, lint};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -81,12 +81,12 @@ impl SchemaFile {
 
     /// Adds each file that the schema refers to to `options`, and prints any warnings.
     pub fn compile(&mut self, options: &mut Options) -> Result<Schema> {
+        let doubts = lint(&self.value).map_err(|error| self.refusal(&error))?;
+        doubts.iter().for_each(|warning| self.warn(warning));
         loop {
             match Schema::compile_with(&self.value, options) {
                 Ok(schema) => {
-                    for warning in schema.warnings() {
-                        note(&format!("warning: {warning}\n{}", self.show(&warning.at)));
-                    }
+                    schema.warnings().iter().for_each(|warning| self.warn(warning));
                     return Ok(schema);
                 }
                 Err(SchemaError::MissingDocument { at, uri, .. })
@@ -102,11 +102,17 @@ impl SchemaFile {
                     options.documents.insert(uri.clone(), text.json()?);
                     self.referenced.insert(uri, text);
                 }
-                Err(error) => {
-                    return Err(Failure::BadInput(format!("{error}\n{}", self.show(error.at()))));
-                }
+                Err(error) => return Err(self.refusal(&error)),
             }
         }
+    }
+
+    fn warn(&self, warning: &Warning) {
+        note(&format!("warning: {warning}\n{}", self.show(&warning.at)));
+    }
+
+    fn refusal(&self, error: &SchemaError) -> Failure {
+        Failure::BadInput(format!("{error}\n{}", self.show(error.at())))
     }
 
     /// Shows a place in the schema file itself.

@@ -111,6 +111,11 @@ pub struct Warning {
     pub message: String,
 }
 
+impl Warning {
+    /// The most that one schema gets.
+    pub(crate) const MOST: usize = 20;
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.at, self.message)

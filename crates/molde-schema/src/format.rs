@@ -55,6 +55,10 @@ pub(crate) fn lookup(name: &str) -> Result<Option<Format>, Fault> {
     Ok(format)
 }
 
+pub(crate) fn is_known(name: &str) -> bool {
+    patterns(name).is_some() || width(name).is_some()
+}
+
 /// A format's inner pattern, its greatest length, and its outer pattern if that differs.
 fn patterns(name: &str) -> Option<(String, Option<u32>, Option<String>)> {
     let exact = |inner: &str| (inner.to_owned(), None, None);

@@ -23,6 +23,7 @@ mod error;
 mod format;
 mod formula;
 pub mod hosted;
+mod lint;
 mod options;
 mod pattern;
 mod read;
@@ -33,6 +34,7 @@ mod solve;
 mod structure;
 
 pub use error::{Pointer, SchemaError, Warning};
+pub use lint::lint;
 pub use options::{
     Draft, KeyOrder, Limits, Options, Spelling, Style, UndeclaredKeys, UnknownDraft, Whitespace,
 };

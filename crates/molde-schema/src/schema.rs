@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::budget::Budget;
 use crate::read::{self, Documents};
 use crate::shape::{Shape, ShapeId, Sizes};
-use crate::{Options, SchemaError, Style, Warning, solve};
+use crate::{Options, SchemaError, Spelling, Style, Warning, solve};
 
 /// A compiled schema. It is immutable, and a clone shares it.
 #[derive(Clone, Debug)]
@@ -36,8 +36,23 @@ impl Schema {
         let mut budget = Budget::new(options.limits.work);
         let documents = Documents::new(schema, &options.documents);
         let reading = read::read(&documents, options.draft, &mut budget)?;
-        let shapes = solve::solve(&reading.formula, reading.root, options, &mut budget)
-            .map_err(|failure| failure.locate(&documents))?;
+        let mut solve =
+            |options: &Options| solve::solve(&reading.formula, reading.root, options, &mut budget);
+        let shapes = solve(options).map_err(|failure| match failure.locate(&documents) {
+            // Spelling is the only part of a style that can take away every value.
+            SchemaError::Unsatisfiable { at }
+                if options.style.spelling == Spelling::Plain
+                    && solve(
+                        &options.clone().with_style(options.style.with_spelling(Spelling::Any)),
+                    )
+                    .is_ok() =>
+            {
+                let reason =
+                    "its numbers are all too large or too fine for a 64-bit float".to_owned();
+                SchemaError::TooComplex { at, reason }
+            }
+            error => error,
+        })?;
         Ok(Self(Arc::new(Compiled {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             shapes,

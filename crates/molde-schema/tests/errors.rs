@@ -37,6 +37,10 @@ fn errors_point_at_the_cause() {
             "#/properties/a~1b: no value",
         ),
         (
+            json!({ "type": "number", "exclusiveMinimum": 0.1, "exclusiveMaximum": 0.10000000000000002 }),
+            "#/properties/a~1b: too complex: its numbers are all too large or too fine",
+        ),
+        (
             json!({ "maxItems": 5, "not": { "uniqueItems": true } }),
             "#/properties/a~1b: cannot enforce `uniqueItems`",
         ),

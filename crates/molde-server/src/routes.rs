@@ -64,7 +64,10 @@ async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
 }
 
 async fn not_found(uri: Uri) -> Fault {
-    let hint = "the base URL ends in /v1 for OpenAI's SDK, and has no path for Anthropic's";
+    let hint = match uri.path().starts_with("/v1/responses") {
+        true => "use chat completions",
+        false => "the base URL ends in /v1 for OpenAI's SDK, and has no path for Anthropic's",
+    };
     Fault::new(StatusCode::NOT_FOUND, format!("{} is not a route; {hint}", uri.path()))
 }
 

@@ -128,6 +128,8 @@ fn report_doubts(records: &Records) {
 fn start(&Summary { total, resumed, .. }: &Summary) -> ProgressBar {
     if resumed > 0 {
         note(&format!("{resumed} of {total} records were done before"));
+    } else {
+        note(&format!("{total} records to do. If this is interrupted, run it again to carry on"));
     }
     let pace = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         if state.pos() > resumed {

@@ -14,7 +14,12 @@ use crate::schema::{SchemaArgs, SchemaFile};
 #[derive(Args)]
 pub struct Check {
     /// The JSON Schema, or `-` for standard input
-    file: PathBuf,
+    #[arg(required_unless_present = "schema")]
+    file: Option<PathBuf>,
+
+    /// The same, as the other commands take it
+    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
+    schema: Option<PathBuf>,
 
     /// Also require what the hosted API requires: its subset of JSON Schema, and its limits
     #[arg(long)]
@@ -34,7 +39,8 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result {
-        let mut file = SchemaFile::read(&self.file)?;
+        let mut file =
+            SchemaFile::read(&self.file.clone().or(self.schema.clone()).unwrap_or_default())?;
         let mut options = self.style.options();
         let in_file = |violation| outside_subset(&violation, Some(&file));
         if self.hosted {

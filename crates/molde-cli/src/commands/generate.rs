@@ -72,6 +72,10 @@ impl Generate {
         let prompt = match self.prompt.as_deref() {
             Some(STDIN) => Text::read(Path::new(STDIN))?.content,
             None if stdin_is_free => Text::read(Path::new(STDIN))?.content,
+            Some(name) if Path::new(name).is_file() => {
+                let remedy = "to use its text as the prompt, give it on standard input";
+                return Err(Failure::BadInput(format!("{name} is a file; {remedy}: < {name}")));
+            }
             argument => argument.unwrap_or_default().to_owned(),
         };
         match prompt.trim_end() {

@@ -108,3 +108,16 @@ fn fix_says_what_it_cannot_repair() {
         .pipe(r##"{"type": "array", "items": {"$ref": "#"}}"##, "check - --hosted --fix");
     assert!(outcome.status == Some(2) && outcome.stderr.contains("Circular"), "{outcome:#?}");
 }
+
+#[test]
+fn the_usual_mistakes_are_named() {
+    let scratch = Scratch::new();
+    scratch
+        .write("s.json", r#"{"name": "Ana"}"#)
+        .run("check -s s.json")
+        .fails(2, &["not a keyword"]);
+    scratch.write("s.json", "{\n  // why\n}").run("check s.json").fails(2, &["has no comments"]);
+    let outcome =
+        scratch.write("s.json", r#"{"type": "string", "maxlength": 1}"#).run("check s.json");
+    assert!(outcome.status == Some(0) && outcome.stderr.contains("`maxLength`?"), "{outcome:#?}");
+}

@@ -192,6 +192,7 @@ fn other_input_is_checked_before_the_model_is_fetched() {
     scratch.run("generate -s none.json Hello").fails(2, &["none.json:1:1"]);
     scratch.run("generate -s absent.json Hello").fails(2, &["cannot read absent.json"]);
     scratch.pipe(" \n", "generate -s s.json").fails(2, &["give a prompt"]);
+    scratch.write("mail.txt", "Hi").run("generate -s s.json mail.txt").fails(2, &["< mail.txt"]);
     scratch.pipe("{}", "generate -s -").fails(2, &["give a prompt"]);
     scratch.pipe(b"caf\xe9", "generate -s s.json").fails(2, &["not UTF-8"]);
     scratch.pipe(b"h\0i\0", "generate -s s.json").fails(2, &["NUL", "UTF-16"]);

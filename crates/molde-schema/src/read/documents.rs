@@ -5,7 +5,7 @@ use std::ptr;
 
 use serde_json::Value;
 
-use crate::Pointer;
+use crate::{Pointer, Warning};
 
 pub(crate) struct Documents<'a> {
     pub(super) root: &'a Value,
@@ -21,9 +21,16 @@ impl<'a> Documents<'a> {
         self.locate_all(&[target]).pop().unwrap_or_default()
     }
 
+    /// Gives each message the pointer of its value.
+    pub(crate) fn warnings(&self, found: Vec<(&Value, String)>) -> Vec<Warning> {
+        let (places, messages): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let pointers = if places.is_empty() { Vec::new() } else { self.locate_all(&places) };
+        pointers.into_iter().zip(messages).map(|(at, message)| Warning { at, message }).collect()
+    }
+
     /// The pointers to values inside the documents, found by address in one pass. Carrying a
     /// path along while reading would cost every schema for the sake of the few with errors.
-    pub(super) fn locate_all(&self, targets: &[&Value]) -> Vec<Pointer> {
+    fn locate_all(&self, targets: &[&Value]) -> Vec<Pointer> {
         let mut pointers = vec![Pointer::default(); targets.len()];
         let others = self.others.iter().map(|(name, value)| (Some(name.as_str()), value));
         for (document, root) in [(None, self.root)].into_iter().chain(others) {

@@ -24,8 +24,6 @@ use crate::error::Fault;
 use crate::formula::{Builder, Expr, Formula, Term};
 use crate::{Draft, SchemaError, Warning};
 
-const MOST_WARNINGS: usize = 20;
-
 pub(crate) struct Reading<'a> {
     pub(crate) formula: Formula<'a>,
     pub(crate) root: Term,
@@ -56,10 +54,7 @@ pub(crate) fn read<'a>(
     let formula =
         formula.map_err(|(fault, at)| fault.at(documents.locate(at.unwrap_or(documents.root))))?;
 
-    let (places, messages): (Vec<_>, Vec<_>) = reader.warnings.into_iter().unzip();
-    let pointers = if places.is_empty() { Vec::new() } else { documents.locate_all(&places) };
-    let warnings = pointers.into_iter().zip(messages).map(|(at, message)| Warning { at, message });
-    Ok(Reading { formula, root, warnings: warnings.collect() })
+    Ok(Reading { formula, root, warnings: documents.warnings(reader.warnings) })
 }
 
 /// A result whose error points at the value that caused it.
@@ -246,7 +241,7 @@ impl<'a> Reader<'a, '_> {
 
     fn warn(&mut self, at: &'a Value, message: impl FnOnce() -> String) {
         let is_known = self.warnings.iter().any(|(known, _)| std::ptr::eq(*known, at));
-        if !is_known && self.warnings.len() < MOST_WARNINGS {
+        if !is_known && self.warnings.len() < Warning::MOST {
             self.warnings.push((at, message()));
         }
     }
