@@ -61,6 +61,7 @@ impl<'a> Sketch<'a> for NumberSketch {
                 self.restrict(&below(end(bound, *strictly)));
             }
             (NumberAtom::Among(points), true) => self.restrict(&only(points.iter().cloned())),
+            (NumberAtom::Among(points), false) if let [point] = &**points => self.puncture(point),
             (NumberAtom::Among(points), false) => self.restrict(&all_but(points)),
             (NumberAtom::MultipleOf(step), true) => {
                 self.step = Some(self.step.as_ref().map_or_else(|| step.clone(), |s| s.lcm(step)));
@@ -111,6 +112,16 @@ pub(super) fn rules(sketches: Vec<NumberSketch>, spelling: Spelling) -> Vec<Numb
 }
 
 impl NumberSketch {
+    /// Leaves one number out, in place. A long run of conditions on a tag does that very often.
+    fn puncture(&mut self, point: &Decimal) {
+        if let Ok(index) = self.intervals.binary_search_by(|interval| interval.compare(point)) {
+            let Interval { low, high } = self.intervals[index].clone();
+            let parts = [(low, Excluded(point.clone())), (Excluded(point.clone()), high)];
+            let parts = parts.into_iter().filter(|(low, high)| low_end(low) <= high_end(high));
+            self.intervals.splice(index..=index, parts.map(|(low, high)| Interval { low, high }));
+        }
+    }
+
     fn restrict(&mut self, allowed: &[Interval]) {
         let mut common = Vec::new();
         let (mut mine, mut theirs) = (self.intervals.as_slice(), allowed);
