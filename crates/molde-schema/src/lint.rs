@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::read::{Documents, Holds, holds};
+use crate::read::{Documents, subschemas};
 use crate::{Pointer, SchemaError, Warning, format};
 
 const ASSERTIONS: &str = "$dynamicRef $recursiveRef $ref additionalItems additionalProperties allOf \
@@ -42,14 +42,7 @@ pub fn lint(schema: &Value) -> Result<Vec<Warning>, SchemaError> {
     while let Some(schema) = stack.pop().filter(|_| found.len() < Warning::MOST) {
         let Some(keywords) = schema.as_object() else { continue };
         found.extend(doubts(keywords).take(Warning::MOST - found.len()));
-        for (keyword, value) in keywords.iter().rev() {
-            match (holds(keyword), value) {
-                (Holds::Schemas, Value::Array(list)) => stack.extend(list.iter().rev()),
-                (Holds::Schemas, _) => stack.push(value),
-                (Holds::NamedSchemas, Value::Object(named)) => stack.extend(named.values().rev()),
-                _ => {}
-            }
-        }
+        stack.extend(subschemas(keywords).rev());
     }
     Ok(Documents::new(schema, &BTreeMap::new()).warnings(found))
 }

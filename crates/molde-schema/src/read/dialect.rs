@@ -39,6 +39,19 @@ pub(crate) fn holds(keyword: &str) -> Holds {
     }
 }
 
+/// The subschemas that are written directly in a schema object, in their order.
+pub(crate) fn subschemas(keywords: &Map<String, Value>) -> impl DoubleEndedIterator<Item = &Value> {
+    keywords.iter().flat_map(|(keyword, value)| {
+        let (listed, named) = match (holds(keyword), value) {
+            (Holds::Schemas, Value::Array(list)) => (list.as_slice(), None),
+            (Holds::Schemas, _) => (std::slice::from_ref(value), None),
+            (Holds::NamedSchemas, Value::Object(named)) => (&[][..], Some(named)),
+            _ => (&[][..], None),
+        };
+        listed.iter().chain(named.into_iter().flat_map(Map::values))
+    })
+}
+
 /// The drafts in which `keyword` has an effect.
 pub(super) fn drafts_with(keyword: &str) -> RangeInclusive<Draft> {
     match keyword {

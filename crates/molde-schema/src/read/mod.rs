@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use self::dialect::{Declared, Keywords, declared, drafts_with};
-pub(crate) use self::dialect::{Holds, holds};
+pub(crate) use self::dialect::{Holds, holds, subschemas};
 pub(crate) use self::documents::Documents;
 use self::references::{Place, References};
 use crate::budget::{Budget, check_depth};

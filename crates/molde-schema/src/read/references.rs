@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::Documents;
-use super::dialect::{Declared, Holds, Keywords, declared, holds};
+use super::dialect::{Declared, Keywords, declared, subschemas};
 use crate::Draft;
 use crate::error::Fault;
 
@@ -188,18 +188,7 @@ impl<'a> References<'a> {
             if draft != self.resources[resource].draft {
                 self.other_drafts.insert(schema, draft);
             }
-            for (keyword, value) in all {
-                match (holds(keyword), value) {
-                    (Holds::Schemas, Value::Array(list)) => {
-                        stack.extend(list.iter().map(|schema| (schema, resource, draft)));
-                    }
-                    (Holds::Schemas, _) => stack.push((value, resource, draft)),
-                    (Holds::NamedSchemas, Value::Object(named)) => {
-                        stack.extend(named.values().map(|schema| (schema, resource, draft)));
-                    }
-                    _ => {}
-                }
-            }
+            stack.extend(subschemas(all).map(|schema| (schema, resource, draft)));
         }
         outermost
     }
