@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use molde::{Format, Request};
+use molde::Request;
 use molde_schema::Options;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::sampling::SamplingArgs;
 use crate::schema::{SchemaArgs, SchemaFile};
 
@@ -44,9 +44,7 @@ impl AnswerArgs {
     pub fn request(&self) -> Result<(Request, Options)> {
         let mut file = SchemaFile::read(&self.schema)?;
         let mut options = self.style.options();
-        file.compile(&mut options)?;
-        let format = Format::compile(file.value, &options)
-            .map_err(|error| Failure::BadInput(error.to_string()))?;
+        let format = file.format(&mut options)?;
         let mut request = Request::default()
             .with_format(format)
             .with_hide_schema(self.hide_schema)

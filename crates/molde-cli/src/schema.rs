@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
+use molde::Format;
 use molde_schema::{Draft, Options, Pointer, Schema, SchemaError, Style, Warning, lint};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -81,12 +82,27 @@ impl SchemaFile {
 
     /// Adds each file that the schema refers to to `options`, and prints any warnings.
     pub fn compile(&mut self, options: &mut Options) -> Result<Schema> {
+        self.compile_by(options, Schema::compile_with, Schema::warnings)
+    }
+
+    /// As [`Self::compile`], for a request.
+    pub fn format(&mut self, options: &mut Options) -> Result<Format> {
+        let compile = |schema: &Value, options: &Options| Format::compile(schema.clone(), options);
+        self.compile_by(options, compile, Format::warnings)
+    }
+
+    fn compile_by<T>(
+        &mut self,
+        options: &mut Options,
+        compile: fn(&Value, &Options) -> std::result::Result<T, SchemaError>,
+        warnings: fn(&T) -> &[Warning],
+    ) -> Result<T> {
         let doubts = lint(&self.value).map_err(|error| self.refusal(&error))?;
         doubts.iter().for_each(|warning| self.warn(warning));
         loop {
-            match Schema::compile_with(&self.value, options) {
+            match compile(&self.value, options) {
                 Ok(schema) => {
-                    schema.warnings().iter().for_each(|warning| self.warn(warning));
+                    warnings(&schema).iter().for_each(|warning| self.warn(warning));
                     return Ok(schema);
                 }
                 Err(SchemaError::MissingDocument { at, uri, .. })
