@@ -58,7 +58,8 @@ pub(super) fn delete_abandoned(store: &Store) {
     let blobs = entries(&store.downloads).map(|repository| repository.join("blobs"));
     let imports = entries(&store.imports).flat_map(|version| entries(&version));
     for file in blobs.chain(imports).flat_map(|folder| entries(&folder)) {
-        let age = || fs::metadata(&file).ok()?.modified().ok()?.elapsed().ok();
+        // A link's own age counts, since it is the link that would be deleted.
+        let age = || fs::symlink_metadata(&file).ok()?.modified().ok()?.elapsed().ok();
         if file.extension().is_some_and(|it| it == EXTENSION) && age() > Some(ABANDONED_AFTER) {
             let _ = fs::remove_file(file);
         }
