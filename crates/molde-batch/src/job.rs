@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use molde::{Engine, Events, Message, Reply, Request, Sampling, Thinking};
+use molde::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
 use serde_json::{Value, json};
 
 use crate::error::Result;
@@ -42,6 +42,8 @@ pub struct Summary {
     pub stop_reasons: BTreeMap<String, u64>,
     /// Results with no value.
     pub without_value: u64,
+    /// Those of them that were repeating themselves when they were cut.
+    pub repeating: u64,
     /// Values that were brought to an end to fit the budget.
     pub finished: u64,
     /// Tokens of prompts that this run read, not counting those that were shared.
@@ -56,6 +58,7 @@ impl Summary {
         *self.stop_reasons.entry(line.stop_reason().unwrap_or("error").to_owned()).or_default() +=
             1;
         self.without_value += u64::from(!line.has("value"));
+        self.repeating += u64::from(!line.has("value") && line.was_repeating());
         self.finished += u64::from(line.has("finished"));
     }
 }
@@ -195,7 +198,21 @@ fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> F
     };
     let Request { max_tokens, hide_schema, finish, confidence, .. } = request;
     let Sampling { temperature, top_k, top_p, min_p, seed, .. } = request.sampling;
-    let said: Vec<_> = request.texts().collect();
+    let given = match request.key_order {
+        None => given,
+        Some(order) => given.with("schema", &format!("{order:?}").into()),
+    };
+    let Sampling { presence_penalty, frequency_penalty, repetition_penalty, .. } = request.sampling;
+    let penalties = json!([presence_penalty, frequency_penalty, repetition_penalty]);
+    let given =
+        if request.sampling.has_penalties() { given.with("penalty", &penalties) } else { given };
+    let blocks = request.messages.iter().flat_map(|message| &message.content);
+    let said = blocks.filter_map(|block| match block {
+        Block::Text { text } | Block::Thinking { thinking: text, .. } => Some(text),
+        Block::ToolResult(result) => Some(&result.content),
+        _ => None,
+    });
+    let said: Vec<_> = request.system.iter().chain(said).collect();
     given
         .with("input", &records.digest().into())
         .with("prompt", &json!([records.template.source(), said, hide_schema]))

@@ -30,7 +30,7 @@ mod template;
 
 pub use error::Error;
 pub use fingerprint::Fingerprint;
-pub use input::{Encoding, Input, Layout, UnknownEncoding};
+pub use input::{Encoding, Input, Layout, Quoting, UnknownEncoding};
 pub use job::{Job, Summary};
 pub use output::Output;
 pub use records::Records;

@@ -27,6 +27,7 @@ pub(crate) struct Record {
 pub struct Records {
     count: u64,
     unusable: u64,
+    pub(crate) numbered: u64,
     first_fault: Option<String>,
     pub(crate) title_lines: u64,
     pub(crate) template: Template,
@@ -47,7 +48,12 @@ impl Records {
         self.unusable
     }
 
-    /// The place and the cause of what is wrong with the first of those.
+    /// How many have no id of their own, and get the number of their row.
+    pub fn numbered(&self) -> u64 {
+        self.numbered
+    }
+
+    /// The place and the cause of what is wrong with the first that cannot be used.
     pub fn first_fault(&self) -> Option<&str> {
         self.first_fault.as_deref()
     }
@@ -61,6 +67,7 @@ impl Records {
         Ok(Self {
             count: 0,
             unusable: 0,
+            numbered: 0,
             first_fault: None,
             title_lines: 0,
             template,

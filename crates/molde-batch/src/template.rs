@@ -56,8 +56,9 @@ impl FromStr for Template {
                 continue;
             }
             let hole = rest.strip_prefix('{').and_then(|inside| inside.split_once('}'));
-            // A quote means that this is an example of JSON, and not a name.
-            let is_name = |name: &str| !name.trim().is_empty() && !name.contains(['{', '"']);
+            let is_json = |name: &str| name.trim_start().starts_with('"') && name.contains(':');
+            let is_name =
+                |name: &str| !(name.trim().is_empty() || name.contains('{') || is_json(name));
             let Some((name, after)) = hole.filter(|(name, _)| is_name(name)) else {
                 let before = &source[..source.len() - rest.len()];
                 return Err(TemplateError::Brace(before.chars().count() + 1));
@@ -86,6 +87,7 @@ mod tests {
             ("x { a } y {b c}!", Ok("x {b} y é!")),
             (r#"{{"k": {a}}}"#, Ok(r#"{"k": {b}}"#)),
             (r#"é {"k": 1} {a}"#, Err(TemplateError::Brace(3))),
+            (r#"{size 15"} {"nick"}"#, Ok("{b} é")),
             ("{a} {b", Err(TemplateError::Brace(5))),
             ("a} {b}", Err(TemplateError::Brace(2))),
             ("{}", Err(TemplateError::Brace(1))),

@@ -1,14 +1,18 @@
 //! The arguments that say what value is wanted, which `generate` and `batch` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use molde::Request;
 use molde_schema::Options;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::sampling::SamplingArgs;
 use crate::schema::{SchemaArgs, SchemaFile};
+
+/// The remedies for an output that repeats itself, for which more tokens are none.
+pub const END_A_LOOP: &str =
+    "bound the schema (maxItems, uniqueItems, maxLength), or add --frequency-penalty 0.5";
 
 #[derive(Args)]
 pub struct AnswerArgs {
@@ -23,6 +27,10 @@ pub struct AnswerArgs {
     /// Enforce the schema without showing it to the model
     #[arg(long)]
     hide_schema: bool,
+
+    /// Print the exact prompt that the model would read, and generate nothing
+    #[arg(long)]
+    pub show_prompt: bool,
 
     /// Bring the value to a valid end before the tokens run out, though content may be lost
     #[arg(long)]
@@ -42,6 +50,10 @@ pub struct AnswerArgs {
 impl AnswerArgs {
     /// A request with no message or budget yet, and the options that its schema was compiled with.
     pub fn request(&self) -> Result<(Request, Options)> {
+        if let Some(name) = self.system.as_ref().filter(|name| Path::new(name).is_file()) {
+            let remedy = format!("to use its text, write --system \"$(cat {name})\"");
+            return Err(Failure::BadInput(format!("{name} is a file; {remedy}")));
+        }
         let mut file = SchemaFile::read(&self.schema)?;
         let mut options = self.style.options();
         let format = file.format(&mut options)?;

@@ -76,7 +76,6 @@ impl From<LoadError> for Failure {
 impl From<molde::Error> for Failure {
     fn from(error: molde::Error) -> Failure {
         match error {
-            molde::Error::PromptTooLong { .. } => Failure::BadInput(format!("{error} (--context)")),
             molde::Error::BudgetTooSmall { .. } => {
                 Failure::BadInput(format!("{error} (--max-tokens, --context)"))
             }

@@ -1,11 +1,12 @@
 //! The arguments that choose and set up a model, and fetching it with a progress bar.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use molde::models::{DEFAULT_MODEL, Progress, Store};
-use molde::{BuildInfo, Engine, EngineOptions, RuleGuard};
+use molde::{BuildInfo, Engine, EngineOptions, Error, Request, RuleGuard};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::Text;
@@ -34,7 +35,7 @@ impl ModelArgs {
     /// Fetches and loads the model. `options` holds whatever these arguments do not set.
     pub fn load(&self, options: EngineOptions) -> Result<Engine> {
         let (path, options) = self.resolve(options)?;
-        Ok(Engine::load(path, options)?)
+        load(&path, options)
     }
 
     /// Fetches the model, and gives its file with the options to load it with.
@@ -47,6 +48,45 @@ impl ModelArgs {
         BuildInfo::current().check_cpu().map_err(|error| Failure::Other(error.to_string()))?;
         Ok((fetch(&self.model)?, options))
     }
+}
+
+/// Loads a model, and says if it cannot read as much as `--context` asks.
+pub fn load(path: &Path, options: EngineOptions) -> Result<Engine> {
+    let asked = options.context;
+    let engine = Engine::load(path, options)?;
+    let longest = engine.longest_context_window();
+    if asked.is_some_and(|asked| asked > longest) {
+        note(&format!(
+            "warning: this model reads at most {longest} tokens, so no prompt and answer together \
+             get more of --context"
+        ));
+    }
+    Ok(engine)
+}
+
+/// What to do about a context that is too small, besides writing less.
+pub fn more_context(engine: &Engine) -> &'static str {
+    if engine.context_window() < engine.longest_context_window() {
+        "raise --context"
+    } else {
+        "use a model that reads more"
+    }
+}
+
+/// The engine's error, with the remedy that this model allows.
+pub fn rejection(engine: &Engine, error: Error) -> Failure {
+    let Error::PromptTooLong { tokens, maximum } = error else { return error.into() };
+    Failure::BadInput(format!(
+        "prompt is too long: at least {tokens} tokens > {maximum} maximum; shorten it, or {}",
+        more_context(engine)
+    ))
+}
+
+/// `--show-prompt`. Nothing is added to the prompt, not even a line break.
+pub fn show_prompt(engine: &Engine, request: &Request) -> Result {
+    let mut out = io::stdout().lock();
+    out.write_all(engine.prompt_text(request)?.as_bytes())?;
+    Ok(out.flush()?)
 }
 
 /// What an engine that answers Messages requests rejects and refuses.

@@ -22,6 +22,18 @@ pub struct SamplingArgs {
     #[arg(long, value_name = "P", value_parser = probability)]
     min_p: Option<f32>,
 
+    /// Make each token that was chosen before less likely, by this much (-2 to 2)
+    #[arg(long, value_name = "X", default_value = "0", value_parser = penalty, allow_negative_numbers = true)]
+    presence_penalty: f32,
+
+    /// The same, once for each time that it was chosen (-2 to 2)
+    #[arg(long, value_name = "X", default_value = "0", value_parser = penalty, allow_negative_numbers = true)]
+    frequency_penalty: f32,
+
+    /// Divide the logits of those tokens by this, such as 1.1
+    #[arg(long, value_name = "X", value_parser = factor)]
+    repetition_penalty: Option<f32>,
+
     /// Make the draws repeatable
     #[arg(long)]
     seed: Option<u64>,
@@ -29,16 +41,26 @@ pub struct SamplingArgs {
 
 impl SamplingArgs {
     pub fn sampling(&self) -> Sampling {
-        let SamplingArgs { temperature, top_k, top_p, min_p, seed } = *self;
-        let mut sampling = Sampling::default().with_temperature(temperature);
-        (sampling.top_k, sampling.top_p) = (top_k, top_p);
-        (sampling.min_p, sampling.seed) = (min_p, seed);
+        let mut sampling = Sampling::default()
+            .with_temperature(self.temperature)
+            .with_presence_penalty(self.presence_penalty)
+            .with_frequency_penalty(self.frequency_penalty);
+        (sampling.top_k, sampling.top_p, sampling.min_p) = (self.top_k, self.top_p, self.min_p);
+        (sampling.repetition_penalty, sampling.seed) = (self.repetition_penalty, self.seed);
         sampling
     }
 }
 
 fn temperature(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|t| (0.0..=f32::MAX).contains(t)).ok_or("expected a number, 0 or more")
+}
+
+fn penalty(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|x| (-2.0..=2.0).contains(x)).ok_or("expected a number from -2 to 2")
+}
+
+fn factor(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|x: &f32| *x > 0.0 && x.is_finite()).ok_or("expected a number above 0")
 }
 
 fn probability(text: &str) -> Result<f32, &'static str> {

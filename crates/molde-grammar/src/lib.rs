@@ -34,6 +34,7 @@ mod text;
 mod utf8;
 mod vocabulary;
 mod walk;
+mod work;
 
 pub use molde_schema::{self as schema, Schema};
 
@@ -43,3 +44,4 @@ pub use self::matcher::{Checkpoint, MatchError, Matcher};
 pub use self::state::{Boundary, Edge, Reading};
 pub use self::vocabulary::{Token, TokenId, Vocabulary, VocabularyError};
 pub use self::walk::{WalkError, random_text};
+pub use self::work::{WORK_PER_CALL, within_budget};

@@ -4,10 +4,13 @@ use crate::grammar::Node;
 use crate::json::Json;
 use crate::masks::{self, Memo};
 use crate::state::{Position, State};
-use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, completion, mask};
+use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, completion, mask, work};
 
 /// Forced text is cut off here, since a schema can force more than any model could hold.
 const MOST_FORCED_BYTES: usize = 4096;
+
+/// Text is accepted in pieces of this size, each with a budget of its own, so it may be any length.
+const BYTES_PER_CALL: usize = 256;
 
 /// Why a matcher could not do what was asked. It is unchanged by any of these.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +25,9 @@ pub enum MatchError {
     /// The vocabulary has no token for any byte that could come next.
     #[error("no token of the vocabulary can continue the output")]
     EmptyMask,
+    /// The schema takes too much work at this point. See [`within_budget`](crate::within_budget).
+    #[error("the schema takes too much work to follow here")]
+    OverBudget,
     /// The buffer for the mask is too short.
     #[non_exhaustive]
     #[error("the mask has {given} words, but the vocabulary needs {needed}")]
@@ -64,7 +70,12 @@ impl Matcher {
         let split = mask.as_mut().split_at_mut_checked(needed);
         let (words, padding) = split.ok_or(MatchError::MaskTooShort { given, needed })?;
         padding.fill(0);
-        masks::fill(&self.grammar, &self.vocabulary, &self.state, &mut self.memo, words);
+        let Self { grammar, vocabulary, state, memo } = self;
+        if let Err(error) = work::call(|| masks::fill(grammar, vocabulary, state, memo, words)) {
+            *memo = Memo::default();
+            words.fill(0);
+            return Err(error);
+        }
         // Whole blocks are tested at once, which vectorises; most masks stop at the first.
         let is_empty =
             words.chunks(64).all(|block| block.iter().fold(0, |any, word| any | word) == 0);
@@ -73,20 +84,26 @@ impl Matcher {
 
     /// Moves past `token`.
     pub fn accept(&mut self, token: TokenId) -> Result<(), MatchError> {
-        self.state = self.after(&self.state, token).ok_or(MatchError::TokenRejected(token))?;
+        let next = work::call(|| self.after(&self.state, token))?;
+        self.state = next.ok_or(MatchError::TokenRejected(token))?;
         Ok(())
     }
 
     /// Moves past some text, however it might be tokenized.
     pub fn accept_bytes(&mut self, bytes: &[u8]) -> Result<(), MatchError> {
-        self.state = self.state.after(&self.grammar, bytes).ok_or(MatchError::TextRejected)?;
+        let mut state = self.state.clone();
+        for piece in bytes.chunks(BYTES_PER_CALL) {
+            let next = work::call(|| state.after(&self.grammar, piece))?;
+            state = next.ok_or(MatchError::TextRejected)?;
+        }
+        self.state = state;
         Ok(())
     }
 
     /// How many tokens at the start of `draft` could be accepted.
     pub fn valid_prefix(&self, draft: &[TokenId]) -> usize {
         let states = draft.iter().scan(self.state.clone(), |state, &token| {
-            *state = self.after(state, token)?;
+            *state = work::call(|| self.after(state, token)).ok()??;
             Some(())
         });
         states.count()
@@ -134,16 +151,22 @@ impl Matcher {
     /// The bytes that every continuation starts with, up to 4,096. They may end inside a character.
     pub fn forced_bytes(&self) -> Vec<u8> {
         let (mut forced, mut state) = (Vec::new(), self.state.clone());
-        while forced.len() < MOST_FORCED_BYTES
-            && self.special_tokens(&state).next().is_none()
-            && !state.can_stop()
-        {
-            let mut options =
-                (0..=u8::MAX).filter_map(|byte| Some((byte, state.step(&self.grammar, byte)?)));
-            let (Some((byte, next)), None) = (options.next(), options.next()) else { break };
-            forced.push(byte);
-            state = next;
-        }
+        // Running out of work only ends the text early.
+        let _ = work::shortcut(|| {
+            while forced.len() < MOST_FORCED_BYTES
+                && self.special_tokens(&state).next().is_none()
+                && !state.can_stop()
+            {
+                let step = |byte| Some((byte, state.step(&self.grammar, byte)?));
+                let mut options = (0..=u8::MAX).filter_map(step);
+                let (Some((byte, next)), None) = (options.next(), options.next()) else { break };
+                if work::has_run_out() {
+                    break;
+                }
+                forced.push(byte);
+                state = next;
+            }
+        });
         forced
     }
 
@@ -170,22 +193,25 @@ impl Matcher {
             tokens = self.vocabulary.spell(text.as_bytes()).unwrap_or_default();
         }
 
-        let Some(end) = self.state.after(&self.grammar, &forced) else { return Vec::new() };
-        let mut offset = 0;
-        let safe = tokens.iter().take_while(|&&token| {
-            let is_spanned =
-                masks::can_extend(&self.grammar, &self.vocabulary, &end, &forced[offset..]);
-            offset += self.vocabulary.text(token).map_or(0, <[u8]>::len);
-            !is_spanned
-        });
-        tokens.truncate(safe.count());
+        let count_safe = || {
+            let (end, mut offset) = (self.state.after(&self.grammar, &forced)?, 0);
+            let safe = tokens.iter().take_while(|&&token| {
+                let is_spanned =
+                    masks::can_extend(&self.grammar, &self.vocabulary, &end, &forced[offset..]);
+                offset += self.vocabulary.text(token).map_or(0, <[u8]>::len);
+                !is_spanned
+            });
+            Some(safe.count())
+        };
+        tokens.truncate(work::shortcut(count_safe).ok().flatten().unwrap_or(0));
         tokens
     }
 
     /// Few tokens after which the output [can stop](Self::can_stop), for ending within a budget.
-    /// They are found greedily, so fewer may do. `None` if it takes more than 64 KiB.
+    /// They are found greedily, so fewer may do. `None` if it takes more than 64 KiB, or too
+    /// much work to find.
     pub fn completion(&self) -> Option<Vec<TokenId>> {
-        completion::tokens(&self.grammar, &self.vocabulary, &self.state)
+        work::call(|| completion::tokens(&self.grammar, &self.vocabulary, &self.state)).ok()?
     }
 
     /// The JSON value that the preferred reading is in, if any.

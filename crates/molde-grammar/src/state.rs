@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::grammar::{Node, NodeId};
 use crate::json::Json;
 use crate::text::{TextState, TextStep};
-use crate::{Grammar, TokenId};
+use crate::{Grammar, TokenId, work};
 
 /// One side of a labelled section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +117,7 @@ impl State {
     }
 
     pub(crate) fn step(&self, grammar: &Grammar, byte: u8) -> Option<Self> {
+        work::charge(1 + self.threads.len());
         let mut successor = Successor::new(grammar, self.offset + 1);
         for thread in &self.threads {
             let (position, next) = match (&thread.position, grammar.node(thread.node)) {

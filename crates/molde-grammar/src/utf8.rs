@@ -10,6 +10,8 @@ pub(crate) struct Partial {
     length: u8,
 }
 
+molde_schema::identify_by_fields!(Partial { bits, missing, length });
+
 pub(crate) enum Decoded {
     Whole(char),
     Partial(Partial),

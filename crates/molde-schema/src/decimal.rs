@@ -7,6 +7,8 @@ use std::ops::{Add, Neg};
 use dashu_int::ops::{DivEuclid, Gcd, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
+use crate::shape::Identify;
+
 /// `mantissa × 10^exponent`.
 ///
 /// The mantissa has no trailing zero, and zero has exponent 0, so equal numbers have equal
@@ -206,6 +208,16 @@ impl Decimal {
             shift @ ..=19 => &self.mantissa * 10u64.pow(shift),
             shift => &self.mantissa * IBig::from(10u8).pow(shift as usize),
         }
+    }
+}
+
+impl Identify for Decimal {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        // The count of digits follows from the mantissa.
+        let Self { mantissa, exponent, digits: _ } = self;
+        let (sign, words) = mantissa.as_sign_words();
+        (exponent, (sign == Sign::Negative, words)).identify(out);
     }
 }
 

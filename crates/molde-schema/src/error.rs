@@ -86,6 +86,13 @@ pub enum SchemaError {
         /// The limit, and a way to stay under it.
         reason: String,
     },
+    /// The caller's [`Meter`](crate::Meter) broke the compilation off.
+    #[error("{at}: the compilation was interrupted")]
+    #[non_exhaustive]
+    Interrupted {
+        /// The part that was being compiled.
+        at: Pointer,
+    },
 }
 
 impl SchemaError {
@@ -96,7 +103,8 @@ impl SchemaError {
             | Self::Invalid { at, .. }
             | Self::Unsatisfiable { at }
             | Self::MissingDocument { at, .. }
-            | Self::TooComplex { at, .. } => at,
+            | Self::TooComplex { at, .. }
+            | Self::Interrupted { at } => at,
         }
     }
 }
@@ -128,8 +136,10 @@ impl fmt::Display for Warning {
 pub(crate) enum Fault {
     Unsupported { keyword: &'static str, reason: String },
     Invalid(String),
+    Unsatisfiable,
     MissingDocument(String),
     TooComplex(String),
+    Interrupted,
 }
 
 impl Fault {
@@ -141,14 +151,22 @@ impl Fault {
         Self::Invalid(format!("expected {what}"))
     }
 
+    /// The error's message, without a place.
+    pub(crate) fn reason(self) -> String {
+        let message = self.at(Pointer::default()).to_string();
+        message.trim_start_matches("#: ").to_owned()
+    }
+
     pub(crate) fn at(self, at: Pointer) -> SchemaError {
         match self {
             Self::Unsupported { keyword, reason } => {
                 SchemaError::Unsupported { at, keyword: keyword.to_owned(), reason }
             }
             Self::Invalid(reason) => SchemaError::Invalid { at, reason },
+            Self::Unsatisfiable => SchemaError::Unsatisfiable { at },
             Self::MissingDocument(uri) => SchemaError::MissingDocument { at, uri },
             Self::TooComplex(reason) => SchemaError::TooComplex { at, reason },
+            Self::Interrupted => SchemaError::Interrupted { at },
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::budget::check_depth;
 use crate::decimal::Decimal;
 use crate::dfa::Dfa;
 use crate::error::Fault;
+use crate::format::TextFormat;
 
 /// A set of kinds of JSON value. Each of the three constants is a kind of its own, so that a
 /// formula's [`Truth`] says all there is to say about them.
@@ -131,6 +132,9 @@ pub(crate) enum Expr<'a> {
         inner: Term,
         outer: Term,
     },
+    /// A keyword that is not enforced, by its address. Any value may pass for holding or for
+    /// failing it, so under `not` it rules nothing out either. The three constants hold.
+    Waived(usize),
     Number(NumberAtom),
     String(StringAtom<'a>),
     Array(ArrayAtom),
@@ -159,6 +163,8 @@ pub(crate) enum StringAtom<'a> {
     MinLength(u32),
     MaxLength(u32),
     Matches(Automaton),
+    /// Surely has this format, if it is not too long.
+    Formatted(Formatted),
     /// Sorted, without repeats.
     Among(Rc<[&'a str]>),
 }
@@ -231,6 +237,24 @@ impl Eq for Automaton {}
 impl Hash for Automaton {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.fingerprint().hash(state);
+    }
+}
+
+/// A format that compares by name.
+#[derive(Clone)]
+pub(crate) struct Formatted(pub(crate) Arc<TextFormat>);
+
+impl PartialEq for Formatted {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.name == other.0.name
+    }
+}
+
+impl Eq for Formatted {}
+
+impl Hash for Formatted {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.name.hash(state);
     }
 }
 
@@ -437,6 +461,7 @@ impl<'a> Formula<'a> {
             Expr::Inexact { inner, outer } => {
                 Truth { always: part(*inner)?.always, never: part(*outer)?.never }
             }
+            Expr::Waived(_) => about(Kinds::NUMBER | Kinds::STRING | Kinds::ARRAY | Kinds::OBJECT),
             Expr::Number(_) => about(Kinds::NUMBER),
             Expr::String(_) => about(Kinds::STRING),
             Expr::Array(_) => about(Kinds::ARRAY),

@@ -23,6 +23,7 @@ mod error;
 mod format;
 mod formula;
 pub mod hosted;
+mod lenient;
 mod lint;
 mod options;
 mod pattern;
@@ -33,6 +34,7 @@ pub mod shape;
 mod solve;
 mod structure;
 
+pub use budget::Meter;
 pub use error::{Pointer, SchemaError, Warning};
 pub use lint::lint;
 pub use options::{

@@ -37,6 +37,7 @@ const HARMLESS_FORMATS: [&str; 2] = ["float", "double"];
 /// # Ok::<(), molde_schema::SchemaError>(())
 /// ```
 pub fn lint(schema: &Value) -> Result<Vec<Warning>, SchemaError> {
+    refuse_wrapper(schema)?;
     schema.as_object().map_or(Ok(()), check_is_schema)?;
     let (mut found, mut stack) = (Vec::new(), vec![schema]);
     while let Some(schema) = stack.pop().filter(|_| found.len() < Warning::MOST) {
@@ -47,18 +48,44 @@ pub fn lint(schema: &Value) -> Result<Vec<Warning>, SchemaError> {
     Ok(Documents::new(schema, &BTreeMap::new()).warnings(found))
 }
 
+/// Refuses an SDK's wrapper, such as `{"name": …, "schema": …}`. Read as a schema it would
+/// constrain nothing, and the schema inside it would be lost. Some APIs add `"type": "object"`.
+pub(crate) fn refuse_wrapper(schema: &Value) -> Result<(), SchemaError> {
+    const KEYS: [&str; 6] =
+        ["schema", "json_schema", "input_schema", "inputSchema", "parameters", "function"];
+    let is_constraint =
+        |(key, value): (&String, &Value)| is_assertion(key) && (key != "type" || value != "object");
+    fn is_wrapped(value: &Value) -> bool {
+        let holds_schema = |(key, inner): (&String, &Value)| {
+            is_assertion(key) || KEYS.contains(&key.as_str()) && inner.is_object()
+        };
+        value.as_object().is_some_and(|members| members.iter().any(holds_schema))
+    }
+    let Some(root) = schema.as_object().filter(|root| !root.iter().any(is_constraint)) else {
+        return Ok(());
+    };
+    let Some(key) = KEYS.into_iter().find(|key| root.get(*key).is_some_and(is_wrapped)) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "`{key}` is not a keyword, and nothing here constrains the value; \
+         give only what is under `{key}`"
+    );
+    Err(SchemaError::Invalid { at: Pointer::default().join(key), reason })
+}
+
+pub(crate) fn is_assertion(key: &str) -> bool {
+    is_in(ASSERTIONS, key)
+}
+
 fn check_is_schema(root: &Map<String, Value>) -> Result<(), SchemaError> {
-    let has_assertion = root.keys().any(|key| is_in(ASSERTIONS, key));
+    let has_assertion = root.keys().any(|key| is_assertion(key));
     let Some(key) = root.keys().find(|key| !has_assertion && is_unknown(key)) else {
         return Ok(());
     };
-    let inner = ["schema", "json_schema", "input_schema", "parameters"]
-        .into_iter()
-        .find(|key| root.get(*key).is_some_and(Value::is_object));
-    let remedy = match (inner, nearest(key, ASSERTIONS.split(' '))) {
-        (Some(inner), _) => format!("give only what is under `{inner}`"),
-        (_, Some(meant)) => format!("did you mean `{meant}`?"),
-        _ => r#"a schema looks like {"type": "object", "properties": {…}}"#.to_owned(),
+    let remedy = match nearest(key, ASSERTIONS.split(' ')) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => r#"a schema looks like {"type": "object", "properties": {…}}"#.to_owned(),
     };
     let reason =
         format!("`{key}` is not a keyword, and nothing here constrains the value; {remedy}");
@@ -155,7 +182,10 @@ mod tests {
         for (document, remedy) in [
             (json!({ "name": "Ana", "title": "Dr" }), "a schema looks like"),
             (json!({ "age": { "type": "integer" } }), "a schema looks like"),
-            (json!({ "name": "n", "strict": true, "schema": {} }), "under `schema`"),
+            (
+                json!({ "name": "n", "strict": true, "schema": { "type": "null" } }),
+                "under `schema`",
+            ),
             (json!({ "Type": "object" }), "did you mean `type`"),
         ] {
             assert!(lint(&document).unwrap_err().to_string().contains(remedy), "{document}");

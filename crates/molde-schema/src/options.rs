@@ -60,7 +60,8 @@ impl Options {
     }
 }
 
-/// Chooses among the texts that a schema allows. A style never admits an invalid value.
+/// Chooses among the spellings of a schema's values. It never admits an invalid value, and leaves
+/// every ordinary one within reach.
 ///
 /// The default suits generation: punctuation is forced, and nothing can loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,7 +73,7 @@ pub struct Style {
     pub key_order: KeyOrder,
     /// Keys that the schema allows without naming them.
     pub undeclared_keys: UndeclaredKeys,
-    /// The spelling of numbers and escapes.
+    /// The spelling of numbers, escapes and formats.
     pub spelling: Spelling,
 }
 
@@ -132,10 +133,11 @@ impl Whitespace {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KeyOrder {
-    /// As the schema declares them, and undeclared keys last.
+    /// No key comes before a required one that is declared ahead of it. An optional key that was
+    /// skipped may still come later.
     #[default]
     Declared,
-    /// Required keys, then optional ones, each group as declared.
+    /// Required keys as declared, and then optional ones in any order.
     RequiredFirst,
     /// Any.
     Any,
@@ -152,11 +154,12 @@ pub enum UndeclaredKeys {
     Allowed,
 }
 
-/// The spelling of numbers and escapes.
+/// The spelling of numbers, escapes and formats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Spelling {
-    /// Integers as plain digits, no exponents, and one spelling of each key and literal.
+    /// What common parsers read: integers as bare digits, numbers that a 64-bit float can hold,
+    /// times with `T` and `Z` in upper case, and one spelling of each key and listed string.
     #[default]
     Plain,
     /// Any that JSON has.
@@ -228,6 +231,10 @@ pub struct Limits {
 impl Limits {
     /// How deeply subschemas may nest. It is fixed, because it guards the stack.
     pub const DEPTH: usize = 200;
+
+    /// How deeply a value's arrays and objects may nest: the most that `serde_json` parses. Masks
+    /// open nothing deeper.
+    pub const NESTING: usize = 127;
 
     /// Sets [`Self::work`].
     #[must_use]

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use crate::budget::Budget;
-use crate::read::{self, Documents};
+use crate::error::Fault;
+use crate::read::{self, Documents, Read, Waivers};
 use crate::shape::{Shape, ShapeId, Sizes};
-use crate::{Options, SchemaError, Spelling, Style, Warning, solve};
+use crate::{Meter, Options, SchemaError, Spelling, Style, Warning, lint, solve};
 
 /// A compiled schema. It is immutable, and a clone shares it.
 #[derive(Clone, Debug)]
@@ -31,27 +32,50 @@ impl Schema {
 
     /// Compiles a schema, or says which part of it cannot be enforced or satisfied.
     pub fn compile_with(schema: &Value, options: &Options) -> Result<Self, SchemaError> {
+        Self::compile_within(schema, options, Budget::new(options.limits.work))
+    }
+
+    /// As [`Self::compile_with`], while `meter` counts the work and may break it off.
+    pub fn compile_metered(
+        schema: &Value,
+        options: &Options,
+        meter: &Meter,
+    ) -> Result<Self, SchemaError> {
+        Self::compile_within(schema, options, Budget::metered(options.limits.work, meter)?)
+    }
+
+    fn compile_within(
+        schema: &Value,
+        options: &Options,
+        mut budget: Budget,
+    ) -> Result<Self, SchemaError> {
+        lint::refuse_wrapper(schema)?;
+        let documents = Documents::new(schema, &options.documents);
+        Self::build(&documents, options, &mut Waivers::default(), &mut budget)
+            .map_err(|(fault, at)| fault.at(documents.locate(at)))
+    }
+
+    /// Reads and solves. An error comes with the value that caused it.
+    pub(crate) fn build<'a>(
+        documents: &Documents<'a>,
+        options: &Options,
+        waivers: &mut Waivers<'a>,
+        budget: &mut Budget,
+    ) -> Read<'a, Self> {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
 
-        let mut budget = Budget::new(options.limits.work);
-        let documents = Documents::new(schema, &options.documents);
-        let reading = read::read(&documents, options.draft, &mut budget)?;
-        let mut solve =
-            |options: &Options| solve::solve(&reading.formula, reading.root, options, &mut budget);
-        let shapes = solve(options).map_err(|failure| match failure.locate(&documents) {
+        let reading = read::read(documents, options.draft, waivers, budget)?;
+        let mut solve = |style: Style| {
+            solve::solve(&reading.formula, reading.root, style, options.limits, budget)
+        };
+        let shapes = solve(options.style).map_err(|(fault, at)| {
             // Spelling is the only part of a style that can take away every value.
-            SchemaError::Unsatisfiable { at }
-                if options.style.spelling == Spelling::Plain
-                    && solve(
-                        &options.clone().with_style(options.style.with_spelling(Spelling::Any)),
-                    )
-                    .is_ok() =>
-            {
-                let reason =
-                    "its numbers are all too large or too fine for a 64-bit float".to_owned();
-                SchemaError::TooComplex { at, reason }
-            }
-            error => error,
+            let is_down_to_style = fault == Fault::Unsatisfiable
+                && options.style.spelling == Spelling::Plain
+                && solve(options.style.with_spelling(Spelling::Any)).is_ok();
+            let reason = "its numbers are all too large or too fine for a 64-bit float";
+            let fault = if is_down_to_style { Fault::TooComplex(reason.to_owned()) } else { fault };
+            (fault, at.unwrap_or(documents.root))
         })?;
         Ok(Self(Arc::new(Compiled {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),

@@ -1,9 +1,11 @@
 //! A schema without its annotations, as a key for caches of compiled schemas.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
-use crate::Limits;
-use crate::read::{Holds, holds};
+use crate::Draft;
+use crate::read::{Documents, Holds, holds, refers_only_to_subschemas};
 
 const ANNOTATIONS: [&str; 8] = [
     "title",
@@ -16,12 +18,17 @@ const ANNOTATIONS: [&str; 8] = [
     "writeOnly",
 ];
 
-/// The schema less its annotations. Schemas whose structures are written alike compile alike.
+/// The schema less its annotations, which means the same under the default draft.
+///
+/// The compiler's own resolver is asked where each reference leads. Unless all lead to subschemas,
+/// an annotation might be read as something else, and the schema is given whole.
 ///
 /// Only keywords are dropped: a *property* named `description` stays. Key order is part of the
 /// structure, so compare the serialised texts, not the values.
 pub fn structure(schema: &Value) -> Value {
-    if refers_into_annotation(schema, 0) { schema.clone() } else { stripped(schema) }
+    let is_safe =
+        refers_only_to_subschemas(&Documents::new(schema, &BTreeMap::new()), Draft::default());
+    if is_safe { stripped(schema) } else { schema.clone() }
 }
 
 fn stripped(schema: &Value) -> Value {
@@ -39,31 +46,6 @@ fn stripped(schema: &Value) -> Value {
         (keyword.clone(), value)
     });
     Value::Object(kept.collect::<Map<_, _>>())
-}
-
-/// A pointer may lead anywhere, even into a `default`, and that makes the annotation structure.
-fn refers_into_annotation(value: &Value, depth: usize) -> bool {
-    let inside = |child| refers_into_annotation(child, depth + 1);
-    match value {
-        _ if depth > 2 * Limits::DEPTH => true,
-        Value::Array(items) => items.iter().any(inside),
-        Value::Object(members) => members.iter().any(|(key, child)| match (key.as_str(), child) {
-            ("$ref" | "$dynamicRef", Value::String(reference)) => crosses_annotation(reference),
-            _ => inside(child),
-        }),
-        _ => false,
-    }
-}
-
-fn crosses_annotation(reference: &str) -> bool {
-    let decoded = percent_encoding::percent_decode_str(reference).decode_utf8_lossy();
-    let pointer = decoded.split_once('#').map_or("", |(_, pointer)| pointer);
-    let mut is_name = false;
-    pointer.split('/').any(|segment| {
-        let is_keyword = !is_name;
-        is_name = is_keyword && holds(segment) == Holds::NamedSchemas;
-        is_keyword && ANNOTATIONS.contains(&segment)
-    })
 }
 
 #[cfg(test)]
@@ -94,7 +76,11 @@ mod tests {
 
     #[test]
     fn keeps_an_annotation_that_is_referred_to() {
-        let schema = json!({ "default": { "type": "null" }, "$ref": "#/default" });
-        assert_eq!(structure(&schema), schema);
+        for schema in [
+            json!({ "default": { "type": "null" }, "$ref": "#/default" }),
+            json!({ "$ref": "#/$defs", "$defs": { "properties": { "title": { "const": 1 } } } }),
+        ] {
+            assert_eq!(structure(&schema), schema);
+        }
     }
 }

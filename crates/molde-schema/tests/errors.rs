@@ -131,9 +131,8 @@ fn hostile_schemas_are_too_complex() {
         // Dropping a value recurses as deeply as it nests.
         std::mem::forget(schema);
     }
-    Schema::compile(&chain(
-        &|next| json!({ "type": "array", "items": next, "minItems": 1 }),
-        10_000,
-    ))
-    .unwrap();
+    Schema::compile(&chain(&|next| json!({ "type": "array", "items": next }), 10_000)).unwrap();
+    let needed = |next| json!({ "type": "array", "items": next, "minItems": 1 });
+    Schema::compile(&chain(&needed, 127)).unwrap();
+    assert!(refusal(&chain(&needed, 128)).to_string().contains("more than 127 levels"));
 }

@@ -11,7 +11,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use molde::{Event, Stats, StopReason, Usage};
+use molde::{Event, Stats, StopReason, Unenforced, Usage};
 
 use crate::fault::{Api, Fault};
 use crate::routes;
@@ -20,7 +20,10 @@ use crate::service::Service;
 /// The status, by nginx's convention, of a request whose client left before the end.
 const CLIENT_LEFT: u16 = 499;
 
-/// What became of one request. Nothing in it was written by the client or by the model.
+/// The unenforced keywords that one line of the log names.
+const MOST_LOGGED: usize = 20;
+
+/// What became of one request. It holds nothing of the prompt or the reply.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Record {
@@ -35,6 +38,8 @@ pub struct Record {
     pub duration: Duration,
     /// `None` unless generation came to a stop.
     pub generation: Option<Generation>,
+    /// What was left out of its tools' schemas.
+    pub unenforced: Vec<Unenforced>,
 }
 
 /// The part of a [`Record`] that comes from the reply.
@@ -52,12 +57,20 @@ pub struct Generation {
 /// One line for a log.
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, route, status, duration, generation } = self;
+        let Self { id, route, status, duration, generation, unenforced } = self;
         write!(f, "{id} {route} status={status} seconds={:.3}", duration.as_secs_f64())?;
         generation.map_or(Ok(()), |Generation { stop_reason: stop, usage, .. }| {
             let (input, cached) = (usage.input_tokens, usage.cache_read_input_tokens);
             write!(f, " stop={stop} input={input} cached={cached} output={}", usage.output_tokens)
-        })
+        })?;
+        // A pointer holds the client's keys, so it is quoted and escaped.
+        for Unenforced { tool, pointer, .. } in unenforced.iter().take(MOST_LOGGED) {
+            write!(f, " unenforced={:?}", format!("{tool}#{pointer:.200}"))?;
+        }
+        match unenforced.len().saturating_sub(MOST_LOGGED) {
+            0 => Ok(()),
+            more => write!(f, " more_unenforced={more}"),
+        }
     }
 }
 
@@ -75,6 +88,7 @@ struct Progress {
     status: Option<u16>,
     is_generating: bool,
     generation: Option<Generation>,
+    unenforced: Vec<Unenforced>,
 }
 
 impl Exchange {
@@ -87,6 +101,7 @@ impl Exchange {
         if let Event::MessageDelta { ref stop, usage, stats, .. } = *event {
             let mut progress = self.progress();
             progress.generation = Some(Generation { stop_reason: stop.reason, usage, stats });
+            progress.unenforced.clone_from(&stop.unenforced);
             progress.is_generating = false;
         }
     }
@@ -108,7 +123,8 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        let Progress { status, is_generating, generation } = *self.progress();
+        let progress = std::mem::take(&mut *self.progress());
+        let Progress { status, is_generating, generation, unenforced } = progress;
         let status = status.filter(|&status| status != 200 || !is_generating);
         self.service.report(&Record {
             id: std::mem::take(&mut self.id),
@@ -116,6 +132,7 @@ impl Drop for Exchange {
             status: status.unwrap_or(CLIENT_LEFT),
             duration: self.started.elapsed(),
             generation,
+            unenforced,
         });
     }
 }

@@ -28,6 +28,7 @@ mod options;
 mod routes;
 mod server;
 mod service;
+mod slow_lane;
 
 pub use exchange::{Generation, Record};
 pub use options::Options;

@@ -21,12 +21,12 @@ pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
-    let queued = exchange.prepare(body, MAX_BYTES, |engine, body| {
+    let queued = exchange.prepare(body, MAX_BYTES, |service, body| {
         let request = Request::from_json(&body)?;
-        Ok((engine.stream(&request)?, request.stream))
+        Ok((request.stream, service.submit(request)?))
     });
-    let (events, is_streamed) = queued.await?;
-    let events = exchange.follow(events);
+    let (is_streamed, submitted) = queued.await?;
+    let events = exchange.follow(exchange.service.events(submitted).await?);
     if !is_streamed {
         return Ok(Json(Reply::from_events(events.collect::<Vec<_>>().await)?).into_response());
     }
@@ -42,8 +42,8 @@ pub(crate) async fn count_tokens(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Json<Value>, Fault> {
-    let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |engine, body| {
-        Ok(engine.count_tokens(&read_without_limit(body)?)?)
+    let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |service, body| {
+        Ok(service.engine.count_tokens(&read_without_limit(body)?)?)
     });
     Ok(Json(json!({ "input_tokens": counted.await? })))
 }

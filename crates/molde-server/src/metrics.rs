@@ -1,7 +1,7 @@
 //! The `/metrics` page, in Prometheus's text format.
 //!
-//! Label values come from fixed sets, never from a client, so they need no escaping and the page
-//! cannot grow without bound.
+//! Label values come from fixed sets, so they need no escaping and the page cannot grow without
+//! bound. The one exception is the pointer of an unenforced keyword, which is escaped and capped.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -15,6 +15,9 @@ use crate::{Generation, Record};
 /// The upper bounds of the buckets, in seconds, from a cached prefix to the SDKs' timeout.
 const BOUNDS: [f64; 14] =
     [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 180.0, 600.0];
+
+/// The pointers that get a label of their own. Later ones are counted together, as `other`.
+const MOST_POINTERS: usize = 100;
 
 /// Shown from the start, so that the first of each counts as an increase.
 const STOP_REASONS: [StopReason; 7] = [
@@ -35,6 +38,8 @@ pub(crate) struct Metrics(Mutex<Totals>);
 struct Totals {
     /// By route and status.
     requests: BTreeMap<(String, u16), u64>,
+    /// By their pointer, as a label.
+    unenforced: BTreeMap<String, u64>,
     queue: Histogram,
     first_token: Histogram,
     reply: Histogram,
@@ -44,6 +49,13 @@ impl Metrics {
     pub fn count(&self, record: &Record) {
         let mut totals = self.totals();
         *totals.requests.entry((record.route.clone(), record.status)).or_default() += 1;
+        for keyword in &record.unenforced {
+            let label = format!("#{:.200}", keyword.pointer).replace(char::is_control, " ");
+            let label = label.replace('\\', r"\\").replace('"', r#"\""#);
+            let counts = &mut totals.unenforced;
+            let has_room = counts.len() < MOST_POINTERS || counts.contains_key(&label);
+            *counts.entry(if has_room { label } else { "other".to_owned() }).or_default() += 1;
+        }
         if let Some(Generation { stats, .. }) = record.generation {
             totals.queue.add(stats.queue_time);
             totals.first_token.add(stats.queue_time + stats.prompt_time);
@@ -71,6 +83,8 @@ impl Metrics {
         page.counters("unanswered_total", "Sound requests with no reply.", "cause", unanswered);
         page.family("schema_refusals_total", "counter", "Requests rejected for a schema.");
         page.sample("", engine.schema_refusals);
+        let lost = totals.unenforced.iter().map(|(pointer, &count)| (pointer, count));
+        page.counters("unenforced_total", "Keywords left out of tools.", "pointer", lost);
         let lookups = [("hit", engine.schema_cache_hits), ("miss", engine.schema_cache_misses)];
         page.counters("schema_cache_total", "Look-ups of compiled schemas.", "result", lookups);
         let read = [("hit", engine.cache_read_input_tokens), ("miss", engine.input_tokens)];

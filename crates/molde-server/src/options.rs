@@ -22,6 +22,11 @@ pub struct Options {
     /// How long a stream may be silent before it gets a ping, from a millisecond to a day. The
     /// default is 10 seconds.
     pub ping_interval: Duration,
+    /// How long one step of the engine may last before `/health` fails. The default is 2 minutes.
+    pub stuck_after: Duration,
+    /// How long the requests under way get to end after a shutdown begins. The default is 25
+    /// seconds, which is within what most supervisors wait.
+    pub grace: Duration,
     pub(crate) log: Option<Log>,
 }
 
@@ -32,6 +37,8 @@ impl Default for Options {
             api_key: None,
             allowed_hosts: Vec::new(),
             ping_interval: Duration::from_secs(10),
+            stuck_after: Duration::from_secs(120),
+            grace: Duration::from_secs(25),
             log: None,
         }
     }
@@ -66,6 +73,20 @@ impl Options {
         self
     }
 
+    /// Sets [`stuck_after`](Self::stuck_after).
+    #[must_use]
+    pub fn with_stuck_after(mut self, stuck_after: Duration) -> Self {
+        self.stuck_after = stuck_after;
+        self
+    }
+
+    /// Sets [`grace`](Self::grace).
+    #[must_use]
+    pub fn with_grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+
     /// Tells `log` of each request when it ends. By default nothing is logged.
     #[must_use]
     pub fn with_log(mut self, log: impl Fn(&Record) + Send + Sync + 'static) -> Self {
@@ -81,6 +102,8 @@ impl fmt::Debug for Options {
             .field("address", &self.address)
             .field("allowed_hosts", &self.allowed_hosts)
             .field("ping_interval", &self.ping_interval)
+            .field("stuck_after", &self.stuck_after)
+            .field("grace", &self.grace)
             .finish_non_exhaustive()
     }
 }

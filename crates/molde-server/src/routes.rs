@@ -24,7 +24,7 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
         .route(CHAT, post(chat::create))
         .route("/v1/models", get(models))
         .route("/v1/models/{*id}", get(model))
-        .route(HEALTH, get(async || Json(json!({ "status": "ok" }))))
+        .route(HEALTH, get(health))
         .route("/metrics", get(metrics))
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
@@ -56,6 +56,12 @@ async fn models(service: State<Arc<Service>>) -> Json<Value> {
     Json(json!({
         "object": "list", "data": [model], "has_more": false, "first_id": id, "last_id": id,
     }))
+}
+
+async fn health(State(service): State<Arc<Service>>) -> Result<Json<Value>, Fault> {
+    let health = service.engine.check_health(service.options.stuck_after);
+    health.map_err(|why| Fault::new(StatusCode::SERVICE_UNAVAILABLE, why.to_string()))?;
+    Ok(Json(json!({ "status": "ok" })))
 }
 
 async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {

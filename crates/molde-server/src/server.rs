@@ -26,7 +26,7 @@ const PING_INTERVALS: RangeInclusive<Duration> =
 /// How long a connection may take over a request's headers, which includes sitting idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Why a [`Server`] could not start.
+/// Why a [`Server`] could not start, or did not end cleanly.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
@@ -42,6 +42,9 @@ pub enum StartError {
     /// The time between pings is out of range.
     #[error("the ping interval must be from a millisecond to a day")]
     PingInterval,
+    /// Requests were still under way when the [grace](Options::grace) ended, and were cut off.
+    #[error("stopped with requests under way")]
+    CutOff,
     /// The system refused the socket.
     #[error("cannot listen on {address}: {error}")]
     Listen {
@@ -80,7 +83,7 @@ impl Server {
     }
 
     /// Serves until `shutdown` completes. It then closes the socket, and returns when every request
-    /// under way has been answered. Dropping it cuts them off.
+    /// under way has been answered, or the [grace](Options::grace) is over. Dropping it cuts them off.
     ///
     /// # Panics
     ///
@@ -90,7 +93,7 @@ impl Server {
         engine: impl Into<Arc<Engine>>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<(), StartError> {
-        let address = self.address();
+        let (address, grace) = (self.address(), self.options.grace);
         let mut listener = tokio::net::TcpListener::from_std(self.listener)
             .map_err(|error| StartError::Listen { address, error })?;
         let service = Service::new(engine.into(), self.access, self.options);
@@ -115,8 +118,7 @@ impl Server {
             }
         }
         drop(listener);
-        drain.shutdown().await;
-        Ok(())
+        tokio::time::timeout(grace, drain.shutdown()).await.map_err(|_| StartError::CutOff)
     }
 }
 

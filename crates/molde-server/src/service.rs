@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
-use molde::{Engine, Error, Event, Events, Request};
+use molde::{Engine, Error, Event, Events, Request, Sharing};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -16,6 +16,7 @@ use crate::body::Intake;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
 use crate::metrics::Metrics;
+use crate::slow_lane::SlowLane;
 use crate::{Options, Record};
 
 /// The most requests that are parsed and compiled at once, which bounds the memory for that.
@@ -29,9 +30,15 @@ pub(crate) struct Service {
     pub access: Access,
     pub metrics: Metrics,
     pub started: jiff::Timestamp,
-    options: Options,
+    pub options: Options,
+    slow_lane: SlowLane,
     intake: Intake,
     preparers: Arc<Semaphore>,
+}
+
+pub(crate) enum Submitted {
+    Queued(Events),
+    Slow(Box<Request>),
 }
 
 impl Service {
@@ -42,8 +49,26 @@ impl Service {
             metrics: Metrics::default(),
             started: jiff::Timestamp::now(),
             options,
+            slow_lane: SlowLane::new(),
             intake: Intake::new(),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
+        }
+    }
+
+    /// Queues a request, unless its schemas take long to compile.
+    pub fn submit(&self, mut request: Request) -> Result<Submitted, Error> {
+        // With no key, the clients may be strangers to each other.
+        if self.options.api_key.is_none() && request.sharing == Sharing::AnyPrefix {
+            request.sharing = Sharing::WholeMessages;
+        }
+        let queued = self.engine.try_stream(&request)?;
+        Ok(queued.map_or_else(|| Submitted::Slow(request.into()), Submitted::Queued))
+    }
+
+    pub async fn events(&self, submitted: Submitted) -> Result<Events, Error> {
+        match submitted {
+            Submitted::Queued(events) => Ok(events),
+            Submitted::Slow(request) => self.slow_lane.stream(self.engine.clone(), *request).await,
         }
     }
 
@@ -71,7 +96,7 @@ impl Exchange {
         &self,
         body: Body,
         max_bytes: usize,
-        work: impl FnOnce(&Engine, Value) -> Result<T, Fault> + Send + 'static,
+        work: impl FnOnce(&Service, Value) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let service = self.service.clone();
         let received = service.intake.receive(body, max_bytes).await?;
@@ -83,7 +108,7 @@ impl Exchange {
                 let reason = format!("must be at most {MAX_MODEL_BYTES} bytes");
                 return Err(Fault::invalid("model", reason));
             }
-            work(&service.engine, body)
+            work(&service, body)
         });
         prepared.await.map_err(|_| Fault::internal("a panic ended this request"))?
     }

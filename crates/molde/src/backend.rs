@@ -39,6 +39,8 @@ pub struct Description {
     pub sequences: usize,
     /// The most tokens in one sequence.
     pub window: usize,
+    /// The most that `window` could be, were there more room. By default no limit is known.
+    pub longest_window: usize,
     /// The most tokens in one pass, at least 1.
     pub batch: usize,
     /// Whether part of a sequence can be forked. Recurrent and hybrid models can fork only all of
@@ -49,7 +51,16 @@ pub struct Description {
 impl Description {
     /// A backend of one sequence, which reads 256 tokens a pass and cannot rewind.
     pub fn new(name: impl Into<String>, tokenizer: Tokenizer, window: usize) -> Self {
-        Self { name: name.into(), tokenizer, sequences: 1, window, batch: 256, can_rewind: false }
+        let (name, longest_window) = (name.into(), usize::MAX);
+        Self {
+            name,
+            tokenizer,
+            sequences: 1,
+            window,
+            longest_window,
+            batch: 256,
+            can_rewind: false,
+        }
     }
 
     /// Sets [`sequences`](Self::sequences).
@@ -81,6 +92,7 @@ impl Backend for Context {
             tokenizer: self.model().tokenizer().clone(),
             sequences: self.lengths().len(),
             window: self.sequence_capacity(),
+            longest_window: self.model().trained_context(),
             batch: self.batch_size(),
             can_rewind: self.model().can_rewind(),
         }

@@ -1,26 +1,78 @@
-//! Compiled schemas, kept in memory for a day from their last use and bounded in bytes.
+//! The outcomes of compilations, kept in memory for a day from their last use and bounded in bytes.
 //!
-//! The key is the schema's structure, so editing a title or a description compiles nothing.
+//! A key holds all that goes into a compilation, and an entry is made from its key alone. So a
+//! schema can never get the entry of one that means something else. The key has the schema's
+//! structure, so editing a title or a description compiles nothing.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
-use molde_schema::{Schema, Style};
+use molde_schema::{Limits, Meter, Options, Schema, SchemaError, Style, Warning};
 use serde_json::Value;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
-#[derive(Clone, Eq, Hash, PartialEq)]
-pub(crate) struct Key {
-    /// As text, because the order of properties matters and `Value` compares without it.
-    structure: String,
-    style: Style,
+/// How a schema is to be compiled.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) struct Terms {
+    pub style: Style,
+    pub limits: Limits,
+    /// Whether keywords that cannot be enforced are left out.
+    pub is_lenient: bool,
 }
 
-impl Key {
-    pub fn new(schema: &Value, style: Style) -> Self {
-        Self { structure: molde_schema::structure(schema).to_string(), style }
+/// One compilation that is yet to be done.
+pub(crate) struct Order {
+    structure: Value,
+    key: Key,
+}
+
+/// The structure is kept as text, because the order of properties matters and `Value` compares
+/// without it.
+#[derive(Clone, Eq, Hash, PartialEq)]
+struct Key(String, Terms);
+
+/// What came of a compilation, be it a refusal.
+#[derive(Clone)]
+pub(crate) struct Outcome {
+    /// The schema, and the keywords that were left out of it.
+    pub result: Result<(Schema, Vec<Warning>), SchemaError>,
+    /// The steps that it took.
+    pub work: u64,
+}
+
+impl Order {
+    pub fn new(schema: &Value, terms: Terms) -> Self {
+        let structure = molde_schema::structure(schema);
+        Self { key: Key(structure.to_string(), terms), structure }
+    }
+
+    /// `None` if the meter broke it off.
+    pub fn compile(&self, meter: &Meter) -> Option<Outcome> {
+        let Terms { style, limits, is_lenient } = self.key.1;
+        let (options, before) =
+            (Options::default().with_style(style).with_limits(limits), meter.steps());
+        let result = if is_lenient {
+            Schema::compile_leniently(&self.structure, &options, meter)
+        } else {
+            Schema::compile_metered(&self.structure, &options, meter).map(|it| (it, Vec::new()))
+        };
+        let is_finished = !matches!(result, Err(SchemaError::Interrupted { .. }));
+        is_finished.then(|| Outcome { result, work: meter.steps() - before })
+    }
+}
+
+impl Outcome {
+    fn heap_bytes(&self) -> usize {
+        let of_warning =
+            |it: &Warning| size_of::<Warning>() + it.at.path().len() + it.message.len();
+        match &self.result {
+            Ok((schema, waived)) => {
+                schema.heap_bytes() + waived.iter().map(of_warning).sum::<usize>()
+            }
+            Err(error) => error.to_string().len(),
+        }
     }
 }
 
@@ -35,7 +87,7 @@ struct Contents {
 }
 
 struct Entry {
-    schema: Schema,
+    outcome: Outcome,
     bytes: usize,
     last_used: Instant,
 }
@@ -48,20 +100,20 @@ impl SchemaCache {
         }
     }
 
-    pub fn get(&self, key: &Key, now: Instant) -> Option<Schema> {
+    pub fn get(&self, order: &Order, now: Instant) -> Option<Outcome> {
         self.trim(now);
         let mut contents = self.lock();
-        let entry = contents.entries.get_mut(key)?;
+        let entry = contents.entries.get_mut(&order.key)?;
         entry.last_used = now;
-        Some(entry.schema.clone())
+        Some(entry.outcome.clone())
     }
 
-    pub fn insert(&self, key: Key, schema: Schema, now: Instant) {
-        let bytes = size_of::<(Key, Entry)>() + key.structure.len() + schema.heap_bytes();
+    pub fn insert(&self, Order { key, .. }: Order, outcome: Outcome, now: Instant) {
+        let bytes = size_of::<(Key, Entry)>() + key.0.len() + outcome.heap_bytes();
         // One that could never fit must not push out all the others.
         if bytes <= self.max_bytes {
             let mut contents = self.lock();
-            let replaced = contents.entries.put(key, Entry { schema, bytes, last_used: now });
+            let replaced = contents.entries.put(key, Entry { outcome, bytes, last_used: now });
             contents.bytes = contents.bytes + bytes - replaced.map_or(0, |entry| entry.bytes);
         }
         self.trim(now);
@@ -89,12 +141,13 @@ mod tests {
 
     use super::*;
 
-    fn key(constant: u32) -> Key {
-        Key::new(&json!({ "const": constant }), Style::default())
+    fn order(constant: u32) -> Order {
+        let terms = Terms { style: Style::default(), limits: Limits::default(), is_lenient: false };
+        Order::new(&json!({ "const": constant }), terms)
     }
 
     fn insert(cache: &SchemaCache, constant: u32, now: Instant) {
-        cache.insert(key(constant), Schema::compile(&json!({ "const": constant })).unwrap(), now);
+        cache.insert(order(constant), order(constant).compile(&Meter::default()).unwrap(), now);
     }
 
     #[test]
@@ -102,7 +155,7 @@ mod tests {
         let (cache, start) = (SchemaCache::new(usize::MAX), Instant::now());
         insert(&cache, 1, start);
         for (hours, is_kept) in [(23, true), (46, true), (70, false)] {
-            let found = cache.get(&key(1), start + Duration::from_hours(hours));
+            let found = cache.get(&order(1), start + Duration::from_hours(hours));
             assert_eq!(found.is_some(), is_kept, "after {hours} hours");
         }
         assert_eq!(cache.lock().bytes, 0);
@@ -115,8 +168,8 @@ mod tests {
         insert(&cache, 2, now);
         let room_for_two = cache.lock().bytes;
         cache.max_bytes = room_for_two;
-        cache.get(&key(1), now);
+        cache.get(&order(1), now);
         insert(&cache, 3, now);
-        assert_eq!([1, 2, 3].map(|n| cache.get(&key(n), now).is_some()), [true, false, true]);
+        assert_eq!([1, 2, 3].map(|n| cache.get(&order(n), now).is_some()), [true, false, true]);
     }
 }

@@ -6,10 +6,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use molde_grammar::{Grammar, Mask, TokenId, Vocabulary};
 use molde_llama::{Context, ContextOptions, Model};
+use molde_schema::Meter;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
@@ -17,10 +18,14 @@ use crate::backend::{Backend, vocabulary_of};
 use crate::cache::SchemaCache;
 use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::Tally;
-use crate::decode::{DecodeLoop, Generation, Setting, Slots, common_prefix};
+use crate::decode::{DecodeLoop, Generation, Reuse, Setting, Slots, common_prefix};
+use crate::health::Pulse;
 use crate::room::Room;
 use crate::schemas::Compiler;
-use crate::{Counters, EngineOptions, Error, Events, Format, LoadError, Reply, Request, stream};
+use crate::{
+    Canceller, Counters, EngineOptions, Error, Events, Format, LoadError, Reply, Request, Sharing,
+    Unhealthy, stream,
+};
 
 const MAX_PARALLEL: usize = 128;
 
@@ -29,6 +34,9 @@ const SPARE_SEQUENCES: usize = 2;
 
 /// Larger batches read prompts little faster on a CPU, and a cancellation waits for a whole one.
 const BATCH_SIZE: usize = 256;
+
+/// The steps of compilation that [`Engine::try_stream`] takes on: about ten milliseconds.
+const BRIEF_WORK: u64 = 400_000;
 
 /// A loaded model that answers Messages requests.
 ///
@@ -39,13 +47,14 @@ pub struct Engine {
     chat: Chat,
     compiler: Compiler,
     tally: Tally,
-    can_rewind: bool,
+    pulse: Pulse,
+    longest_window: usize,
     room: Room,
     /// The most requests that may be running or waiting.
     capacity: usize,
     // Dropped in this order: closing the channel ends the thread, which is then joined.
     arrivals: flume::Sender<Generation>,
-    _thread: JoinOnDrop,
+    thread: JoinOnDrop,
 }
 
 impl Engine {
@@ -85,7 +94,7 @@ impl Engine {
         let slots = Slots::new(Box::new(backend), &description, shortcuts.prefix_reuse);
         let mask = Mask::new(&vocabulary);
         let decode = DecodeLoop::new(slots, description.batch, mask, parallel, tally.clone());
-        let (arrivals, receiver) = flume::unbounded();
+        let ((arrivals, receiver), pulse) = (flume::unbounded(), decode.pulse());
         let thread = thread::Builder::new()
             .name("molde-decode".to_owned())
             .spawn(move || decode.run(&receiver, || cache.trim(Instant::now())))
@@ -94,7 +103,8 @@ impl Engine {
             chat,
             compiler,
             tally,
-            can_rewind: description.can_rewind,
+            pulse,
+            longest_window: description.longest_window,
             room: Room::new(tokenizer, description.window),
             capacity: parallel.saturating_add(options.queue),
             setting: Arc::new(Setting {
@@ -102,11 +112,12 @@ impl Engine {
                 tokenizer: description.tokenizer,
                 vocabulary,
                 window: description.window,
+                can_rewind: description.can_rewind,
                 guard: options.guard,
                 shortcuts,
             }),
             arrivals,
-            _thread: JoinOnDrop(Some(thread)),
+            thread: JoinOnDrop(Some(thread)),
         })
     }
 
@@ -128,18 +139,44 @@ impl Engine {
 
     /// Validates, compiles and queues a request, and returns its events without waiting for them.
     pub fn stream(&self, request: &Request) -> Result<Events, Error> {
+        self.stream_with(request, Canceller::default())
+    }
+
+    /// As [`Self::stream`], with a canceller that works from the start. Some schemas take a second
+    /// to compile, and it stops that too.
+    pub fn stream_with(&self, request: &Request, canceller: Canceller) -> Result<Events, Error> {
+        let watched = canceller.clone();
+        let events =
+            self.submit(request, canceller, &Meter::new(move |_| !watched.has_cancelled()));
+        if let Err(Error::Cancelled) = events {
+            self.tally.update(|counters| counters.cancelled += 1);
+        }
+        events
+    }
+
+    /// As [`Self::stream`], but it gives up with `None` if the schemas take more than a moment to
+    /// compile. A server can then move the request to where it holds up no other.
+    pub fn try_stream(&self, request: &Request) -> Result<Option<Events>, Error> {
+        match self.submit(request, Canceller::default(), &Meter::new(|steps| steps < BRIEF_WORK)) {
+            Err(Error::Cancelled) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    fn submit(
+        &self,
+        request: &Request,
+        canceller: Canceller,
+        meter: &Meter,
+    ) -> Result<Events, Error> {
         request.validate()?;
         // The length is checked first, since it also bounds how much there is to compile.
         let (prompt, tokens) = self.room.fit(&self.chat, request)?;
-        let turn = self.turn(request, &prompt)?;
-        // A model that cannot rewind must be told beforehand where to keep a copy of its state.
-        let shared_prefix = match self.can_rewind {
-            true => 0,
-            false => common_prefix(&tokens, &self.chat.sibling_tokens(request)),
-        };
-        let (sink, events) = stream::channel();
-        let mut generation = Generation::new(self.setting.clone(), request, tokens, turn, sink)?;
-        generation.shared_prefix = shared_prefix;
+        let turn = self.turn(request, &prompt, meter)?;
+        let reuse = self.reuse(request, &tokens);
+        let (sink, events) = stream::channel(canceller);
+        let mut generation =
+            Generation::new(self.setting.clone(), request, (tokens, reuse), turn, sink)?;
         match self.setting.guard.as_ref().and_then(|guard| guard.check_request(request)) {
             None => self.enqueue(generation)?,
             Some(refusal) => {
@@ -162,9 +199,16 @@ impl Engine {
         Ok(self.chat.tokenize(&self.prompt(request)?))
     }
 
+    /// That prompt as text, with its markers spelled out.
+    pub fn prompt_text(&self, request: &Request) -> Result<String, Error> {
+        let (known, prompt) = (self.setting.tokenizer.tokens(), self.prompt_tokens(request)?);
+        let bytes = prompt.iter().flat_map(|&token| &known[token as usize].bytes);
+        Ok(String::from_utf8_lossy(&bytes.copied().collect::<Vec<_>>()).into_owned())
+    }
+
     /// The grammar that the reply to this request would follow. Nothing is generated.
     pub fn grammar(&self, request: &Request) -> Result<Grammar, Error> {
-        Ok(self.turn(request, &self.prompt(request)?)?.grammar)
+        Ok(self.turn(request, &self.prompt(request)?, &Meter::default())?.grammar)
     }
 
     /// The model's vocabulary.
@@ -182,6 +226,20 @@ impl Engine {
         self.setting.window
     }
 
+    /// The most that [`Self::context_window`] can be with this model, whatever the options.
+    pub fn longest_context_window(&self) -> usize {
+        self.longest_window
+    }
+
+    /// Whether requests are being answered. A step that has lasted as long as `patience` counts as
+    /// stuck; one pass over a long prompt can take a large model most of a minute.
+    pub fn check_health(&self, patience: Duration) -> Result<(), Unhealthy> {
+        if self.thread.0.as_ref().is_none_or(JoinHandle::is_finished) {
+            return Err(Unhealthy::Stopped);
+        }
+        self.pulse.check(patience)
+    }
+
     /// What the engine has done so far, and its present load.
     pub fn counters(&self) -> Counters {
         self.tally.update(|counters| counters.clone())
@@ -192,8 +250,16 @@ impl Engine {
         self.chat.prompt(request)
     }
 
-    fn turn(&self, request: &Request, prompt: &Prompt) -> Result<Turn, Error> {
-        self.chat.turn(request, prompt, &self.compiler.compile(request)?)
+    fn turn(&self, request: &Request, prompt: &Prompt, meter: &Meter) -> Result<Turn, Error> {
+        self.chat.turn(request, prompt, &self.compiler.compile(request, meter)?)
+    }
+
+    fn reuse(&self, request: &Request, prompt: &[TokenId]) -> Reuse {
+        let needs_preamble = !self.setting.can_rewind || request.sharing == Sharing::WholeMessages;
+        let preamble =
+            needs_preamble.then(|| common_prefix(prompt, &self.chat.sibling_tokens(request)));
+        let is_marker = |token| self.setting.vocabulary.text(token).is_none();
+        Reuse::new(&request.sharing, prompt, preamble.unwrap_or(0), is_marker)
     }
 
     fn enqueue(&self, generation: Generation) -> Result<(), Error> {
@@ -202,7 +268,7 @@ impl Engine {
                 counters.overloaded += 1;
                 return Err(Error::Overloaded);
             }
-            let stopped = |_| Error::Failed("the decode thread has stopped".to_owned());
+            let stopped = |_| Error::Failed(Unhealthy::Stopped.to_string());
             self.arrivals.send(generation).map_err(stopped)?;
             counters.queue_depth += 1;
             Ok(())

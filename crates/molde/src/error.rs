@@ -69,7 +69,7 @@ pub enum Error {
     /// The prompt leaves no room in the context for an answer.
     #[error(
         "prompt is too long: at least {tokens} tokens > {maximum} maximum; \
-         shorten it or raise the context size"
+         shorten it, or use a larger context if the model has one"
     )]
     PromptTooLong {
         /// The prompt's length, or a lower bound where it was too long to be worth counting.

@@ -23,8 +23,8 @@ pub trait Guard: Send + Sync {
     }
 }
 
-/// A guard that refuses whatever matches one of its regular expressions, in [`Request::texts`]
-/// or in the output.
+/// A guard that refuses whatever matches one of its regular expressions, in [`Request::texts`],
+/// in [`Request::values`] or in the output.
 ///
 /// It is read from text with one `category: regex` a line. Blank lines, and lines that begin
 /// with `#`, are skipped.
@@ -93,7 +93,9 @@ impl RuleGuard {
 
 impl Guard for RuleGuard {
     fn check_request(&self, request: &Request) -> Option<Refusal> {
-        request.texts().find_map(|text| self.check("request", text))
+        // Numbers are in no string, and a card's number can be one.
+        let in_values = || request.values().find_map(|it| self.check("request", &it.to_string()));
+        request.texts().find_map(|text| self.check("request", text)).or_else(in_values)
     }
 
     fn check_output(&self, output: &str) -> Option<Refusal> {

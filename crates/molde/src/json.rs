@@ -8,8 +8,8 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 use serde_json::{Number, Value};
 
-/// The most that `serde_json` parses. Whatever recurses through a value relies on it.
-pub(crate) const MAX_DEPTH: usize = 127;
+/// The masks keep to it too. Whatever recurses through a value relies on it.
+pub(crate) const MAX_DEPTH: usize = molde_schema::Limits::NESTING;
 
 /// `serde_json` takes an object with such a key for a number, or for more JSON to parse.
 const RESERVED_PREFIX: &str = "$serde_json::private::";

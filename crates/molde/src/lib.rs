@@ -32,6 +32,7 @@ mod decode;
 mod engine;
 mod error;
 mod guard;
+mod health;
 pub mod json;
 mod options;
 mod room;
@@ -40,15 +41,16 @@ mod schemas;
 mod stream;
 
 pub use api::{
-    Block, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply, Request,
-    Role, Start, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
-    Usage,
+    Block, Cause, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply,
+    Request, Role, Sharing, Start, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice,
+    ToolResult, ToolUse, Unenforced, Usage,
 };
 pub use backend::vocabulary_of;
 pub use counters::Counters;
 pub use engine::Engine;
 pub use error::{Error, LoadError};
 pub use guard::{Guard, RuleError, RuleGuard};
+pub use health::Unhealthy;
 pub use molde_grammar as grammar;
 pub use molde_llama::{BuildInfo, store as models};
 pub use molde_schema as schema;

@@ -1,22 +1,34 @@
 //! Compiles the schemas of a request: its format, and the input of each tool.
+//!
+//! They share one budget. Once it is spent, each further schema gets only what an ordinary one
+//! needs. A cached schema is charged what it first cost, so a request's fate does not depend on
+//! those before it, and the same request compiles nothing the second time.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use molde_schema::hosted::{self, Counts, Role};
-use molde_schema::{KeyOrder, Options, Schema, SchemaError, Style};
+use molde_schema::{KeyOrder, Limits, Meter, Schema, SchemaError, Style, Warning};
 use serde_json::{Value, json};
 
-use crate::cache::{Key, SchemaCache};
+use crate::cache::{Order, Outcome, SchemaCache, Terms};
 use crate::counters::Tally;
-use crate::{Error, Format, Request, Tool};
+use crate::{Error, Format, Request, Tool, Unenforced};
 
 const FORMAT_FIELD: &str = "output_config.format.schema";
 
+/// The steps of work that a request's schemas share.
+const REQUEST_WORK: u64 = 30_000_000;
+
+/// The steps for each schema after those are spent.
+const ORDINARY_WORK: u64 = 50_000;
+
+#[derive(Default)]
 pub(crate) struct Schemas {
     pub format: Option<Schema>,
     /// One for each tool of the request, in its order.
     pub inputs: Vec<Schema>,
+    pub unenforced: Vec<Unenforced>,
 }
 
 pub(crate) struct Compiler {
@@ -26,55 +38,125 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub fn compile(&self, request: &Request) -> Result<Schemas, Error> {
-        let compile = || {
-            if self.hosted {
-                check_hosted(request)?;
-            }
-            let inputs =
-                request.tools.iter().enumerate().map(|(index, tool)| self.input(index, tool));
-            Ok(Schemas {
-                format: request.format.as_ref().map(|format| self.format(format)).transpose()?,
-                inputs: inputs.collect::<Result<_, _>>()?,
-            })
-        };
-        compile().inspect_err(|_| self.tally.update(|counters| counters.schema_refusals += 1))
+    /// If `meter` breaks the work off, the error is [`Error::Cancelled`].
+    pub fn compile(&self, request: &Request, meter: &Meter) -> Result<Schemas, Error> {
+        let mut job = Job { compiler: self, request, meter, work: 0, schemas: Schemas::default() };
+        let result = job.run();
+        if result.as_ref().is_err_and(|error| !matches!(error, Error::Cancelled)) {
+            self.tally.update(|counters| counters.schema_refusals += 1);
+        }
+        result.map(|()| job.schemas)
+    }
+}
+
+/// The compilation of one request.
+struct Job<'a> {
+    compiler: &'a Compiler,
+    request: &'a Request,
+    meter: &'a Meter,
+    work: u64,
+    schemas: Schemas,
+}
+
+type Compiled = Result<(Schema, Vec<Warning>), SchemaError>;
+
+impl Job<'_> {
+    fn run(&mut self) -> Result<(), Error> {
+        if self.compiler.hosted {
+            check_hosted(self.request)?;
+        }
+        self.schemas.format = self.request.format.as_ref().map(|it| self.format(it)).transpose()?;
+        for (index, tool) in self.request.tools.iter().enumerate() {
+            let input = self.input(index, tool)?;
+            self.schemas.inputs.push(input);
+        }
+        Ok(())
     }
 
     /// Keys keep their declared order, so that a reasoning field can come before the answer.
-    fn format(&self, format: &Format) -> Result<Schema, Error> {
-        match &format.compiled {
-            Some(schema) if !self.hosted => Ok(schema.clone()),
-            _ => self
-                .cached(&format.schema, KeyOrder::Declared)
-                .map_err(|error| Error::Schema { field: FORMAT_FIELD.into(), error: error.into() }),
-        }
-    }
-
-    /// Keys come in any order, so that a model which skipped an argument can still give it.
-    fn input(&self, index: usize, tool: &Tool) -> Result<Schema, Error> {
-        let compiled = match self.cached(&tool.input_schema, KeyOrder::Any) {
-            Err(_) if !tool.strict => self.cached(&json!({ "type": "object" }), KeyOrder::Any),
-            compiled => compiled,
+    fn format(&mut self, format: &Format) -> Result<Schema, Error> {
+        let order = self.key_order();
+        let compiled = match &format.compiled {
+            None => self.cached(&format.schema, KeyOrder::Declared, false)?.map(|(it, _)| it),
+            Some(schema) if order.is_none_or(|it| it == schema.style().key_order) => {
+                Ok(schema.clone())
+            }
+            Some(schema) => {
+                let style = schema.style().with_key_order(order.unwrap_or_default());
+                let options = (*format.options).clone().with_style(style);
+                Schema::compile_metered(&format.schema, &options, self.meter)
+            }
         };
-        compiled.map_err(|error| Error::Schema {
-            field: format!("tools.{index}.custom.input_schema (tool `{}`)", tool.name),
-            error: error.into(),
-        })
+        compiled.map_err(|error| refusal(FORMAT_FIELD.to_owned(), error))
     }
 
-    fn cached(&self, schema: &Value, key_order: KeyOrder) -> Result<Schema, SchemaError> {
-        let key_order = if self.hosted { KeyOrder::RequiredFirst } else { key_order };
-        let style = Style::default().with_key_order(key_order);
-        let key = Key::new(schema, style);
-        if let Some(compiled) = self.cache.get(&key, Instant::now()) {
-            self.tally.update(|counters| counters.schema_cache_hits += 1);
-            return Ok(compiled);
+    /// Keys come in any order, as models have learnt to write them.
+    fn input(&mut self, index: usize, tool: &Tool) -> Result<Schema, Error> {
+        let field = || format!("tools.{index}.custom.input_schema (tool `{}`)", tool.name);
+        let is_over_budget = self.work >= REQUEST_WORK;
+        let (schema, waived) = match self.cached(&tool.input_schema, KeyOrder::Any, !tool.strict)? {
+            Ok(compiled) => compiled,
+            Err(SchemaError::TooComplex { .. }) if tool.strict && is_over_budget => {
+                let reason = format!(
+                    "the request's schemas together take more than {REQUEST_WORK} steps to \
+                     compile; send fewer or simpler ones"
+                );
+                return Err(Error::invalid(field(), reason));
+            }
+            // A lenient compilation finds a document invalid only if it is no schema at all.
+            Err(error) if tool.strict || matches!(error, SchemaError::Invalid { .. }) => {
+                return Err(refusal(field(), error));
+            }
+            Err(error) => {
+                self.schemas.unenforced.push(Unenforced::new(tool, "", error.to_string()));
+                let any_object = self.cached(&json!({ "type": "object" }), KeyOrder::Any, false)?;
+                any_object.map_err(|error| refusal(field(), error))?
+            }
+        };
+        let lost = waived.into_iter().map(|it| Unenforced::new(tool, it.at.path(), it.message));
+        self.schemas.unenforced.extend(lost);
+        Ok(schema)
+    }
+
+    /// The order that overrides each schema's own.
+    fn key_order(&self) -> Option<KeyOrder> {
+        self.request.key_order.or(self.compiler.hosted.then_some(KeyOrder::RequiredFirst))
+    }
+
+    fn cached(
+        &mut self,
+        schema: &Value,
+        key_order: KeyOrder,
+        is_lenient: bool,
+    ) -> Result<Compiled, Error> {
+        let Compiler { cache, tally, .. } = self.compiler;
+        let style = Style::default().with_key_order(self.key_order().unwrap_or(key_order));
+        let mut limits = Limits::default();
+        if self.work >= REQUEST_WORK {
+            limits.work = ORDINARY_WORK;
         }
-        self.tally.update(|counters| counters.schema_cache_misses += 1);
-        let compiled = Schema::compile_with(schema, &Options::default().with_style(style))?;
-        self.cache.insert(key, compiled.clone(), Instant::now());
-        Ok(compiled)
+        let order = Order::new(schema, Terms { style, limits, is_lenient });
+        let Outcome { result, work } = match cache.get(&order, Instant::now()) {
+            Some(outcome) => {
+                tally.update(|counters| counters.schema_cache_hits += 1);
+                outcome
+            }
+            None => {
+                let outcome = order.compile(self.meter).ok_or(Error::Cancelled)?;
+                tally.update(|counters| counters.schema_cache_misses += 1);
+                cache.insert(order, outcome.clone(), Instant::now());
+                outcome
+            }
+        };
+        self.work += work;
+        Ok(result)
+    }
+}
+
+fn refusal(field: String, error: SchemaError) -> Error {
+    match error {
+        SchemaError::Interrupted { .. } => Error::Cancelled,
+        _ => Error::Schema { field, error: error.into() },
     }
 }
 

@@ -15,15 +15,15 @@ use crate::{Error, Event};
 
 type Item = Result<Event, Error>;
 
-pub(crate) fn channel() -> (Sink, Events) {
+pub(crate) fn channel(canceller: Canceller) -> (Sink, Events) {
     let (sender, receiver) = flume::unbounded();
-    let canceller = Canceller(Arc::default());
     let sink = Sink { sender, canceller: canceller.clone() };
     (sink, Events { receiver, reader: Reader { canceller, has_ended: false } })
 }
 
-/// Cancels one request, from any thread. It takes effect when the current forward pass ends.
-#[derive(Clone, Debug)]
+/// Cancels one request, from any thread. It takes effect when the current forward pass ends, or
+/// within milliseconds while the request's schemas are being compiled.
+#[derive(Clone, Debug, Default)]
 pub struct Canceller(Arc<AtomicBool>);
 
 impl Canceller {
@@ -31,6 +31,10 @@ impl Canceller {
     /// [`Error::Cancelled`].
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
     }
 }
 
@@ -42,7 +46,7 @@ pub(crate) struct Sink {
 
 impl Sink {
     pub fn is_cancelled(&self) -> bool {
-        self.canceller.0.load(Ordering::Relaxed)
+        self.canceller.has_cancelled()
     }
 
     pub fn send(&self, event: Event) {
@@ -56,6 +60,15 @@ impl Sink {
     fn deliver(&self, item: Item) {
         // This fails only when the reader is gone, and its going cancelled the request.
         let _ = self.sender.send(item);
+    }
+}
+
+/// A request that a panic takes with it has failed, and must not read as cancelled.
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.fail(Error::Failed("a panic ended this request".to_owned()));
+        }
     }
 }
 

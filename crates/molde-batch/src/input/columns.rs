@@ -51,15 +51,18 @@ impl Columns {
     }
 }
 
-/// The position of a name: as it is spelled, or else in any case and with any word separators.
+/// The position of a name: as it is spelled; or else in any case and with any word separators; or
+/// else with any accents too.
 pub fn find(name: &str, present: &[String]) -> Result<Option<usize>, String> {
     let positions = |matches: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..present.len()).filter(|&position| matches(&present[position])).collect()
     };
     let mut found = positions(&|other| other == name);
-    if found.is_empty() {
-        let folded = fold(name);
-        found = positions(&|other| !folded.is_empty() && fold(other) == folded);
+    for simplify in [fold, without_accents] {
+        if found.is_empty() {
+            let simple = simplify(name);
+            found = positions(&|other| !simple.is_empty() && simplify(other) == simple);
+        }
     }
     match found[..] {
         [first, second, ..] => Err(format!(
@@ -73,6 +76,11 @@ pub fn find(name: &str, present: &[String]) -> Result<Option<usize>, String> {
 fn fold(name: &str) -> String {
     let letters = name.nfkc().filter(|&c| !c.is_whitespace() && c != '_' && c != '-');
     letters.flat_map(char::to_lowercase).collect()
+}
+
+/// Only the accents of Latin, Greek and Cyrillic go. In other scripts a mark makes another word.
+fn without_accents(name: &str) -> String {
+    fold(name).nfd().filter(|mark| !('\u{300}'..='\u{36F}').contains(mark)).collect()
 }
 
 /// `kind` is what the file calls its names.

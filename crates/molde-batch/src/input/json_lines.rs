@@ -5,36 +5,32 @@ use serde_json::Value;
 
 use super::columns::{self, ID, Wanted};
 use super::lines::Line;
-use super::{Found, Raw, Refusal};
+use super::{Found, Id, Raw, Refusal};
 
 pub fn read<'a>(
     lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,
     wanted: Wanted<'a>,
 ) -> Found<'a> {
-    // The first object settles whether records have ids, so that ids and numbers never mix.
-    let mut has_ids = wanted.id.map(|_| true);
     let lines = lines.filter(|line| !line.as_ref().is_ok_and(Line::is_blank));
-    Box::new(lines.zip(1_u64..).map(move |(line, number)| {
-        let Line { number: line, text } = line?;
-        let place = format!("line {line}");
-        if number == 1 && text.trim_start().starts_with('[') {
+    Box::new(lines.enumerate().map(move |(index, line)| {
+        let Line { number, text } = line?;
+        let place = format!("line {number}");
+        if index == 0 && text.trim_start().starts_with('[') {
             return Err(format!(
                 "{place}: this is a JSON array, not one object a line; `jq -c '.[]'` converts it"
             ));
         }
         let object = match Object::parse(&text) {
             Ok(object) => object,
-            Err(fault) => return Ok(Raw { place, id: Value::Null, fields: Err(fault) }),
+            Err(fault) => return Ok(Raw::new(place, Id::Unread, number, Err(fault))),
         };
-        let id = match *has_ids.get_or_insert_with(|| object.get(ID).is_ok()) {
-            true => object.get(wanted.id.unwrap_or(ID)).cloned(),
-            false => Ok(number.into()),
-        };
+        let id_name = wanted.id.unwrap_or(ID);
+        if let Err(ambiguity) = columns::find(id_name, &object.keys) {
+            return Ok(Raw::new(place, Id::Absent, number, Err(ambiguity)));
+        }
+        let id = object.get(id_name).cloned().map_or(Id::Absent, Id::Own);
         let fields = wanted.fields.iter().map(|name| object.get(name).map(as_text)).collect();
-        Ok(match id {
-            Ok(id) => Raw { place, id, fields },
-            Err(fault) => Raw { place, id: Value::Null, fields: Err(fault) },
-        })
+        Ok(Raw::new(place, id, number, fields))
     }))
 }
 

@@ -6,6 +6,7 @@
 mod columns;
 mod encoding;
 mod folder;
+mod ids;
 mod json_lines;
 mod lines;
 mod rows;
@@ -15,12 +16,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use self::columns::Wanted;
 pub use self::encoding::{Encoding, UnknownEncoding};
+use self::ids::Id;
 use self::lines::{Line, Lines};
+pub use self::rows::Quoting;
 use crate::error::Result;
 use crate::records::Record;
 use crate::{Error, Output, Records, Template};
@@ -31,8 +33,9 @@ const TEXT: &str = "text";
 /// Given nothing, a model makes something up, and that would look like any other value.
 const NO_TEXT: &str = "there is no text to put in the prompt";
 
-/// The lines in which a header is looked for.
-const HEAD: usize = 50;
+/// A header is looked for in so many lines, or in as many as it takes to have so many bytes.
+const HEAD_LINES: usize = 50;
+const HEAD_BYTES: usize = 1 << 20;
 
 /// Where the records are, and which of their fields to use.
 #[derive(Clone, Debug)]
@@ -42,12 +45,18 @@ pub struct Input {
     pub path: PathBuf,
     /// The prompt, which names the fields.
     pub template: Template,
-    /// The field that identifies a record. By default it is `id`, or else the record's number.
+    /// The field that identifies a record. By default it is `id`. A record without it gets the
+    /// number of its row.
     pub id: Option<String>,
     /// How a file holds its records. By default its extension says.
     pub layout: Option<Layout>,
     /// The encoding of files with no byte-order mark. By default it is UTF-8.
     pub encoding: Option<Encoding>,
+    /// What a quote means in a table. By default it encloses a cell, and a table with tabs that
+    /// may have been written otherwise is refused.
+    pub quoting: Option<Quoting>,
+    /// The line of a table's header, from 1. By default it is found.
+    pub header_line: Option<u64>,
 }
 
 /// How a file holds its records.
@@ -71,14 +80,32 @@ type Found<'a> = Box<dyn Iterator<Item = Result<Raw, Refusal>> + 'a>;
 struct Raw {
     /// Where to look for it, such as `line 7`.
     place: String,
-    id: Value,
+    id: Id,
+    /// From 1, and from below the header. Rows that hold no record count too.
+    row: u64,
     fields: Result<Vec<String>, String>,
+    equals_header: bool,
+}
+
+impl Raw {
+    fn new(place: String, id: Id, row: u64, fields: Result<Vec<String>, String>) -> Self {
+        Self { place, id, row, fields, equals_header: false }
+    }
+
+    fn into_record(self) -> Record {
+        let (id, place) = (self.id(), self.place);
+        Record {
+            id,
+            fields: self.fields.and_then(tidy).map_err(|fault| format!("{place}: {fault}")),
+        }
+    }
 }
 
 impl Input {
     /// An input with the default id, layout and encoding.
     pub fn new(path: impl Into<PathBuf>, template: Template) -> Self {
-        Self { path: path.into(), template, id: None, layout: None, encoding: None }
+        let (id, layout, encoding, quoting, header_line) = Default::default();
+        Self { path: path.into(), template, id, layout, encoding, quoting, header_line }
     }
 
     /// Sets [`id`](Self::id).
@@ -102,15 +129,51 @@ impl Input {
         self
     }
 
+    /// Sets [`quoting`](Self::quoting).
+    #[must_use]
+    pub fn with_quoting(mut self, quoting: Quoting) -> Self {
+        self.quoting = Some(quoting);
+        self
+    }
+
+    /// Sets [`header_line`](Self::header_line).
+    #[must_use]
+    pub fn with_header_line(mut self, header_line: u64) -> Self {
+        self.header_line = Some(header_line);
+        self
+    }
+
+    /// The template, filled in with the first record that can be used.
+    pub fn first_prompt(&self) -> Result<String> {
+        let refuse = |reason| Error::Input { path: self.path.clone(), reason };
+        for raw in self.open(false, &mut 0).map_err(refuse)? {
+            if let Ok(fields) = raw.map_err(refuse)?.into_record().fields {
+                return Ok(self.template.fill(&fields));
+            }
+        }
+        Err(refuse("no record can be used".to_owned()))
+    }
+
     /// Reads all of the input. The records are kept on the disk of `output`, not in memory.
     pub fn read(&self, output: &Output) -> Result<Records> {
         let refuse = |reason| Error::Input { path: self.path.clone(), reason };
         output.check_is_outside(&self.path)?;
         let mut records = Records::new(self.template.clone(), output.folder())?;
-        for raw in self.open(&mut records.title_lines).map_err(refuse)? {
-            let Raw { place, id, fields } = raw.map_err(refuse)?;
-            let fields = fields.and_then(tidy).map_err(|fault| format!("{place}: {fault}"));
-            records.push(&Record { id, fields })?;
+        let mut found =
+            self.open(output.is_version_1(), &mut records.title_lines).map_err(refuse)?;
+        if output.is_version_1() {
+            found = ids::of_version_1(found, self.id.is_some(), self.path.is_dir());
+        }
+        for raw in found {
+            let raw = raw.map_err(refuse)?;
+            records.numbered += u64::from(raw.is_numbered());
+            records.push(&raw.into_record())?;
+        }
+        if let Some(id) = &self.id
+            && records.numbered() == records.count()
+            && records.unusable() < records.count()
+        {
+            return Err(refuse(format!("no record has the id {id:?}")));
         }
         match records.first_fault() {
             None if records.count() == 0 => Err(refuse("it has no records".to_owned())),
@@ -121,7 +184,8 @@ impl Input {
         }
     }
 
-    fn open(&self, title_lines: &mut u64) -> Result<Found<'_>, Refusal> {
+    /// A job of format version 1 `is_begun` on the likelier reading of an ambiguous table.
+    fn open(&self, is_begun: bool, title_lines: &mut u64) -> Result<Found<'_>, Refusal> {
         let wanted = Wanted { fields: self.template.names(), id: self.id.as_deref() };
         if self.path.is_dir() {
             return folder::read(&self.path, wanted, self.encoding);
@@ -132,8 +196,9 @@ impl Input {
         };
         let named = self.layout.map_or_else(|| layout_of(&self.path), |layout| Ok(Some(layout)))?;
         let mut lines = Lines::new(source, self.encoding);
-        let head: Vec<_> = lines.by_ref().take(HEAD).collect::<Result<_, _>>()?;
-        let Some(first) = head.iter().find(|line| !line.is_blank()).or(head.get(HEAD - 1)) else {
+        let head = self.head(&mut lines)?;
+        let Some(first) = head.iter().find(|line| !line.is_blank()).or(head.get(HEAD_LINES - 1))
+        else {
             return Err("it is empty".to_owned());
         };
         if first.text.matches('\0').count() * 3 > first.text.len() {
@@ -146,23 +211,51 @@ impl Input {
         let lines = head.clone().into_iter().map(Ok).chain(lines);
         match layout {
             Layout::Table => {
-                let header = table::Header::find(&head, wanted).map_err(|reason| match named {
+                let or_lines = |reason| match named {
                     Some(_) => reason,
                     None => format!("{reason}; if each line is a text, add --input-format lines"),
-                })?;
+                };
+                let header =
+                    table::Header::find(&head, wanted, self.header_line).map_err(or_lines)?;
+                if self.header_line.is_none() && !is_begun {
+                    header.check_is_no_row(&head).map_err(or_lines)?;
+                }
                 *title_lines = header.title_lines;
-                header.read(lines, wanted)
+                let has_tabs =
+                    header.has_tabs() || TAB_EXTENSIONS.contains(&&*extension(&self.path));
+                let assumed = (is_begun || !has_tabs).then_some(Quoting::Cells);
+                header.read(lines, wanted, self.quoting.or(assumed))
             }
             Layout::JsonLines => Ok(json_lines::read(lines, wanted)),
             Layout::Lines => read_lines(lines, wanted),
         }
     }
+
+    /// The first lines, from the header's on if that is known.
+    fn head(&self, lines: &mut Lines<impl Read>) -> Result<Vec<Line>, Refusal> {
+        let (mut head, mut bytes) = (Vec::new(), 0);
+        while head.len() < HEAD_LINES
+            && bytes < HEAD_BYTES
+            && let Some(line) = lines.next().transpose()?
+        {
+            if self.header_line.is_none_or(|header| line.number >= header) {
+                bytes += line.text.len();
+                head.push(line);
+            }
+        }
+        Ok(head)
+    }
+}
+
+const TAB_EXTENSIONS: [&str; 2] = ["tsv", "tab"];
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// `None` for plain text, which may be a table or lines.
 fn layout_of(path: &Path) -> Result<Option<Layout>, Refusal> {
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    match extension.as_str() {
+    match extension(path).as_str() {
         "csv" | "tsv" | "tab" | "psv" => Ok(Some(Layout::Table)),
         "jsonl" | "ndjson" | "json" => Ok(Some(Layout::JsonLines)),
         "txt" | "text" | "log" => Ok(None),
@@ -185,8 +278,8 @@ fn read_lines<'a>(
     Ok(Box::new(lines.map(move |line| {
         let Line { number, text } = line?;
         let cells = [text];
-        let id = columns.id(&cells).unwrap_or(number.into());
-        Ok(Raw { place: format!("line {number}"), id, fields: Ok(columns.fields(&cells)) })
+        let id = Id::Own(columns.id(&cells).unwrap_or(number.into()));
+        Ok(Raw::new(format!("line {number}"), id, number, Ok(columns.fields(&cells))))
     })))
 }
 

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use super::columns::Wanted;
 use super::lines::Line;
-use super::rows::{self, NO_SEPARATOR, Row};
-use super::{Found, Raw, Refusal, TEXT};
+use super::rows::{self, Dialect, NO_SEPARATOR, Quoting, Row};
+use super::{Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -19,7 +19,7 @@ pub struct Header {
 
 /// Whether plain text is a table, as Excel saves one when it is asked for Unicode or for tabs.
 pub fn is_one(head: &[Line], wanted: Wanted<'_>) -> bool {
-    if let Ok(header) = Header::find(head, wanted) {
+    if let Ok(header) = Header::find(head, wanted, None) {
         // A line of prose may well have the word `text` after a comma.
         let is_plain = |name: &str| name.eq_ignore_ascii_case(TEXT);
         return header.row.separator == b'\t' || !wanted.names().all(is_plain);
@@ -29,8 +29,10 @@ pub fn is_one(head: &[Line], wanted: Wanted<'_>) -> bool {
 }
 
 impl Header {
-    pub fn find(head: &[Line], wanted: Wanted<'_>) -> Result<Self, Refusal> {
-        let readings = readings(head);
+    /// Looks only at the given `line`, if there is one.
+    pub fn find(head: &[Line], wanted: Wanted<'_>, line: Option<u64>) -> Result<Self, Refusal> {
+        let mut readings = readings(head);
+        readings.retain(|row| line.is_none_or(|line| row.line == line));
         let is_complete = |row: &&Row| wanted.count_among(&row.cells) == wanted.names().count();
         // Below a row as wide as itself, a row is data, even if it holds the right words.
         let is_under_title = |row: &&Row| {
@@ -45,41 +47,72 @@ impl Header {
         let separator = if found.cells.len() == 1 { NO_SEPARATOR } else { found.separator };
         let title = head.iter().filter(|line| line.number < found.line);
         Ok(Self {
-            row: Row { line: found.line, separator, cells: found.cells.clone(), fault: None },
+            row: Row { separator, cells: found.cells.clone(), fault: None, ..*found },
             title_lines: title.filter(|line| !line.text.starts_with("sep=")).count() as u64,
         })
+    }
+
+    pub fn has_tabs(&self) -> bool {
+        self.row.separator == b'\t'
+    }
+
+    /// In one column, a title looks like any row, and a row may hold just the column's name.
+    pub fn check_is_no_row(&self, head: &[Line]) -> Result<(), Refusal> {
+        let Row { line, cells, .. } = &self.row;
+        let above =
+            split(head, SEPARATORS[0]).map_while(Result::ok).take_while(|it| it.line < *line);
+        let mut doubtful = above.filter(|row| !is_remark(row) && !row.cells[0].starts_with("sep="));
+        match doubtful.next().filter(|_| self.row.filled() == 1) {
+            None => Ok(()),
+            Some(first) => Err(format!(
+                "line {line}: {:?} may be the header, under a title, or a row under the header {:?}; \
+                 add --header-line {line}, or name the right column in the prompt",
+                cells.concat(),
+                first.cells[0].chars().take(60).collect::<String>(),
+            )),
+        }
     }
 
     pub fn read<'a>(
         self,
         lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,
         wanted: Wanted<'_>,
+        quoting: Option<Quoting>,
     ) -> Result<Found<'a>, Refusal> {
-        let Row { line, separator, cells: names, .. } = self.row;
-        let columns = wanted.locate(&names).map_err(|reason| format!("line {line}: {reason}"))?;
-        let width = names.len();
-        let rows = rows::read(lines.skip(line as usize - 1), separator).skip(1);
-        // Exports that were joined end to end repeat their header.
-        let rows = rows.filter(move |row| !row.as_ref().is_ok_and(|row| row.cells == names));
-        Ok(Box::new(rows.zip(1_u64..).map(move |(row, number)| {
-            let Row { line, cells, fault, .. } = row?;
+        let Row { line: first, separator, width, cells: names, .. } = self.row;
+        let columns = wanted.locate(&names).map_err(|reason| format!("line {first}: {reason}"))?;
+        let lines = lines.skip_while(move |line| line.as_ref().is_ok_and(|it| it.number < first));
+        let rows = rows::read(lines, Dialect { separator, quoting, width }).skip(1);
+        let records = rows.map(move |row| {
+            let Row { line, index, width: found, cells, fault, .. } = row?;
             let fields = match fault {
                 Some(fault) => Err(fault),
-                None if cells.len() == width => Ok(columns.fields(&cells)),
+                None if found == width => Ok(columns.fields(&cells)),
                 None => Err(format!(
-                    "the header has {width} cells and this row has {}; \
-                     a cell with a separator or a line break in it needs quotes",
-                    cells.len()
+                    "the header has {width} cells and this row has {found}; \
+                     a cell with a separator or a line break in it needs quotes"
                 )),
             };
-            let id = columns.id(&cells).unwrap_or(number.into());
-            Ok(Raw { place: format!("line {line}"), id, fields })
-        })))
+            let id = columns.id(&cells).map_or(Id::Absent, Id::Own);
+            Ok(Raw {
+                equals_header: cells == names,
+                ..Raw::new(format!("line {line}"), id, index, fields)
+            })
+        });
+        // Exports that were joined end to end repeat their header. One word may well be a record.
+        let is_header = move |raw: &Raw| raw.equals_header && width > 1;
+        Ok(Box::new(records.filter(move |raw| !raw.as_ref().is_ok_and(is_header))))
     }
 }
 
 fn split(head: &[Line], separator: u8) -> impl Iterator<Item = Result<Row, Refusal>> {
-    rows::read(head.iter().cloned().map(Ok), separator)
+    let start = |Line { number, text }: &Line| {
+        Ok(Line { number: *number, text: text[..text.floor_char_boundary(HEAD_BYTES)].to_owned() })
+    };
+    rows::read(
+        head.iter().map(start),
+        Dialect { separator, quoting: Some(Quoting::Cells), width: 0 },
+    )
 }
 
 /// The first rows as each separator would split them: by line, and the widest first.

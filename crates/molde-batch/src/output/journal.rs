@@ -42,7 +42,7 @@ impl Journal {
             state::write(output, fingerprint)?;
             return Ok(journal);
         }
-        let parts = state::read(output)?.differences(&fingerprint);
+        let parts = Fingerprint(state::read(output)?.fingerprint).differences(&fingerprint);
         if !parts.is_empty() {
             return Err(Error::Changed { path: journal.path, parts });
         }
@@ -75,7 +75,7 @@ impl Journal {
             if !bytes.ends_with(b"\n") {
                 return self.file.set_len(whole).at(&self.path);
             }
-            found(&serde_json::from_slice(&bytes).map_err(|_| foreign())?);
+            found(&Line::parse(&bytes).map_err(|_| foreign())?);
             records.advance();
             whole += bytes.len() as u64;
         }

@@ -1,27 +1,40 @@
 //! One record's result. It has `value` only if that is complete and valid.
 
+use std::fmt;
+
 use molde::Reply;
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserializer, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 /// A JSON object that starts with `id` and `stop_reason`.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[serde(transparent)]
 pub struct Line(pub(super) Map<String, Value>);
 
 impl Line {
+    /// Each member is parsed by itself, since a value may nest as deeply as JSON can alone.
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        let mut reader = serde_json::Deserializer::from_slice(bytes);
+        let line = reader.deserialize_map(Self(Map::new()))?;
+        reader.end().map(|()| line)
+    }
+
     pub fn of_fault(id: Value, error: &str) -> Self {
         Self::new(id, Value::Null).with("error", error.into())
     }
 
     pub fn of_reply(id: Value, reply: &Reply) -> Self {
         let mut line = Self::new(id, json!(reply.stop.reason));
+        if let Some(cause) = reply.stop.cause {
+            line = line.with("stop_cause", json!(cause));
+        }
         if !reply.has_value() {
             return line;
         }
-        // It is read as deep as it will lie in the line, so that every line can be read back.
-        match molde::json::parse(&format!("[{}]", reply.text())) {
-            Ok(mut list) => line = line.with("value", list[0].take()),
+        match molde::json::parse(&reply.text()) {
+            Ok(value) => line = line.with("value", value),
             Err(error) => return line.with("error", format!("unreadable value: {error}").into()),
         }
         if let Some(finished) = &reply.stop.finished {
@@ -43,6 +56,10 @@ impl Line {
         self.0.get("stop_reason").and_then(Value::as_str)
     }
 
+    pub fn was_repeating(&self) -> bool {
+        self.0.get("stop_cause") == Some(&json!(molde::Cause::Repetition))
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.0.contains_key(key)
     }
@@ -54,5 +71,20 @@ impl Line {
     fn with(mut self, key: &str, value: Value) -> Self {
         self.0.insert(key.to_owned(), value);
         self
+    }
+}
+
+impl<'de> Visitor<'de> for Line {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a result")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((key, text)) = members.next_entry::<String, &RawValue>()? {
+            self.0.insert(key, text.get().parse().map_err(serde::de::Error::custom)?);
+        }
+        Ok(self)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here removes or replaces a file that this job did not write.
 
+mod cell;
 mod journal;
 mod line;
 mod sheet;
@@ -10,10 +11,12 @@ mod state;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 pub(crate) use self::journal::Journal;
 pub(crate) use self::line::Line;
 use crate::Error;
-use crate::error::Result;
+use crate::error::{At, Result};
 
 const UNRELATED: &str =
     "it already exists, and is not this job's; move it or choose another output";
@@ -28,6 +31,8 @@ pub struct Output {
     state: PathBuf,
     /// The spreadsheet and its separator.
     sheet: Option<(PathBuf, u8)>,
+    /// The format version of the results that are there already.
+    begun_in: Option<u32>,
 }
 
 impl Output {
@@ -48,14 +53,17 @@ impl Output {
         };
         let results =
             if sheet.is_some() { path.with_added_extension("jsonl") } else { path.clone() };
-        let output = Self { state: results.with_added_extension("molde-state"), results, sheet };
+        let state = results.with_added_extension("molde-state");
+        let mut output = Self { state, results, sheet, begun_in: None };
         if !output.folder().is_dir() {
             return Err(Error::output(&path, "its folder does not exist"));
         }
         if has_content(&output.results) {
-            state::read(&output)?;
+            output.begun_in = Some(state::read(&output)?.version);
         } else if has_content(&path) {
             return Err(Error::output(&path, UNRELATED));
+        } else if has_content(&output.state) && state::read(&output).is_err() {
+            return Err(Error::output(&output.state, UNRELATED));
         }
         Ok(output)
     }
@@ -63,6 +71,17 @@ impl Output {
     /// The file of JSON Lines.
     pub fn results(&self) -> &Path {
         &self.results
+    }
+
+    pub(crate) fn is_version_1(&self) -> bool {
+        self.begun_in == Some(1)
+    }
+
+    /// A new file beside the results, under a name that no other has.
+    fn draft(&self) -> Result<NamedTempFile> {
+        let create = |path: &Path| fs::File::create_new(path);
+        let draft = tempfile::Builder::new().prefix(".molde-draft").make_in(self.folder(), create);
+        draft.at(self.folder())
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -89,6 +108,10 @@ impl Output {
 
     pub(crate) fn write_sheet(&self) -> Result {
         let Some((path, separator)) = &self.sheet else { return Ok(()) };
+        // The sheet of that version cannot be told from an edited one, and neither is replaced.
+        if self.is_version_1() && has_content(path) {
+            return Ok(());
+        }
         sheet::write(self, path, *separator)
     }
 }

@@ -1,16 +1,16 @@
 //! The results as a spreadsheet: a column for each member of an object, and JSON for an array.
 //!
 //! Only the last result settles which columns there are, so the sheet is made at the end, in two
-//! passes. No text in it can be taken for a formula.
+//! passes.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Line, Output, has_content};
+use super::{Line, Output, cell, has_content};
 use crate::Error;
 use crate::error::{At, Result};
 use crate::fingerprint::digest_of_file;
@@ -19,8 +19,8 @@ use crate::fingerprint::digest_of_file;
 const MOST_COLUMNS: usize = 1000;
 
 /// The groups of columns, from left to right.
-const GROUPS: [&str; 7] =
-    ["id", "stop_reason", "value", "probability", "removed", "finished", "error"];
+const GROUPS: [&str; 8] =
+    ["id", "stop_reason", "stop_cause", "value", "probability", "removed", "finished", "error"];
 
 /// The keys that lead to a cell, the first of which is its group.
 type Column = Vec<String>;
@@ -30,34 +30,34 @@ pub fn write(output: &Output, path: &Path, separator: u8) -> Result {
         Some(columns) => (columns, true),
         None => (columns(&output.results, false)?.unwrap_or_default(), false),
     };
-    let draft = path.with_added_extension("molde-draft");
-    let mut file = File::create(&draft).at(&draft)?;
+    let mut draft = output.draft()?;
     // Without a byte-order mark, Excel reads the file in the system's old encoding.
-    file.write_all("\u{feff}".as_bytes()).at(&draft)?;
-    // Quotes keep a cell whole in a program that splits at other separators too.
+    draft.write_all("\u{feff}".as_bytes()).at(path)?;
     let mut writer = csv::WriterBuilder::new()
         .delimiter(separator)
         .quote_style(csv::QuoteStyle::NonNumeric)
-        .from_writer(&file);
-    writer.write_record(columns.iter().map(heading)).at(&draft)?;
+        .from_writer(draft.as_file());
+    let headings = columns.iter().map(|column| cell::of_text(&heading(column), separator.into()));
+    writer.write_record(headings).at(path)?;
     for line in lines(&output.results)? {
         let cells: HashMap<_, _> = cells(&line?, nests).into_iter().collect();
-        let row = columns.iter().map(|column| cells.get(column).map(show).unwrap_or_default());
-        writer.write_record(row).at(&draft)?;
+        let show = |column| cells.get(column).map(|value| cell::of(value, separator.into()));
+        writer.write_record(columns.iter().map(|it| show(it).unwrap_or_default())).at(path)?;
     }
-    writer.flush().and_then(|()| file.sync_all()).at(&draft)?;
+    writer.flush().and_then(|()| draft.as_file().sync_all()).at(path)?;
+    drop(writer);
 
-    if has_content(path) && digest_of_file(path).at(path)? != digest_of_file(&draft).at(&draft)? {
-        fs::remove_file(&draft).at(&draft)?;
+    let digest = |file: &Path| digest_of_file(file).at(path);
+    if has_content(path) && digest(path)? != digest(draft.path())? {
         let reason = "it was edited or replaced, and is left as it is; move it to get it again";
         return Err(Error::output(path, reason));
     }
-    fs::rename(&draft, path).at(path)
+    draft.persist(path).map(drop).at(path)
 }
 
 fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line>>> {
     let lines = BufReader::new(File::open(path).at(path)?).lines();
-    Ok(lines.map(|text| serde_json::from_str(&text.at(path)?).at(path)))
+    Ok(lines.map(|text| Line::parse(text.at(path)?.as_bytes()).at(path)))
 }
 
 /// The columns that any line has, unless they are too many.
@@ -124,21 +124,7 @@ fn is_within(pointer: &Value, keys: &[String]) -> bool {
     keys.iter().all(|key| steps.next() == Some(&key.replace('~', "~0").replace('/', "~1")))
 }
 
-/// It starts with the name of its group, so no key can make it a formula.
 fn heading(column: &Column) -> String {
     let keys = column.iter().map(|key| key.replace('\\', r"\\").replace('.', r"\."));
     keys.collect::<Vec<_>>().join(".")
-}
-
-fn show(value: &Value) -> String {
-    const OPENS_A_FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-    let is_skipped = |character: char| character.is_whitespace() || character.is_control();
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) if text.trim_start_matches(is_skipped).starts_with(OPENS_A_FORMULA) => {
-            format!("'{text}")
-        }
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }

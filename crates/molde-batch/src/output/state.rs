@@ -4,7 +4,7 @@
 //! the two at odds.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
 
 use serde::{Deserialize, Serialize};
@@ -13,13 +13,14 @@ use super::{Output, UNRELATED};
 use crate::error::{At, Result};
 use crate::{Error, Fingerprint};
 
-/// Covers this file, the lines of results, and what goes into each digest.
-const VERSION: u32 = 1;
+/// Covers this file, the lines of results, and what goes into each digest. Version 1 differs in the
+/// ids of records that have none, and in the cells that a sheet guards.
+const VERSION: u32 = 2;
 
 #[derive(Deserialize, Serialize)]
-struct State {
-    version: u32,
-    fingerprint: BTreeMap<String, String>,
+pub struct State {
+    pub version: u32,
+    pub fingerprint: BTreeMap<String, String>,
 }
 
 /// The part that every version has.
@@ -31,11 +32,13 @@ struct Versioned {
 pub fn write(output: &Output, Fingerprint(fingerprint): Fingerprint) -> Result {
     let path = &output.state;
     let text = serde_json::to_string_pretty(&State { version: VERSION, fingerprint }).at(path)?;
-    let mut file = File::create(path).at(path)?;
-    writeln!(file, "{text}").and_then(|()| file.sync_all()).at(path)
+    // It appears whole or not at all, so a file that cannot be read as a state is never ours.
+    let mut draft = output.draft()?;
+    writeln!(draft, "{text}").and_then(|()| draft.as_file().sync_all()).at(path)?;
+    draft.persist(path).map(drop).at(path)
 }
 
-pub fn read(output: &Output) -> Result<Fingerprint> {
+pub fn read(output: &Output) -> Result<State> {
     let path = &output.state;
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -46,9 +49,7 @@ pub fn read(output: &Output) -> Result<Fingerprint> {
     let damaged =
         |error| Error::output(path, format!("it is damaged ({error}); choose another output"));
     match serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.version {
-        VERSION => {
-            Ok(Fingerprint(serde_json::from_slice::<State>(&bytes).map_err(damaged)?.fingerprint))
-        }
+        1..=VERSION => serde_json::from_slice(&bytes).map_err(damaged),
         other => Err(Error::output(
             path,
             format!("it has format version {other}, which needs a newer release of molde"),

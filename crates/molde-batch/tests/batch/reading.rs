@@ -1,4 +1,4 @@
-use molde_batch::Layout;
+use molde_batch::{Layout, Quoting};
 use serde_json::{Value, json};
 
 use crate::support::{QUOTING, Setup};
@@ -62,11 +62,25 @@ fn each_layout_gives_its_records() {
         ("t.csv", "#,Full Name,b\n7,Ana,\n", "{full_name}/{b}/{#}", json!([[1, "Ana//7"]])),
         ("t.txt", "id;body\n1;x\n", "{body}", json!([["1", "x"]])),
         ("t.csv", "Text,text\nA,a\n", "{text}{Text}", json!([[1, "aA"]])),
-        ("t.csv", "id,text\n,{text}\n007,x\n", "{text}", json!([[null, "{text}"], ["007", "x"]])),
+        ("t.csv", "id,text\n,{text}\n007,x\n", "{text}", json!([[1, "{text}"], ["007", "x"]])),
+        (
+            "t.csv",
+            "text\nAnn\n\nBob\ntext\n",
+            "{text}",
+            json!([[1, "Ann"], [3, "Bob"], [4, "text"]]),
+        ),
+        ("t.csv", "a,text\n,\"x\ny\"\na,text\n,\n,z\n", "{text}", json!([[1, "x\ny"], [4, "z"]])),
+        ("t.csv", "Descrição,Ecrã 15\"\nx,y\n", "{descricao}{ecra 15\"}", json!([[1, "xy"]])),
+        (
+            "t.jsonl",
+            "{\"text\":\"a\"}\n{\"id\":\"x\",\"text\":\"b\"}\n\n{\"id\":null,\"text\":\"c\"}",
+            "{text}",
+            json!([[1, "a"], ["x", "b"], [4, "c"]]),
+        ),
         ("t.csv", "id,text\na,x,y\nb,z\n", "{text}", json!([["a", cells], ["b", "z"]])),
         (
-            "t.tsv",
-            "id\ttext\na\t\"Hi\" he said\nb\t \nc\tx\0\nd\tz\n",
+            "t.csv",
+            "id;text\na;\"Hi\" he said\nb; \nc;x\0\nd;z\n",
             "{text}",
             json!([
                 ["a", "!line 2: text follows a closing quote"],
@@ -91,10 +105,10 @@ fn each_layout_gives_its_records() {
             json!([
                 [1, "x"],
                 [
-                    null,
+                    2,
                     "!line 2: ambiguous JSON: the key \"b\" appears twice in one object at column 18"
                 ],
-                [null, "!line 3: it is not a JSON object"]
+                [3, "!line 3: it is not a JSON object"]
             ]),
         ),
         (
@@ -103,10 +117,10 @@ fn each_layout_gives_its_records() {
             "{text}",
             json!([
                 [1, "a"],
-                [null, "!line 3: not valid JSON: EOF while parsing an object at column 7"],
-                [3, "!line 4: there is no field \"text\""],
+                [3, "!line 3: not valid JSON: EOF while parsing an object at column 7"],
+                [9, "!line 4: there is no field \"text\""],
                 [
-                    null,
+                    5,
                     "!line 5: ambiguous JSON: the key \"text\" appears twice in one object at column 18"
                 ]
             ]),
@@ -150,6 +164,63 @@ fn a_folder_gives_a_record_for_each_file() {
     assert_eq!(read(&setup), expected);
     setup.output = "mail/a/out.jsonl";
     setup.is_refused("results among the records", &["outside the input folder"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_stays_inside_itself_and_tells_its_files_apart() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::symlink;
+
+    let mut setup = Setup::new("private/secret.txt", "secret");
+    setup.write("mail/a.txt", "mail");
+    setup.input.path = setup.folder.join("mail");
+    for (link, target) in [("b", "a.txt"), ("c", "../private/secret.txt"), ("d", "../private")] {
+        symlink(target, setup.input.path.join(link)).unwrap();
+    }
+    for name in [b"e\xe8", b"e\xe9"] {
+        std::fs::write(setup.input.path.join(OsStr::from_bytes(name)), "odd").unwrap();
+    }
+    let leads_out =
+        |name: &str| json!([name, format!("!{name}: it is a link that leads out of the folder")]);
+    let expected = json!([
+        ["a.txt", "mail"],
+        ["b", "mail"],
+        leads_out("c"),
+        leads_out("d"),
+        ["e\\xe8", "odd"],
+        ["e\\xe9", "odd"]
+    ]);
+    assert_eq!(read(&setup), expected);
+}
+
+#[test]
+fn a_table_with_tabs_may_have_no_quoting() {
+    for (rows, as_text) in [
+        (
+            "1\t\"Great product\n2\tbad\n3\t15\"\n",
+            json!([["1", "\"Great product"], ["2", "bad"], ["3", "15\""]]),
+        ),
+        ("1\t\"Hello\" she said\n", json!([["1", "\"Hello\" she said"]])),
+        ("1\t\"Open\n2\tx\n", json!([["1", "\"Open"], ["2", "x"]])),
+    ] {
+        let mut setup = Setup::new("t.tsv", format!("id\ttext\n{rows}"));
+        setup.is_refused(rows, &["line 2", "--quoting none", "--quoting cells"]);
+        setup.input.quoting = Some(Quoting::None);
+        assert_eq!(read(&setup), as_text);
+    }
+    let mut setup = Setup::new("t.tsv", "id\ttext\n1\t\"a\n2\tb\"\n");
+    setup.input.quoting = Some(Quoting::Cells);
+    assert_eq!(read(&setup), json!([["1", "a\n2\tb"]]));
+}
+
+#[test]
+fn a_row_of_one_column_is_not_taken_for_the_header() {
+    let mut setup = Setup::new("t.csv", "comment\nfirst\nText\nlast\n");
+    setup.is_refused("a row or a header", &["line 3", "\"comment\"", "--header-line 3"]);
+    setup.input.header_line = Some(3);
+    assert_eq!(read(&setup), json!([[1, "last"]]));
 }
 
 #[test]

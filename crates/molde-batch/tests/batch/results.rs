@@ -131,14 +131,54 @@ fn a_sheet_of_endless_keys_keeps_each_value_in_one_cell() {
 }
 
 #[test]
+fn no_cell_is_a_formula_under_another_separator() {
+    let value = r#"{"a;=1": "x;=1+1;y", "b": "x\n=2+2;", "c": ["a;=3", "\",=4"], "d": "x|\"@5,\t-A1", "e": "-5"}"#;
+    for output in ["out.csv", "out.tsv"] {
+        let mut setup = Setup::new("t.txt", value);
+        setup.output = output;
+        setup.run(&ECHOING).unwrap();
+        let text = setup.read(output);
+        for separator in *b",;\t|" {
+            let mut reader = csv::ReaderBuilder::new();
+            let reader = reader.delimiter(separator).has_headers(false).flexible(true);
+            let rows = reader.from_reader(text.as_bytes()).into_records().map(Result::unwrap);
+            let is_formula =
+                |cell: &str| cell.trim_start().starts_with(['=', '+', '-', '@']) && cell != "-5";
+            assert!(!rows.into_iter().any(|row| row.iter().any(is_formula)), "{separator}: {text}");
+        }
+    }
+    let row = sheet(&[value], |_| {}).remove(1);
+    assert_eq!((row[4].parse().ok(), &*row[6]), (Some(json!(["a;=3", "\",=4"])), "-5"));
+}
+
+#[test]
+fn the_deepest_value_is_written_and_read_back() {
+    let deepest = "[".repeat(127) + &"]".repeat(127);
+    assert_eq!(sheet(&[&deepest], |_| {})[1][2], deepest);
+}
+
+#[test]
 fn no_text_becomes_a_formula() {
-    for text in ["=1+1", "+1", "-1", "@A1", " =1", "\t=1", "\r=1", "\u{0}=1", "＝1"] {
+    for text in [
+        "=1+1",
+        "+1",
+        "-1+1",
+        "007",
+        "12345678901234567890",
+        "1e5",
+        "@A1",
+        " =1",
+        "\t=1",
+        "\r=1",
+        "\u{0}=1",
+        "＝1",
+    ] {
         let record = json!({"id": text, "text": format!(r#"{{"=k": {}}}"#, json!(text))});
         let rows = sheet(&[], |setup| {
             setup.write("t.jsonl", record.to_string());
             setup.input.path = setup.folder.join("t.jsonl");
         });
-        let safe = format!("'{text}");
+        let safe = format!("'{text}").replace("\t=", "\t'=").replace("\r=", "\r'=");
         assert_eq!(
             rows,
             [["id", "stop_reason", "value.=k"], [&safe, "end_turn", &safe]],

@@ -2,7 +2,8 @@ use std::fs;
 
 use molde::{Format, Thinking};
 use molde_batch::Fingerprint;
-use serde_json::json;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::{QUOTING, Setup, engine, quote};
 
@@ -123,6 +124,48 @@ fn two_runs_cannot_share_an_output() {
     let setup = interrupted();
     let _first = setup.open().unwrap();
     setup.is_refused("a second run", &["another run"]);
+}
+
+#[test]
+fn an_input_that_is_named_like_the_state_is_left_alone() {
+    let mut setup = Setup::new("out.jsonl.molde-state", TABLE);
+    setup.input.layout = Some(molde_batch::Layout::Table);
+    setup.is_refused("the input", &["already exists"]);
+    assert_eq!(setup.read("out.jsonl.molde-state"), TABLE);
+}
+
+/// Version 1 counted only the rows that it kept, and numbered all records if the first had no id.
+#[test]
+fn a_job_of_the_first_format_ends_with_the_ids_that_it_began_with() {
+    let state: Value = include_str!("version-1.molde-state").parse().unwrap();
+    for (name, content, records) in [
+        ("t.csv", "Title\ntext\na\n\ntext\nb\n", json!([[1, ["a"]], [2, ["b"]]])),
+        ("t.tsv", "id\ttext\n\t\"a\nx\tb\"\n7\tc\n", json!([[null, ["a\nx\tb"]], ["7", ["c"]]])),
+        (
+            "t.jsonl",
+            "{\"text\":\"a\"}\n\n{\"id\":7,\"text\":\"b\"}",
+            json!([[1, ["a"]], [2, ["b"]]]),
+        ),
+        (
+            "t.jsonl",
+            "{\"id\":7,\"text\":\"a\"}\n{\"text\":\"b\"}",
+            json!([[7, ["a"]], [null, null]]),
+        ),
+    ] {
+        let hex = |text: String| {
+            Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>()
+        };
+        let (setup, mut state) = (Setup::new(name, content), state.clone());
+        state["fingerprint"]["input"] =
+            hex(json!(hex(format!("{}{}", records[0], records[1]))).to_string()).into();
+        setup.write("out.jsonl.molde-state", state.to_string());
+        setup.write(
+            "out.jsonl",
+            format!("{}\n", json!({ "id": records[0][0], "stop_reason": "end_turn" })),
+        );
+        assert_eq!(setup.run(&QUOTING).unwrap().resumed, 1, "{content}");
+        assert_eq!(setup.lines()[1]["id"], records[1][0], "{content}");
+    }
 }
 
 /// Every later release must carry on from this file, so it is never regenerated.

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
-use molde::{Engine, EngineOptions, StopReason};
-use molde_batch::{Encoding, Fingerprint, Input, Job, Layout, Output, Records, Summary, Template};
+use molde::{Engine, EngineOptions, Message, StopReason};
+use molde_batch::{
+    Encoding, Fingerprint, Input, Job, Layout, Output, Quoting, Records, Summary, Template,
+};
 use serde_json::json;
 
-use crate::answer::AnswerArgs;
+use crate::answer::{AnswerArgs, END_A_LOOP};
 use crate::failure::{Failure, Result, note};
 use crate::input::STDIN;
-use crate::model::ModelArgs;
+use crate::model::{ModelArgs, load, rejection, show_prompt};
 
 #[derive(Args)]
 pub struct Batch {
@@ -20,14 +22,14 @@ pub struct Batch {
     input: PathBuf,
 
     /// The results, as JSON Lines or, by its extension, CSV or TSV. The same command resumes it
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required_unless_present = "show_prompt")]
+    output: Option<PathBuf>,
 
     /// The prompt for each record, with the names of columns in braces
     #[arg(short, long, value_name = "TEMPLATE", default_value = "{text}")]
     prompt: Template,
 
-    /// The column that identifies a record [default: `id`, or else the record's number]
+    /// The column that identifies a record [default: `id`, or else the number of its row]
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
 
@@ -38,6 +40,14 @@ pub struct Batch {
     /// The input's encoding, if it is neither UTF-8 nor UTF-16 with a byte-order mark
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
+
+    /// Whether quotes enclose a table's cells or are only text [default: cells, unless in doubt]
+    #[arg(long, value_name = "HOW")]
+    quoting: Option<QuotingName>,
+
+    /// The line of a table's header [default: the one with the prompt's columns]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    header_line: Option<u64>,
 
     /// Give up on a record after this many tokens
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
@@ -62,6 +72,12 @@ enum InputFormat {
     Lines,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum QuotingName {
+    Cells,
+    None,
+}
+
 impl Batch {
     pub fn run(self) -> Result {
         if self.input == Path::new(STDIN) && self.answer.schema == Path::new(STDIN) {
@@ -69,14 +85,21 @@ impl Batch {
         }
         let (mut request, schema) = self.answer.request()?;
         request.max_tokens = Some(self.max_tokens);
-        let output = Output::new(&self.output)?;
+        let Some(output) = self.output.as_ref().filter(|_| !self.answer.show_prompt) else {
+            let request = request.with_message(Message::user(self.input().first_prompt()?));
+            return show_prompt(
+                &self.model.load(EngineOptions::default().with_parallel(1))?,
+                &request,
+            );
+        };
+        let output = Output::new(output)?;
         let results = output.results().to_owned();
         let records = self.input().read(&output)?;
         report_doubts(&records);
 
         let options = EngineOptions::default().with_parallel(self.parallel.into());
         let (model, options) = self.model.resolve(options)?;
-        let engine = Engine::load(&model, options.clone())?;
+        let engine = load(&model, options.clone())?;
         let fingerprint = Fingerprint::default()
             .with_file("model", &model)?
             .with("chat template", &json!(options.chat_template))
@@ -87,10 +110,7 @@ impl Batch {
         let bar = start(job.summary());
         let summary = job.run(&engine, |so_far| bar.set_position(so_far.done));
         drop(bar);
-        let summary = summary.map_err(|error| match Failure::from(error) {
-            Failure::Other(cause) => Failure::Other(format!("{cause}; run it again to carry on")),
-            failure => failure,
-        })?;
+        let summary = summary.map_err(|error| why_stopped(&engine, error))?;
         note(&report(&summary, started.elapsed()));
         match summary.without_value {
             0 => Ok(()),
@@ -106,7 +126,23 @@ impl Batch {
         });
         let mut input = Input::new(&self.input, self.prompt.clone());
         (input.id, input.layout, input.encoding) = (self.id.clone(), layout, self.encoding);
+        input.header_line = self.header_line;
+        input.quoting = self.quoting.map(|name| match name {
+            QuotingName::Cells => Quoting::Cells,
+            QuotingName::None => Quoting::None,
+        });
         input
+    }
+}
+
+fn why_stopped(engine: &Engine, error: molde_batch::Error) -> Failure {
+    let failure = match error {
+        molde_batch::Error::Engine(error) => rejection(engine, error),
+        other => other.into(),
+    };
+    match failure {
+        Failure::Other(cause) => Failure::Other(format!("{cause}; run it again to carry on")),
+        failure => failure,
     }
 }
 
@@ -116,6 +152,13 @@ fn report_doubts(records: &Records) {
         note(&format!(
             "The header is line {}; what is above it is skipped",
             records.title_lines() + 1
+        ));
+    }
+    if (1..records.count()).contains(&records.numbered()) {
+        note(&format!(
+            "warning: {} of {} records have no id and get their row's number, which another may have",
+            records.numbered(),
+            records.count()
         ));
     }
     if let Some(fault) = records.first_fault() {
@@ -165,9 +208,19 @@ fn report(summary: &Summary, time: Duration) -> String {
 }
 
 fn why_incomplete(summary: &Summary, results: &Path) -> String {
-    let Summary { without_value, total, stop_reasons, finished, .. } = summary;
-    let were_cut = stop_reasons.get(StopReason::MaxTokens.name()).is_some_and(|cut| cut > finished);
-    let remedy =
-        if were_cut { "; those that were cut need more --max-tokens, or --finish" } else { "" };
-    format!("{without_value} of {total} records have no value in {}{remedy}", results.display())
+    let Summary { without_value, total, stop_reasons, finished, repeating, .. } = summary;
+    let mut message =
+        format!("{without_value} of {total} records have no value in {}", results.display());
+    let cut = stop_reasons.get(StopReason::MaxTokens.name()).copied().unwrap_or(0);
+    let needs_room = cut > finished + repeating;
+    if needs_room {
+        message += "; those that were cut need more --max-tokens, or --finish";
+    }
+    if *repeating > 0 {
+        message += &format!("; {repeating} were repeating themselves, so {END_A_LOOP}");
+    }
+    if needs_room || *repeating > 0 {
+        message += ". With other options it is another job, which needs another output";
+    }
+    message
 }

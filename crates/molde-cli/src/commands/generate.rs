@@ -10,23 +10,25 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use console::Term;
 use indicatif::{ProgressBar, ProgressFinish};
-use molde::{Delta, EngineOptions, Event, Events, Finished, Message, Reply, StopReason};
+use molde::{
+    Cause, Delta, Engine, EngineOptions, Event, Events, Finished, Message, Reply, StopReason,
+};
 use serde_json::json;
 
-use crate::answer::AnswerArgs;
+use crate::answer::{AnswerArgs, END_A_LOOP};
 use crate::explain::{explain, printable, show_pointer};
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
-use crate::model::ModelArgs;
+use crate::model::{ModelArgs, more_context, rejection, show_prompt};
 
 #[derive(Args)]
 pub struct Generate {
     /// The prompt [default: standard input]
     prompt: Option<String>,
 
-    /// Give up after this many tokens [default: when the context is full]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_tokens: Option<u32>,
+    /// Give up after this many tokens
+    #[arg(long, value_name = "N", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
+    max_tokens: u32,
 
     /// Show on stderr which tokens the schema forced, the model chose and the mask overruled
     #[arg(long)]
@@ -47,10 +49,14 @@ impl Generate {
     pub fn run(self) -> Result {
         let (mut request, _) = self.answer.request()?;
         request.messages.push(Message::user(self.prompt()?));
-        request.max_tokens = self.max_tokens;
+        request.max_tokens = Some(self.max_tokens);
         request.confidence |= self.explain;
         let engine = self.model.load(EngineOptions::default().with_parallel(1))?;
-        let reply = show_as_it_comes(engine.stream(&request)?)?;
+        if self.answer.show_prompt {
+            return show_prompt(&engine, &request);
+        }
+        let events = engine.stream(&request).map_err(|error| rejection(&engine, error))?;
+        let reply = show_as_it_comes(events)?;
         if self.explain {
             note(&explain(&reply));
         }
@@ -58,7 +64,7 @@ impl Generate {
             note(&stats(&reply));
         }
         if !reply.has_value() {
-            return Err(Failure::Incomplete(why_incomplete(&reply, engine.context_window())));
+            return Err(Failure::Incomplete(why_incomplete(&reply, &engine)));
         }
         if let Some(finished) = &reply.stop.finished {
             note(&what_was_finished(finished, reply.usage.output_tokens));
@@ -126,17 +132,25 @@ fn what_was_finished(finished: &Finished, tokens: usize) -> String {
     format!("warning: the value was made to end in {tokens} tokens{}", lines.collect::<String>())
 }
 
-fn why_incomplete(reply: &Reply, context: usize) -> String {
+fn why_incomplete(reply: &Reply, engine: &Engine) -> String {
     const OR_BOUND: &str =
         "bound the schema's strings and arrays (maxLength, maxItems), or add --finish";
     let written = reply.usage.output_tokens;
     let cause = match reply.stop.reason {
+        _ if reply.stop.cause == Some(Cause::Repetition) => {
+            format!("it was repeating itself when it was cut after {written} tokens; {END_A_LOOP}")
+        }
+        _ if reply.stop.cause == Some(Cause::SchemaTooCostly) => {
+            "the schema takes too much work to follow; use fewer overlapping alternatives"
+                .to_owned()
+        }
         StopReason::MaxTokens => {
             format!("it was cut after {written} tokens; raise --max-tokens, {OR_BOUND}")
         }
         StopReason::ModelContextWindowExceeded => {
+            let (context, more) = (engine.context_window(), more_context(engine));
             format!(
-                "the context of {context} tokens is full; raise --context, shorten the prompt, {OR_BOUND}"
+                "the context of {context} tokens is full; {more}, shorten the prompt, {OR_BOUND}"
             )
         }
         StopReason::SchemaEnforcementFailed => {

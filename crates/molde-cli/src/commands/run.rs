@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use molde::Request;
+use molde::{Event, Reply, Request, Unenforced};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use crate::explain::printable;
+use crate::failure::{Failure, Result, note};
 use crate::input::Text;
-use crate::model::{ModelArgs, RuleArgs};
+use crate::model::{ModelArgs, RuleArgs, show_prompt};
 
 #[derive(Args)]
 pub struct Run {
@@ -19,6 +20,10 @@ pub struct Run {
     /// Print the reply's events as they come, one a line
     #[arg(long)]
     stream: bool,
+
+    /// Print the exact prompt that the model would read, and generate nothing
+    #[arg(long)]
+    show_prompt: bool,
 
     #[command(flatten)]
     model: ModelArgs,
@@ -33,11 +38,15 @@ impl Run {
         let body = Text::read(&self.request)?.content;
         let request = Request::from_slice(body.as_bytes()).map_err(|error| self.reject(error))?;
         let engine = self.model.load(options)?;
+        if self.show_prompt {
+            return show_prompt(&engine, &request);
+        }
+        let events = engine.stream(&request).map_err(|error| self.reject(error))?;
+        let mut events = events.inspect(|event| event.iter().for_each(warn_of_unenforced));
         if self.stream {
-            let mut events = engine.stream(&request).map_err(|error| self.reject(error))?;
             events.try_for_each(|event| self.print(&event.map_err(|error| self.reject(error))?))
         } else {
-            self.print(&engine.create(&request).map_err(|error| self.reject(error))?)
+            self.print(&Reply::from_events(events).map_err(|error| self.reject(error))?)
         }
     }
 
@@ -53,5 +62,12 @@ impl Run {
         let write = if self.stream { serde_json::to_writer } else { serde_json::to_writer_pretty };
         write(&mut out, result).map_err(io::Error::from)?;
         Ok(writeln!(out)?)
+    }
+}
+
+fn warn_of_unenforced(event: &Event) {
+    let Event::MessageDelta { stop, .. } = event else { return };
+    for Unenforced { tool, pointer, reason, .. } in &stop.unenforced {
+        note(&printable(&format!("warning: tool `{tool}`: #{pointer} is not enforced: {reason}")));
     }
 }

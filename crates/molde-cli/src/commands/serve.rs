@@ -1,7 +1,9 @@
 //! `molde serve`: the HTTP server, until a signal stops it.
 
-use std::io;
 use std::net::{AddrParseError, IpAddr, Ipv4Addr};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{io, thread};
 
 use clap::{Args, value_parser};
 use molde::{Engine, EngineOptions};
@@ -10,6 +12,8 @@ use tokio::sync::oneshot;
 
 use crate::failure::{Failure, Result, note};
 use crate::model::{ModelArgs, RuleArgs};
+
+const TIME_TO_FREE: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Serve {
@@ -37,6 +41,10 @@ pub struct Serve {
     #[arg(long, value_name = "N", default_value_t = EngineOptions::default().queue)]
     queue: usize,
 
+    /// How long the requests under way get to end after a signal to stop
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().grace.as_secs())]
+    grace: u64,
+
     /// Do not log each request
     #[arg(short, long)]
     quiet: bool,
@@ -54,19 +62,29 @@ impl Serve {
             self.rules.options()?.with_parallel(self.parallel.into()).with_queue(self.queue);
         let mut listening = Options::default().with_address((self.host, self.port));
         (listening.api_key, listening.allowed_hosts) = (self.api_key, self.allow_host);
+        listening.grace = Duration::from_secs(self.grace);
         if !self.quiet {
             listening = listening.with_log(|record| note(&record.to_string()));
         }
         let server = Server::bind(listening)?;
-        let engine = self.model.load(options)?;
+        let engine = Arc::new(self.model.load(options)?);
         // One thread only moves bytes. Compiling and decoding have threads of their own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(cannot_start)?.block_on(serve(server, engine))
+        let runtime = runtime.map_err(cannot_start)?;
+        let served = runtime.block_on(serve(server, engine.clone()));
+        // Freeing the model waits for the pass under way, which may be the very one that is stuck.
+        let (freed, wait) = mpsc::channel();
+        thread::spawn(move || {
+            drop((runtime, engine));
+            freed.send(())
+        });
+        let _ = wait.recv_timeout(TIME_TO_FREE);
+        served
     }
 }
 
-/// The first signal starts the drain, and a second cuts it short.
-async fn serve(server: Server, engine: Engine) -> Result {
+/// The first signal starts the drain. A second cuts it short, as the end of the grace does.
+async fn serve(server: Server, engine: Arc<Engine>) -> Result {
     let mut signal = signals().map_err(cannot_start)?;
     note(&format!("Serving {} at http://{}", engine.model_name(), server.address()));
     let (start_drain, drain_started) = oneshot::channel();
@@ -78,7 +96,7 @@ async fn serve(server: Server, engine: Engine) -> Result {
     };
     tokio::select! {
         served = server.run(engine, async { _ = drain_started.await }) => Ok(served?),
-        () = signalled_twice => Err(Failure::Incomplete("stopped with requests under way".into())),
+        () = signalled_twice => Err(StartError::CutOff.into()),
     }
 }
 
@@ -112,6 +130,7 @@ impl From<StartError> for Failure {
     fn from(error: StartError) -> Failure {
         match error {
             StartError::KeyRequired(_) => Failure::BadInput(format!("{error}; set MOLDE_API_KEY")),
+            StartError::CutOff => Failure::Incomplete(error.to_string()),
             StartError::Listen { .. } => Failure::Other(format!("{error} (--host, --port)")),
             _ => Failure::BadInput(error.to_string()),
         }

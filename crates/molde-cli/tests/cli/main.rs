@@ -6,6 +6,7 @@ mod check;
 mod generate;
 mod machine;
 mod models;
+mod prompts;
 mod references;
 mod run;
 mod sample;

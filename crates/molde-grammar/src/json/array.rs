@@ -1,19 +1,22 @@
 //! An open array, under each rule that it can still meet.
 
-use molde_schema::Schema;
 use molde_schema::shape::{ArrayProgress, ArrayRule, Distinctness, ShapeId, Variant};
+use molde_schema::{Schema, identify_by_fields};
 use smallvec::SmallVec;
 
 use super::Shapes;
 use super::datum::{Datum, Values};
 use super::frame::served;
+use crate::work;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct ArrayThread {
     shape: ShapeId,
     index: u32,
     pub(super) progress: ArrayProgress,
 }
+
+identify_by_fields!(ArrayThread { shape, index, progress });
 
 impl ArrayThread {
     #[inline]
@@ -23,7 +26,9 @@ impl ArrayThread {
 
     #[inline]
     pub(super) fn variants(&self, schema: &Schema) -> impl Iterator<Item = Variant> {
-        self.rule(schema).next_item(self.progress)
+        let rule = self.rule(schema);
+        work::charge(rule.cost_of_an_item());
+        rule.next_item(self.progress)
     }
 
     pub(super) fn is_unique(&self, schema: &Schema) -> bool {
@@ -49,6 +54,7 @@ impl ArrayFrame {
                 compares_items |= rule.distinctness() != Distinctness::Any;
             }
         }
+        work::charge(threads.len());
         let items = Values::default();
         (!threads.is_empty()).then_some(Self { threads, compares_items, items, has_repeat: false })
     }
@@ -66,7 +72,8 @@ impl ArrayFrame {
         let mut threads = SmallVec::new();
         for thread in self.threads.iter().filter(|thread| !(is_repeat && thread.is_unique(schema)))
         {
-            let duties = served(thread.variants(schema), |shape| matched.contains(&shape));
+            let duties =
+                served(thread.variants(schema), |shape| matched.binary_search(&shape).is_ok());
             let progress = duties.and_then(|d| thread.rule(schema).after_item(thread.progress, d));
             if let Some(progress) = progress {
                 threads.push(ArrayThread { progress, ..*thread });

@@ -3,8 +3,12 @@
 use std::ops::RangeInclusive;
 
 use super::cursor::Scope;
-use super::string::{StringLexeme, extended};
+use super::string::{StringLexeme, extended, label_ending};
 use crate::utf8::first_character;
+use crate::work;
+
+/// What it costs to try one character of each run that a language goes on with.
+const CHARACTER_WORK: usize = 16;
 
 impl StringLexeme {
     /// False only if the closing quote is more than so many characters away.
@@ -35,6 +39,13 @@ impl StringLexeme {
         }
         for (source, state) in self.languages() {
             let (language, length) = (scope.language(source), self.length + 1);
+            work::spend(CHARACTER_WORK * tried_per_run)?;
+            if let Some(rest @ [next, ..]) =
+                label_ending(language, &self.text, self.length).as_deref()
+            {
+                options.push(((rest.len() as u32, 0), char::from(*next)));
+                continue;
+            }
             for (range, penalty) in READABLE.into_iter().zip([0, 0, 1, 2]) {
                 for (run, next) in language
                     .dfa()

@@ -8,19 +8,23 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use molde_schema::Schema;
-use molde_schema::shape::{Key, ShapeId, UNBOUNDED};
+use molde_schema::shape::{Duties, Key, ShapeId, UNBOUNDED};
 
 use super::characters::spell;
 use super::cursor::{Cursor, Owner, Scope};
+use super::datum::Datum;
 use super::escape::Pending;
 use super::frame::{Body, Frame};
+use super::number::NumberLexeme;
+use super::object::ObjectThread;
 use super::{Json, Phase};
+use crate::work;
 
 /// Longer completions are given up.
 const MOST_BYTES: usize = 1 << 16;
 
 /// How many prefixes of a number are tried breadth first, before going straight down.
-const NUMBER_SEARCH_WIDTH: usize = 200;
+const NUMBER_SEARCH_WIDTH: usize = 16;
 /// Where an exponent is allowed, it is the quickest way to any scale.
 const NUMBER_BYTES: &[u8] = b"e0123456789.-";
 
@@ -61,8 +65,32 @@ impl Completer<'_> {
             Phase::AfterValue => {
                 self.take(b'}').or_else(|| self.take(b']')).or_else(|| self.take(b','))
             }
-            Phase::Value { .. } => self.take(b']').or_else(|| self.value()),
+            Phase::Value { .. } => {
+                self.take(b']').or_else(|| self.fresh_scalar()).or_else(|| self.value())
+            }
         }
+    }
+
+    /// Inside an item that may become a copy, writes a number or a string that has not been seen.
+    /// The smallest value would often leave the item to differ in some far larger member.
+    fn fresh_scalar(&mut self) -> Option<()> {
+        let seen = self.json.frame.as_ref().filter(|frame| frame.has_rivals())?.suspects()?;
+        let number = (0..).find(|&it| !seen.contains(&Datum::Number(it.into())))?;
+        let mut texts = (0..).map(|it: u32| format!("{it:x}"));
+        let text = texts.find(|text| !seen.strings.contains(text.as_bytes()))?;
+        work::spend(4 * seen.len())?;
+        let (bytes, json) =
+            [number.to_string(), format!("\"{text}\"")].into_iter().find_map(|scalar| {
+                let json = scalar
+                    .bytes()
+                    .try_fold(self.json.clone(), |at, it| at.step(self.schema, it))?;
+                let ended =
+                    if scalar.ends_with('"') { json } else { json.close_number(self.schema)? };
+                Some((scalar, ended))
+            })?;
+        self.json = json;
+        self.bytes.extend(bytes.bytes());
+        Some(())
     }
 
     /// Begins the smallest value that helps the container along, as that shape alone.
@@ -90,28 +118,10 @@ impl Completer<'_> {
 
     fn number(&mut self) -> Option<()> {
         let Phase::Number(number) = &self.json.phase else { return None };
-        let mut queue = VecDeque::from([(number.clone(), Vec::new())]);
-        for tried in 0.. {
-            let is_wide = tried < NUMBER_SEARCH_WIDTH;
-            let (number, bytes) = if is_wide { queue.pop_front() } else { queue.pop_back() }?;
-            if number.finish(self.json.scope(self.schema)).is_some() {
-                self.bytes.extend(bytes);
-                self.json.phase = Phase::Number(number);
-                self.json = self.json.close_number(self.schema)?;
-                break;
-            }
-            let longer = |&byte: &u8| {
-                Some((
-                    number.step(self.json.scope(self.schema), byte)?,
-                    [&bytes[..], &[byte]].concat(),
-                ))
-            };
-            queue.extend(NUMBER_BYTES.iter().filter_map(longer).take(if is_wide {
-                usize::MAX
-            } else {
-                1
-            }));
-        }
+        let (number, bytes) = number_ending(number, self.json.scope(self.schema))?;
+        self.bytes.extend(bytes);
+        self.json.phase = Phase::Number(number);
+        self.json = self.json.close_number(self.schema)?;
         Some(())
     }
 
@@ -143,9 +153,7 @@ impl Completer<'_> {
         let Phase::String(lexeme) = &mut self.json.phase else { return None };
         let threads = frame.object_threads();
         let mut order: Vec<usize> = (0..threads.len()).filter(|_| lexeme.is_key).collect();
-        order.sort_by_cached_key(|&t| {
-            schema.sizes().rest_of_object(threads[t].rule(schema), threads[t].progress.clone())
-        });
+        order.sort_by_cached_key(|&t| rest_of_object(schema, &threads[t], 0));
         let scope = Scope { schema, frame: Some(&frame) };
         let narrowed = |thread: usize, key: Key| {
             let own = Owner::Key(thread as u32);
@@ -164,8 +172,12 @@ impl Completer<'_> {
             })
         };
         let cursor = order.into_iter().find_map(|t| {
-            let keys = schema.sizes().next_keys(threads[t].rule(schema), &threads[t].progress);
-            keys.into_iter().find_map(|key| narrowed(t, key))
+            let (rule, progress) = (threads[t].rule(schema), &threads[t].progress);
+            rule.needed_key(progress).and_then(|key| narrowed(t, key)).or_else(|| {
+                work::spend(4 * rule.names().indices().len() * rule.cost_of_a_key())?;
+                let keys = schema.sizes().next_keys(rule, progress);
+                keys.into_iter().find_map(|key| narrowed(t, key))
+            })
         })?;
         // While a unique item may still become a copy, this rule alone may have nothing new to offer.
         if frame.suspects().is_none() || threads.len() == 1 {
@@ -175,29 +187,66 @@ impl Completer<'_> {
     }
 }
 
+/// A number that can end, and the bytes that lead to it from `number`.
+fn number_ending(number: &NumberLexeme, scope: Scope) -> Option<(NumberLexeme, Vec<u8>)> {
+    if number.finish(scope).is_some() {
+        return Some((number.clone(), Vec::new()));
+    }
+    let mut queue = VecDeque::from([(number.clone(), Vec::new())]);
+    for tried in 0.. {
+        let is_wide = tried < NUMBER_SEARCH_WIDTH;
+        let (number, bytes) = if is_wide { queue.pop_front() } else { queue.pop_back() }?;
+        let step = |&byte: &u8| Some((number.step(scope, byte)?, [&bytes[..], &[byte]].concat()));
+        for longer in NUMBER_BYTES.iter().filter_map(step) {
+            if longer.0.finish(scope).is_some() {
+                return Some(longer);
+            }
+            queue.push_back(longer);
+            if !is_wide {
+                break;
+            }
+        }
+        // An exponent is a few bytes from its end, so nothing else need be tried.
+        if queue.iter().any(|(_, bytes)| bytes.contains(&b'e')) {
+            queue.retain(|(_, bytes)| bytes.contains(&b'e'));
+        }
+    }
+    None
+}
+
 impl Frame {
     /// The shapes for the next value, those that bring the container's end nearest first.
     fn shapes_by_promise(self: &Arc<Self>, schema: &Schema) -> Vec<ShapeId> {
-        let sizes = schema.sizes();
+        let (sizes, expected) = (schema.sizes(), self.expected(schema));
+        if expected.len() == 1 {
+            return expected.into_vec();
+        }
         match &self.body {
             Body::Array(array) => sorted(array.threads.iter().flat_map(|thread| {
                 let (rule, progress) = (thread.rule(schema), thread.progress);
                 thread.variants(schema).filter_map(move |variant| {
-                    let rest =
-                        sizes.rest_of_array(rule, rule.after_item(progress, variant.serves)?);
+                    let progress = rule.after_item(progress, variant.serves)?;
+                    work::spend(rule.cost_of_the_rest(progress))?;
+                    let rest = sizes.rest_of_array(rule, progress);
                     Some((rest.saturating_add(sizes.of(variant.shape)), variant.shape))
                 })
             })),
             Body::Object(object) => sorted(object.threads.iter().flat_map(|thread| {
                 thread.variants(schema).map(move |variant| {
-                    let mut progress = thread.progress.clone();
-                    progress.serve(variant.serves);
-                    let rest = sizes.rest_of_object(thread.rule(schema), progress);
+                    let rest = rest_of_object(schema, thread, variant.serves);
                     (rest.saturating_add(sizes.of(variant.shape)), variant.shape)
                 })
             })),
         }
     }
+}
+
+/// The size of the members that an object still needs, once it has served some more duties.
+fn rest_of_object(schema: &Schema, thread: &ObjectThread, served: Duties) -> u32 {
+    let (rule, mut progress) = (thread.rule(schema), thread.progress.clone());
+    progress.serve(served);
+    let is_affordable = work::spend(rule.cost_of_the_rest(&progress)).is_some();
+    if is_affordable { schema.sizes().rest_of_object(rule, progress) } else { UNBOUNDED }
 }
 
 fn sorted(ranked: impl Iterator<Item = (u32, ShapeId)>) -> Vec<ShapeId> {

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use molde_schema::shape::{Key, Language, ShapeId, StateId, Words};
-use molde_schema::{Schema, Spelling};
+use molde_schema::shape::{Identify, Key, Language, ShapeId, StateId, Words};
+use molde_schema::{Schema, Spelling, identify_by_fields};
 
 use super::frame::Frame;
 use super::object::ObjectThread;
@@ -27,7 +27,7 @@ pub(crate) struct Source {
     pub(super) index: u16,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Cursor {
     /// The owner's listed words that start with the text so far.
     Words {
@@ -39,6 +39,28 @@ pub(crate) enum Cursor {
         source: Source,
         state: StateId,
     },
+}
+
+impl Identify for Owner {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        match self {
+            Self::Value(shape) => (false, shape).identify(out),
+            Self::Key(thread) => (true, thread).identify(out),
+        }
+    }
+}
+
+identify_by_fields!(Source { owner, region, index });
+
+impl Identify for Cursor {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        match self {
+            Self::Words { owner, start, end } => (false, (owner, (start, end))).identify(out),
+            Self::Language { source, state } => (true, (source, state)).identify(out),
+        }
+    }
 }
 
 /// What cursors refer to: the schema, and the container around the string.

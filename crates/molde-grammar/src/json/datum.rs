@@ -20,6 +20,17 @@ pub(crate) enum Datum {
     Object(Arc<[(Text, Datum)]>),
 }
 
+impl Datum {
+    /// How many parts lie directly in it, which is about what comparing it costs.
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Array(items) => items.len(),
+            Self::Object(members) => members.len(),
+            _ => 0,
+        }
+    }
+}
+
 pub(crate) type Strings = Set<Text>;
 
 /// A persistent set of values. Strings are kept apart, so that they can be searched by prefix.

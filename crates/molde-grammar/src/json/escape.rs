@@ -5,6 +5,7 @@
 
 use std::ops::RangeInclusive;
 
+use molde_schema::shape::Identify;
 use smallvec::{SmallVec, smallvec};
 
 use crate::utf8::{self, Decoded, Partial};
@@ -31,6 +32,19 @@ pub(crate) enum Pending {
         digits: u8,
     },
     HighSurrogate(u16),
+}
+
+impl Identify for Pending {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        match self {
+            Self::None => out(0),
+            Self::Utf8(partial) => (1, partial).identify(out),
+            Self::Backslash { high } => (2, high).identify(out),
+            Self::Hex { high, value, digits } => (3, (high, (value, digits))).identify(out),
+            Self::HighSurrogate(high) => (4, high).identify(out),
+        }
+    }
 }
 
 pub(crate) enum Unit {

@@ -3,22 +3,19 @@
 //! A frame holds a *thread* for each rule that the container can still meet. Frames never change:
 //! a step makes a new one that shares its parent, so a copy of the stack is one pointer.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use molde_schema::Schema;
-use molde_schema::shape::{Duties, Key, ShapeId, Variant};
+use molde_schema::shape::{Duties, Identify, Key, ShapeId, Variant};
+use molde_schema::{Limits, Schema};
 
 use super::Shapes;
 use super::array::ArrayFrame;
 use super::cursor::Owner;
 use super::datum::Datum;
 use super::object::{ObjectFrame, ObjectThread};
-use super::rivals::{Memory, Seen};
 use super::string::StringLexeme;
-
-/// No container opens below this depth, so that dropping and comparing values needs little stack.
-const DEEPEST: u16 = 512;
+use super::unique::{Memory, Seen};
+use crate::work;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
@@ -43,10 +40,16 @@ impl Frame {
         parent: Option<&Arc<Self>>,
         body: Body,
     ) -> Option<Arc<Self>> {
+        Self::opened(parent, body).filter(|frame| frame.is_live(schema))
+    }
+
+    /// Opens a container, unless it would lie deeper than parsers read.
+    #[inline]
+    pub(super) fn opened(parent: Option<&Arc<Self>>, body: Body) -> Option<Arc<Self>> {
         let depth = parent.map_or(0, |parent| parent.depth) + 1;
         let memory = Memory::new(parent.map(|parent| &**parent), &body, depth);
-        let frame = Arc::new(Self { parent: parent.cloned(), body, memory, depth });
-        (depth <= DEEPEST && frame.is_live(schema)).then_some(frame)
+        let frame = Self { parent: parent.cloned(), body, memory, depth };
+        (usize::from(depth) <= Limits::NESTING).then(|| Arc::new(frame))
     }
 
     pub(super) fn with(&self, body: Body, memory: Option<Arc<Memory>>) -> Self {
@@ -59,17 +62,33 @@ impl Frame {
         std::iter::successors(Some(self), |frame| frame.parent.as_deref())
     }
 
-    /// Gives `place` all that this frame holds, unless that grows with the output.
+    /// Gives `out` all that this frame holds besides its parents, unless that is large or grows
+    /// with the output.
     #[inline]
-    pub(crate) fn describe(&self, place: &mut impl Hasher) -> bool {
+    pub(crate) fn describe(&self, out: &mut impl FnMut(u32)) -> bool {
         const MOST_KEYS: usize = 4;
-        match &self.body {
-            _ if self.keeps_values() => return false,
-            Body::Array(array) => (b'[', &array.threads).hash(place),
-            Body::Object(object) if object.keys.len() > MOST_KEYS => return false,
-            Body::Object(object) => (b'{', &object.threads, &object.keys).hash(place),
+        const MOST_THREADS: usize = 32;
+        // An array that keeps no values has no items and no repeat.
+        let Self { parent: _, depth: _, memory: None, body } = self else { return false };
+        match body {
+            Body::Array(array) if array.threads.len() <= MOST_THREADS => {
+                (b'[', &array.threads).identify(out);
+            }
+            Body::Object(ObjectFrame { threads, keys })
+                if threads.len() <= MOST_THREADS && keys.len() <= MOST_KEYS =>
+            {
+                (b'{', (threads, keys)).identify(out);
+            }
+            _ => return false,
         }
         true
+    }
+
+    fn threads(&self) -> usize {
+        match &self.body {
+            Body::Array(array) => array.threads.len(),
+            Body::Object(object) => object.threads.len(),
+        }
     }
 
     #[inline]
@@ -104,17 +123,15 @@ impl Frame {
                     .for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
         }
-        if shapes.len() > 1 {
-            shapes.sort_unstable();
-            shapes.dedup();
-        }
-        shapes
+        sorted(shapes)
     }
 
-    /// The frame after a value that has the `matched` shapes. If this frame [keeps
+    /// The frame after a value that has the `matched` shapes, which are sorted. If this frame [keeps
     /// values](Self::keeps_values), `datum` is the value, and `inside` is what it has seen.
+    ///
+    /// The container may then be bound to become a copy: see [`Self::is_live`].
     #[inline]
-    pub(super) fn after_value(
+    pub(super) fn with_value(
         self: &Arc<Self>,
         schema: &Schema,
         matched: &[ShapeId],
@@ -129,13 +146,12 @@ impl Frame {
         };
         let memory =
             self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum, inside));
-        let next = match (change, memory) {
-            (None, None) => return Some(self.clone()),
+        Some(match (change, memory) {
+            (None, None) => self.clone(),
             (body, memory) => {
                 Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory))
             }
-        };
-        next.is_live(schema).then_some(next)
+        })
     }
 
     /// The frame after the key `text`, which the threads in `matches` take.
@@ -167,6 +183,13 @@ impl Frame {
     /// What is left of the stack if the container ends here, unless it cannot.
     #[inline]
     pub(super) fn close(&self, schema: &Schema) -> Option<Option<Arc<Self>>> {
+        self.closed(schema).filter(|rest| rest.as_ref().is_none_or(|it| it.is_live(schema)))
+    }
+
+    /// As [`Self::close`], though the parent may then be bound to become a copy.
+    #[inline]
+    pub(super) fn closed(&self, schema: &Schema) -> Option<Option<Arc<Self>>> {
+        work::charge(self.threads());
         let shapes = match &self.body {
             Body::Array(array) => array.closable(schema),
             Body::Object(object) => object.closable(schema),
@@ -175,8 +198,19 @@ impl Frame {
         let Some(parent) = &self.parent else { return Some(None) };
         let (datum, inside) =
             self.memory.as_ref().and_then(|memory| memory.finish(&self.body, self.depth)).unzip();
-        parent.after_value(schema, &shapes, datum, inside).map(Some)
+        parent.with_value(schema, &sorted(shapes), datum, inside).map(Some)
     }
+}
+
+/// Sorts `shapes`, so that each thread finds its own among them by halving.
+#[inline]
+pub(super) fn sorted(mut shapes: Shapes) -> Shapes {
+    if shapes.len() > 1 {
+        work::charge(shapes.len());
+        shapes.sort_unstable();
+        shapes.dedup();
+    }
+    shapes
 }
 
 /// The duties that a value with the `matched` shapes serves, unless it has none of the variants.

@@ -7,11 +7,13 @@ use molde_schema::shape::{ArrayRule, Distinctness, Key, ObjectRule, ShapeId};
 
 use super::datum::{Datum, Text};
 use super::frame::served;
+use crate::work;
 
 /// Whether `datum` can be written as a value of `shape`.
 #[inline]
 pub(super) fn has(schema: &Schema, shape: ShapeId, datum: &Datum) -> bool {
     let shape = schema.shape(shape);
+    work::charge(2 + 4 * (shape.numbers.len() + shape.languages.len()));
     match datum {
         Datum::Null => shape.null,
         Datum::Boolean(value) => shape.booleans[usize::from(*value)],
@@ -57,6 +59,7 @@ fn has_object(schema: &Schema, rule: &ObjectRule, members: &[(Text, Datum)]) -> 
 
 /// What `text` is as a key of `rule`, unless the rule has no place for it.
 pub(super) fn classify(rule: &ObjectRule, text: &[u8]) -> Option<Key> {
+    work::charge(4 + 4 * rule.regions().len());
     rule.names().find(text).map(Key::Name).or_else(|| {
         let name = String::from_utf8_lossy(text);
         let region = rule.regions().iter().position(|r| r.keys().iter().any(|l| l.contains(&name)));

@@ -15,13 +15,14 @@ mod frame;
 mod membership;
 pub(crate) mod number;
 mod object;
-mod rivals;
+mod search;
 mod set;
 pub(crate) mod string;
+mod unique;
 
 use std::sync::Arc;
 
-use molde_schema::shape::{Key, ShapeId};
+use molde_schema::shape::{Identify, Key, ShapeId};
 use molde_schema::{Schema, Whitespace};
 use smallvec::SmallVec;
 
@@ -33,13 +34,14 @@ pub(crate) use self::frame::Frame;
 use self::number::NumberLexeme;
 use self::object::ObjectFrame;
 use self::string::{Fed, StringLexeme};
+use crate::work;
 
 type Shapes = SmallVec<[ShapeId; 4]>;
 
 /// Stands for any string that has not been seen. It is not UTF-8, so it equals none that has.
 const STAND_IN: &[u8] = &[0xFF];
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) enum Phase {
     Value {
         may_close: bool,
@@ -53,6 +55,21 @@ pub(crate) enum Phase {
     Number(NumberLexeme),
     String(StringLexeme),
     AfterValue,
+}
+
+impl Identify for Phase {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        match self {
+            Self::Value { may_close } => (0, may_close).identify(out),
+            Self::Key { may_close } => (1, may_close).identify(out),
+            Self::Colon => out(2),
+            Self::Spelling(rest) => (3, rest).identify(out),
+            Self::Number(number) => (4, number).identify(out),
+            Self::String(lexeme) => (5, lexeme).identify(out),
+            Self::AfterValue => out(6),
+        }
+    }
 }
 
 /// A position inside a JSON value.
@@ -132,6 +149,7 @@ impl Json {
 
     /// The position after `byte`, unless no valid value goes on that way.
     pub(crate) fn step(&self, schema: &Schema, byte: u8) -> Option<Self> {
+        work::spend(2)?;
         let frame = self.frame.as_ref();
         let (frame, phase) = match (&self.phase, byte) {
             (Phase::String(lexeme), _) => {
@@ -226,7 +244,7 @@ impl Json {
         let constant = |datum: Datum, rest: &'static [u8]| {
             let mut shapes = Shapes::from_slice(shapes);
             shapes.retain(|&mut shape| membership::has(schema, shape, &datum));
-            Some(Self::at(after_scalar(scope, &shapes, || datum)?, Phase::Spelling(rest)))
+            Some(Self::at(after_scalar(scope, shapes, || datum)?, Phase::Spelling(rest)))
         };
         let open = |body, phase| Some(Self::at(Some(Frame::open(schema, frame, body)?), phase));
         let lexeme = match byte {
@@ -257,7 +275,7 @@ impl Json {
     fn close_number(&self, schema: &Schema) -> Option<Self> {
         let Phase::Number(number) = &self.phase else { return None };
         let (shapes, value) = number.finish(self.scope(schema))?;
-        let frame = after_scalar(self.scope(schema), &shapes, || Datum::Number(value))?;
+        let frame = after_scalar(self.scope(schema), shapes, || Datum::Number(value))?;
         Some(Self::at(frame, Phase::AfterValue))
     }
 
@@ -290,7 +308,7 @@ impl Json {
                 shapes.push(shape);
             }
         }
-        let frame = after_scalar(self.scope(schema), &shapes, || Datum::String(text.into()))?;
+        let frame = after_scalar(self.scope(schema), shapes, || Datum::String(text.into()))?;
         Some(Self::at(frame, Phase::AfterValue))
     }
 }
@@ -299,10 +317,12 @@ impl Json {
 #[inline]
 fn after_scalar(
     scope: Scope,
-    shapes: &[ShapeId],
+    shapes: Shapes,
     datum: impl FnOnce() -> Datum,
 ) -> Option<Option<Arc<Frame>>> {
     shapes.first()?;
     let Some(frame) = scope.frame else { return Some(None) };
-    frame.after_value(scope.schema, shapes, frame.keeps_values().then(datum), None).map(Some)
+    let (shapes, datum) = (frame::sorted(shapes), frame.keeps_values().then(datum));
+    let next = frame.with_value(scope.schema, &shapes, datum, None)?;
+    next.is_live(scope.schema).then_some(Some(next))
 }

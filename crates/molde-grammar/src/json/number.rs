@@ -6,13 +6,17 @@
 
 use std::ops::RangeInclusive;
 
-use molde_schema::Schema;
-use molde_schema::shape::{Decimal, NumberRule, ShapeId};
+use molde_schema::shape::{Decimal, Identify, NumberForm, NumberRule, ShapeId};
+use molde_schema::{Schema, identify_by_fields};
 use smallvec::SmallVec;
 
 use super::Shapes;
 use super::cursor::Scope;
 use super::datum::Datum;
+use crate::work;
+
+/// What it costs to look for members in one cell.
+const CELL_WORK: usize = 40;
 
 /// What was written last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,12 +45,31 @@ pub(crate) struct Prefix {
     is_exponent_negative: bool,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct NumberLexeme {
     prefix: Prefix,
     /// The rules that the prefix can still meet.
     rules: SmallVec<[(ShapeId, u32); 2]>,
 }
+
+impl Identify for Part {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        out(*self as u32);
+    }
+}
+
+identify_by_fields!(Prefix {
+    part,
+    is_negative,
+    mantissa,
+    digits,
+    fraction_digits,
+    exponent,
+    exponent_digits,
+    is_exponent_negative
+});
+identify_by_fields!(NumberLexeme { prefix, rules });
 
 impl NumberLexeme {
     /// A number with no byte yet, unless none of `shapes` has numbers.
@@ -65,6 +88,7 @@ impl NumberLexeme {
 
     pub(crate) fn step(&self, scope: Scope, byte: u8) -> Option<Self> {
         let prefix = self.prefix.step(byte)?;
+        work::spend(4 * self.rules.len())?;
         let mut rules = SmallVec::from_slice(&self.rules);
         rules.retain(|rule| prefix.can_meet(rule_at(scope.schema, *rule), scope));
         (!rules.is_empty()).then_some(Self { prefix, rules })
@@ -170,6 +194,7 @@ impl Prefix {
     }
 
     fn may_be(&self, value: &Decimal, rule: &NumberRule, scope: Scope) -> bool {
+        work::charge(6);
         rule.contains(value)
             && (rule.form().negative_zero || !(self.is_negative && value.is_zero()))
             && (scope.suspects().is_none() || !scope.forbids(Datum::Number(value.clone())))
@@ -191,15 +216,17 @@ impl Prefix {
                 .any(|next| next.can_meet(rule, scope)),
             Part::Mark | Part::ExponentSign | Part::Exponent => self
                 .exponents(rule)
+                .take_while(|_| !work::has_run_out())
                 .any(|exponent| may_be(&self.at_scale(exponent - self.fraction_digits))),
             _ if self.mantissa.is_zero() && may_be(&Decimal::ZERO) => true,
-            _ => self.scales(rule).any(|scale| {
+            _ => self.scales(rule).take_while(|_| !work::has_run_out()).any(|scale| {
                 may_be(&self.at_scale(scale)) || {
                     let (low, high, beyond) = self.cell(scale);
                     let finest = self.grain(rule, scale);
                     // One more digit is nearly always enough, and keeps the arithmetic small.
                     [finest.max(scale - 1), finest].into_iter().any(|grain| {
-                        rule.members(&low, &high, grain)
+                        work::charge(CELL_WORK);
+                        rule.members(low.clone(), high.clone(), grain)
                             .any(|member| member != beyond && may_be(&member))
                     })
                 }
@@ -227,6 +254,7 @@ impl Prefix {
             return true;
         }
         let is_full = |scale: i32| {
+            work::charge(CELL_WORK);
             let (low, high, _) = self.cell(scale);
             let grain = scale - count - spare;
             // Without an exponent, digits that are written before the point stay there.
@@ -252,14 +280,21 @@ impl Prefix {
     /// The finest power of ten that the remaining digits can reach in the cell at `scale`.
     fn grain(&self, rule: &NumberRule, scale: i32) -> i32 {
         let form = rule.form();
-        let finest = scale - (i32::from(form.digits) - self.digits);
+        let finest = scale - self.digits_left(form);
         if form.exponent_digits > 0 { finest } else { finest.max(-i32::from(form.fraction_digits)) }
+    }
+
+    /// How many more digits may come before any exponent.
+    fn digits_left(&self, form: NumberForm) -> i32 {
+        let in_all = i32::from(form.digits) - self.digits;
+        let after_point = i32::from(form.fraction_digits) - self.fraction_digits;
+        if self.part == Part::Whole { in_all } else { in_all.min(after_point) }
     }
 
     /// The scales within reach whose cells may hold a member, the likeliest first.
     fn scales(&self, rule: &NumberRule) -> impl Iterator<Item = i32> + use<> {
         let form = rule.form();
-        let (written, room) = (-self.fraction_digits, i32::from(form.digits) - self.digits);
+        let (written, room) = (-self.fraction_digits, self.digits_left(form));
         let (least, most) = match 10i32.pow(form.exponent_digits.into()) - 1 {
             0 if self.part == Part::Whole => (0, room),
             reach => (written - reach, written + reach),

@@ -1,15 +1,20 @@
 //! An open object, under each rule that it can still meet.
 
-use molde_schema::Schema;
 use molde_schema::shape::{Key, ObjectProgress, ObjectRule, ShapeId, Variant};
+use molde_schema::{Schema, identify_by_fields};
 use smallvec::SmallVec;
 
 use super::Shapes;
 use super::cursor::Owner;
 use super::datum::Strings;
 use super::frame::served;
+use super::membership::classify;
+use crate::work;
 
-#[derive(Clone, Debug, Hash)]
+/// What it costs to make a thread.
+const THREAD_WORK: usize = 3;
+
+#[derive(Clone, Debug)]
 pub(super) struct ObjectThread {
     shape: ShapeId,
     index: u32,
@@ -17,6 +22,8 @@ pub(super) struct ObjectThread {
     /// The latest key, as this thread's rule sees it. Before the first, nothing looks at it.
     key: Key,
 }
+
+identify_by_fields!(ObjectThread { shape, index, progress, key });
 
 impl ObjectThread {
     #[inline]
@@ -26,12 +33,16 @@ impl ObjectThread {
 
     #[inline]
     pub(super) fn allows(&self, schema: &Schema, key: Key) -> bool {
-        self.rule(schema).allows(&self.progress, key)
+        let rule = self.rule(schema);
+        work::charge(rule.cost_of_a_key());
+        rule.allows(&self.progress, key)
     }
 
     #[inline]
     pub(super) fn variants(&self, schema: &Schema) -> impl Iterator<Item = Variant> {
-        self.rule(schema).values(&self.progress, self.key)
+        let rule = self.rule(schema);
+        work::charge(rule.cost_of_a_key());
+        rule.values(&self.progress, self.key)
     }
 }
 
@@ -55,6 +66,7 @@ impl ObjectFrame {
                 });
             }
         }
+        work::charge(THREAD_WORK * threads.len());
         (!threads.is_empty()).then(|| Self { threads, keys: Strings::default() })
     }
 
@@ -78,6 +90,7 @@ impl ObjectFrame {
                 is_unnamed |= matches!(key, Key::Region(_));
             }
         }
+        work::charge(THREAD_WORK * threads.len());
         let mut keys = self.keys.clone();
         if is_unnamed && text != super::STAND_IN {
             keys.insert(text.into());
@@ -85,17 +98,32 @@ impl ObjectFrame {
         (!threads.is_empty()).then_some(Self { threads, keys })
     }
 
+    /// The object that goes without the key `text`, unless every thread needs it.
+    pub(super) fn without_key(&self, schema: &Schema, text: &[u8]) -> Option<Self> {
+        let threads = self.threads.iter().filter_map(|thread| {
+            let rule = thread.rule(schema);
+            work::charge(THREAD_WORK + rule.cost_of_a_key());
+            let Some(key) = classify(rule, text) else { return Some(thread.clone()) };
+            Some(ObjectThread { progress: rule.without_key(&thread.progress, key)?, ..*thread })
+        });
+        let mut next = Self { threads: threads.collect(), keys: self.keys.clone() };
+        next.keys.insert(text.into());
+        (!next.threads.is_empty()).then_some(next)
+    }
+
     /// `None` if no rule takes the value, and `Some(None)` if it changes nothing.
     #[inline]
     pub(super) fn after_value(&self, schema: &Schema, matched: &[ShapeId]) -> Option<Option<Self>> {
-        let served =
-            |thread: &ObjectThread| served(thread.variants(schema), |s| matched.contains(&s));
+        let served = |thread: &ObjectThread| {
+            served(thread.variants(schema), |s| matched.binary_search(&s).is_ok())
+        };
         let is_unmoved = |thread: &ObjectThread| {
             served(thread).is_some_and(|d| d & thread.progress.open_duties() == 0)
         };
         if self.threads.iter().all(is_unmoved) {
             return Some(None);
         }
+        work::charge(THREAD_WORK * self.threads.len());
         let mut next = self.clone();
         next.threads
             .retain(|thread| served(thread).map(|duties| thread.progress.serve(duties)).is_some());

@@ -4,10 +4,10 @@
 //! member waits beside the tree. It is moved in when a copy adds another, once for all copies.
 
 use std::borrow::Borrow;
-use std::hash::{Hash, Hasher};
 use std::ops::Bound::{Included, Unbounded};
 use std::sync::{Arc, OnceLock};
 
+use molde_schema::shape::Identify;
 use rpds::RedBlackTreeSetSync;
 
 #[derive(Clone, Debug)]
@@ -65,12 +65,21 @@ impl<T: Ord + Clone> Set<T> {
     }
 }
 
-impl<T: Ord + Clone + Hash> Hash for Set<T> {
+impl Identify for Set<Arc<[u8]>> {
     #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.len().hash(state);
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        out(self.len() as u32);
         if let Some(members) = &self.0 {
-            members.earlier.iter().chain([&members.latest]).for_each(|member| member.hash(state));
+            members.earlier.iter().chain([&members.latest]).for_each(|it| identify_text(it, out));
         }
+    }
+}
+
+/// Four bytes to a number.
+#[inline]
+pub(super) fn identify_text(text: &[u8], out: &mut impl FnMut(u32)) {
+    out(text.len() as u32);
+    for chunk in text.chunks(4) {
+        out(chunk.iter().fold(0, |number, &byte| number << 8 | u32::from(byte)));
     }
 }

@@ -7,15 +7,20 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use molde_schema::Schema;
-use molde_schema::shape::{Dfa, Key, Language, ShapeId, StateId};
+use molde_schema::shape::{Dfa, Identify, Key, Language, ShapeId, StateId};
 use smallvec::SmallVec;
 
 use super::cursor::{Cursor, Owner, Scope, Source};
 use super::escape::{Pending, Unit};
 use super::frame::Frame;
+use super::set::identify_text;
 use crate::utf8::first_character;
+use crate::work;
 
-#[derive(Debug, Hash)]
+/// What it costs to find the ending of an `xn--` label.
+const LABEL_WORK: usize = 200;
+
+#[derive(Debug)]
 pub(crate) struct StringLexeme {
     pub(crate) pending: Pending,
     /// In characters.
@@ -34,6 +39,15 @@ impl Clone for StringLexeme {
         let (text, cursors) =
             (SmallVec::from_slice(&self.text), SmallVec::from_slice(&self.cursors));
         Self { text, cursors, ..*self }
+    }
+}
+
+impl Identify for StringLexeme {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        let Self { pending, length, text, keeps_text, is_key, cursors } = self;
+        ((pending, length), ((keeps_text, is_key), cursors)).identify(out);
+        identify_text(text, out);
     }
 }
 
@@ -88,11 +102,12 @@ impl StringLexeme {
     }
 
     fn add_languages(&mut self, scope: Scope, owner: Owner, region: u16, languages: &[Language]) {
+        work::charge(languages.len());
         for (language, index) in languages.iter().zip(0..) {
             let source = Source { owner, region, index };
             if self.can_finish(scope, source, &[], Dfa::START, 0) {
                 self.cursors.push(Cursor::Language { source, state: Dfa::START });
-                self.keeps_text |= !language.exceptions().is_empty();
+                self.keeps_text |= !language.exceptions().is_empty() || language.domain().is_some();
             }
         }
     }
@@ -100,6 +115,7 @@ impl StringLexeme {
     /// Takes one byte. After `None` the lexeme is spoilt.
     #[inline]
     pub(crate) fn feed(&mut self, scope: Scope, byte: u8) -> Option<Fed> {
+        work::spend(2 * self.cursors.len() + self.text.len() / 256)?;
         match self.pending.feed(byte)? {
             Unit::Quote => return Some(Fed::Closed),
             Unit::Character { character, is_plain } => self.push(scope, character, is_plain),
@@ -196,6 +212,7 @@ impl StringLexeme {
     /// Whether the owner's word with this index may be written here.
     #[inline]
     pub(crate) fn permits(&self, scope: Scope, owner: Owner, word: u32) -> bool {
+        work::charge(1 + 8 * usize::from(scope.keeps_values()));
         let is_allowed = match owner {
             Owner::Value(_) => true,
             Owner::Key(thread) => scope.thread(thread).allows(scope.schema, Key::Name(word)),
@@ -208,6 +225,7 @@ impl StringLexeme {
         match cursor {
             Cursor::Words { owner, start, end } => {
                 let can_become = |next| self.pending.can_become(next, scope.is_plain(owner, None));
+                work::charge((end - start) as usize);
                 (start..end).any(|word| {
                     first_character(&scope.words(owner).get(word)[self.text.len()..])
                         .is_some_and(can_become)
@@ -244,13 +262,15 @@ impl StringLexeme {
     ) -> bool {
         let language = scope.language(source);
         language.can_finish(state, length)
-            && (!self.is_shadowed(scope, source, text)
+            && (!has_label_at_stake(language, text)
+                || label_ending(language, text, length).is_some())
+            && (!self.begins_exception(scope, source, text)
                 || self.can_escape(scope, source, text, state, length))
     }
 
-    /// Whether strings that are ruled out might be all that `text` can become.
+    /// Whether `text` begins one of the listed strings that are ruled out, and that could matter.
     #[inline]
-    pub(crate) fn is_shadowed(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
+    pub(crate) fn begins_exception(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
         let exceptions = scope.exceptions(source);
         let extends_text = |word: &[u8]| word.starts_with(text);
         !scope.language(source).is_endless()
@@ -272,13 +292,14 @@ impl StringLexeme {
     ) -> bool {
         let language = scope.language(source);
         let mut stack = vec![(SmallVec::from_slice(text), state, length)];
-        while let Some((text, state, length)) = stack.pop() {
+        while let Some((text, state, length)) = stack.pop().filter(|_| !work::has_run_out()) {
             if language.can_end(state, length) && !self.rules_out(scope, source, &text) {
                 return true;
             }
             for (character, state) in continuations(language, state, length, 0..=char::MAX.into()) {
                 let longer = extended(&text, character);
-                if !self.is_shadowed(scope, source, &longer) {
+                work::charge(16);
+                if !self.begins_exception(scope, source, &longer) {
                     return true;
                 }
                 stack.push((longer, state, length + 1));
@@ -288,8 +309,22 @@ impl StringLexeme {
     }
 
     pub(super) fn rules_out(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
-        scope.exceptions(source).find(text).is_some() || scope.forbids_string(self.is_key, text)
+        let domain = scope.language(source).domain();
+        scope.exceptions(source).find(text).is_some()
+            || scope.forbids_string(self.is_key, text)
+            || domain.is_some_and(|domain| domain.is_at_stake(text) && !domain.is_valid(text))
     }
+}
+
+#[inline]
+fn has_label_at_stake(language: &Language, text: &[u8]) -> bool {
+    language.domain().is_some_and(|domain| domain.is_at_stake(text))
+}
+
+/// What makes the `xn--` labels of a text of so many characters valid, if anything does.
+pub(super) fn label_ending(language: &Language, text: &[u8], length: u32) -> Option<Vec<u8>> {
+    work::charge(LABEL_WORK);
+    language.domain()?.ending(text, language.lengths().1.saturating_sub(length) as usize)
 }
 
 /// The characters in `range` that `language` can go on with, and the state after each.

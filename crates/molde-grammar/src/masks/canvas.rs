@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::interior::{Shared, Tokens};
-use crate::mask;
+use crate::{mask, work};
 
 /// It is cleared only when it has to be: a dense interior overwrites it anyway.
 pub(super) struct Canvas<'a> {
@@ -53,6 +53,7 @@ impl<'a> Canvas<'a> {
         if std::mem::take(&mut self.is_blank) {
             self.words.fill(0);
         }
+        work::charge(ids.len() / 8);
         mask::insert_all(self.words, ids);
         if let Some(strokes) = &mut self.strokes {
             match ids {
@@ -78,6 +79,7 @@ impl<'a> Canvas<'a> {
 
     pub(super) fn add_words(&mut self, words: &[u32]) {
         self.add(&[]);
+        work::charge(words.len() / 64);
         mask::union(self.words, words);
         self.strokes = None;
     }

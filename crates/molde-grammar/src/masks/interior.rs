@@ -13,7 +13,7 @@ use crate::json::number::Prefix;
 use crate::text::{FreeText, TextState, TextStep};
 use crate::vocabulary::inside::Inside;
 use crate::vocabulary::trie::{NodeId, Trie};
-use crate::{Vocabulary, mask};
+use crate::{Vocabulary, mask, work};
 
 /// Above this many tokens, copying a whole bitset is quicker than setting their bits.
 const MOST_SPARSE: usize = 512;
@@ -35,6 +35,7 @@ pub(crate) enum InteriorKey {
     },
     /// A free string, with the closers of these tails.
     Closable {
+        index: u32,
         is_plain: bool,
         tails: SmallVec<[u32; 8]>,
     },
@@ -80,6 +81,7 @@ impl Interior {
 
     fn shared(tokens: Tokens, exits: Vec<u32>) -> (Shared, usize) {
         let (Tokens::Dense(numbers) | Tokens::Sparse(numbers)) = &tokens;
+        work::charge(numbers.len() / 4);
         let bytes = size_of::<Self>() + 4 * (numbers.len() + exits.len());
         (Arc::new(Self { tokens, exits: exits.into() }), bytes)
     }
@@ -103,6 +105,7 @@ impl StringPlace<'_> {
             return self.inside.free[usize::from(self.is_plain)].get_or_init(build).clone();
         }
         let room = self.room();
+        work::charge(4);
         self.vocabulary.0.interiors.get_or_insert(self.key(room), || {
             let tokens = match room {
                 (0, UNBOUNDED) => self.unlimited(),
@@ -251,17 +254,19 @@ impl StringPlace<'_> {
     }
 }
 
-/// The `free` interior of the whole vocabulary, and the closers of `tails`, which `add` adds. All
+/// The `free` interior of `inside`, and the closers of `tails`, which `add` adds. All
 /// schemas together have a few dozen sets of tails.
 #[inline]
 pub(super) fn with_closers(
     vocabulary: &Vocabulary,
+    inside: &Inside,
     free: &Shared,
     is_plain: bool,
     tails: &[u32],
     add: impl FnOnce(&mut Canvas),
 ) -> Shared {
-    let key = InteriorKey::Closable { is_plain, tails: SmallVec::from_slice(tails) };
+    let (index, tails) = (inside.serial, SmallVec::from_slice(tails));
+    let key = InteriorKey::Closable { index, is_plain, tails };
     vocabulary.0.interiors.get_or_insert(key, || {
         let mut words = vec![0; mask::words_for(vocabulary.len())];
         let mut canvas = Canvas::blank(&mut words);
@@ -279,6 +284,8 @@ pub(super) fn of_number(
     prefix: &Prefix,
     search: impl FnOnce() -> Vec<u32>,
 ) -> Shared {
+    // What is kept must be whole, and one rule's search is short.
+    let search = || work::on_credit(search);
     let subtree = std::ptr::from_ref(trie.below(node)).addr();
     let key = InteriorKey::Number(subtree, Box::new((rule.clone(), prefix.clone())));
     vocabulary.0.interiors.get_or_insert(key, || {

@@ -10,6 +10,7 @@ use crate::json::escape::{Pending, Unit};
 use crate::json::string::StringLexeme;
 use crate::utf8::first_character;
 use crate::vocabulary::trie::{BACKSLASH, NodeId, Trie};
+use crate::work;
 
 pub(super) fn add(trie: &Trie, lexeme: &StringLexeme, scope: Scope, canvas: &mut Canvas) {
     for (owner, range) in lexeme.lists() {
@@ -42,7 +43,7 @@ impl Walk<'_, '_> {
         let backslash =
             (trie.below(node).marks & BACKSLASH != 0).then(|| trie.child(node, b'\\')).flatten();
         let mut first = range.next();
-        while let Some(word) = first {
+        while let Some(word) = first.filter(|_| work::spend(4).is_some()) {
             let rest = &list.get(word)[depth..];
             if let Some(character) = first_character(rest) {
                 let bytes = &rest[..character.len_utf8()];

@@ -7,6 +7,7 @@ use molde_schema::shape::{Language, StateId, UNBOUNDED};
 
 use crate::json::escape::{Pending, Unit};
 use crate::vocabulary::trie::{NodeId, Trie};
+use crate::work;
 
 /// A place in a string of some language.
 #[derive(Clone, Copy)]
@@ -67,6 +68,7 @@ impl Prober<'_> {
         probe: Probe,
         found: &mut impl FnMut(&[u32]),
     ) {
+        work::charge(1 + trie.children(node).count());
         let Probe { state, length, .. } = probe;
         if self.language.dfa().accepts_at(state)
             && (!self.counts || self.language.can_end(state, length))
@@ -92,6 +94,7 @@ impl Prober<'_> {
             return found(Found::Subtree(node));
         }
         found(Found::Node(node));
+        work::charge(1 + trie.children(node).count());
         for (byte, child) in trie.children(node) {
             if let Some(next) = self.step(probe, byte) {
                 self.stays(trie, child, next, found);

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use molde_schema::shape::{PLENTY, StateId};
+use molde_schema::shape::{Language, PLENTY, StateId};
 use smallvec::{SmallVec, smallvec};
 
 use super::interior::{self, Interior, Shared, StringPlace};
@@ -17,9 +17,9 @@ use super::{Canvas, Painter, QUOTE, listed};
 use crate::json::cursor::{Cursor, Scope, Source};
 use crate::json::string::StringLexeme;
 use crate::json::{Frame, Json};
-use crate::mask;
 use crate::vocabulary::inside::{Content, Inside, Tail};
 use crate::vocabulary::trie::Trie;
+use crate::{mask, work};
 
 /// A bitset over the tails of an [`Inside`].
 type Tails = SmallVec<[u32; 8]>;
@@ -55,9 +55,13 @@ impl Painter<'_> {
     ) {
         let scope = json.scope(self.schema);
         let is_remembered = lexeme.is_key || scope.keeps_values();
+        if work::spend(4 * lexeme.cursors.len()).is_none() {
+            return;
+        }
         let mut known = known_contents(inside, lexeme, scope);
         let groups = self.groups(inside, lexeme, scope, is_remembered, &mut known);
         if known.len() > 1 {
+            work::charge(known.len());
             known.sort_unstable();
             known.dedup();
         }
@@ -74,6 +78,7 @@ impl Painter<'_> {
                     };
                     canvas.add_interior(&interior::with_closers(
                         self.vocabulary,
+                        inside,
                         interior,
                         is_plain,
                         &tails,
@@ -131,7 +136,8 @@ impl Painter<'_> {
         let is_choosy = is_remembered
             && scope.frame.is_some_and(|frame| frame.tells_fresh_values_apart(self.schema));
         let mut groups = SmallVec::<[Group; 1]>::new();
-        for (source, state) in lexeme.languages() {
+        for (source, state) in lexeme.languages().take_while(|_| !work::has_run_out()) {
+            work::charge(groups.len() / 16);
             let place = self.place(inside, lexeme, scope, source, state);
             let interior = place.interior();
             let index = groups.iter().position(|group| Arc::ptr_eq(&group.interior, &interior));
@@ -145,7 +151,9 @@ impl Painter<'_> {
             });
             let Group { interior, fresh, .. } = &mut groups[index];
             // With few strings to choose from, it matters which one is used up.
-            if is_choosy || is_remembered && place.language.count() < PLENTY {
+            let is_scarce = is_remembered && place.language.count() < PLENTY;
+            if is_choosy || is_scarce || self.checks_labels(place.language, lexeme) {
+                work::charge(inside.contents.len() / 8);
                 known.extend(
                     (0..inside.contents.len() as u32).filter(|&content| closes(interior, content)),
                 );
@@ -156,13 +164,23 @@ impl Painter<'_> {
         groups
     }
 
+    /// Whether the next token could end in or after an `xn--` label, where its very text counts.
+    #[inline]
+    fn checks_labels(&self, language: &Language, lexeme: &StringLexeme) -> bool {
+        language.domain().is_some_and(|domain| {
+            self.vocabulary.0.may_open_labels || domain.is_at_stake(&lexeme.text)
+        })
+    }
+
     /// Adds the tokens that `json` allows halfway through a character. That is rare, so whatever
     /// no interior covers is simply tried.
     pub(super) fn inside_character(&self, json: &Json, lexeme: &StringLexeme, canvas: &mut Canvas) {
         let scope = json.scope(self.schema);
         let mut unshadowed = 0;
-        for (source, state) in lexeme.languages() {
-            if !lexeme.is_shadowed(scope, source, &lexeme.text) {
+        for (source, state) in lexeme.languages().take_while(|_| !work::has_run_out()) {
+            if !lexeme.begins_exception(scope, source, &lexeme.text)
+                && scope.language(source).domain().is_none()
+            {
                 let place = self.place(&self.vocabulary.0.inside, lexeme, scope, source, state);
                 canvas.add_interior(&place.interior());
                 unshadowed += 1;
@@ -304,6 +322,7 @@ fn intersect<'s>(
     let mut whole: SmallVec<[u8; 64]> = SmallVec::from_slice(text);
     let mut index = 0;
     while let Some(content) = inside.contents.get(index) {
+        work::charge(4);
         whole.truncate(text.len());
         whole.extend_from_slice(&content.decoded);
         let Some(rest) = at_or_after(&whole).and_then(|member| strip_prefix(member, text)) else {

@@ -9,6 +9,8 @@ pub(crate) mod trie;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use molde_schema::shape::Domain;
+
 use self::between::{Between, Spacing};
 use self::cache::Cache;
 use self::inside::Inside;
@@ -64,6 +66,8 @@ pub(crate) struct Index {
     pub(crate) trie: Arc<Trie>,
     pub(crate) slices: Vec<Slice>,
     pub(crate) inside: Inside,
+    /// Whether some token [may open](Domain::may_open_label) an `xn--` label by itself.
+    pub(crate) may_open_labels: bool,
     /// One for each [`Spacing`].
     between: [Between; 3],
     /// For each count, the tokens that add at most so many characters to a string.
@@ -120,6 +124,7 @@ impl Vocabulary {
         let trie = Arc::new(Trie::of_sorted(&entries));
         let slices = Slice::cut(&entries, mask::words_for(starts.len() - 1));
         let inside = Inside::new(&entries, Some(trie.clone()));
+        let may_open_labels = entries.iter().any(|(text, _)| Domain::may_open_label(text));
         let structural: Vec<Entry> = entries
             .into_iter()
             .filter(|(text, _)| between::skeleton(text, Spacing::Loose).is_some())
@@ -135,6 +140,7 @@ impl Vocabulary {
             trie,
             slices,
             inside,
+            may_open_labels,
             between,
             no_longer_than,
             characters: OnceLock::new(),

@@ -18,6 +18,7 @@ pub(crate) type Marks = u16;
 pub(crate) const DIGIT: Marks = 1;
 const LOWERCASE: Marks = 1 << 1;
 const UPPERCASE: Marks = 1 << 2;
+pub(crate) const LETTERS_AND_DIGITS: Marks = DIGIT | LOWERCASE | UPPERCASE;
 const SPACE: Marks = 1 << 3;
 pub(crate) const QUOTE: Marks = 1 << 4;
 pub(crate) const BACKSLASH: Marks = 1 << 5;

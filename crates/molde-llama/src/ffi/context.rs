@@ -105,7 +105,7 @@ impl RawContext {
         // SAFETY: the context is alive. Each column has `n_tokens` entries and outlives the call.
         let outcome = explained(|| unsafe {
             sys::llama_set_n_threads(context, threads as i32, threads as i32);
-            match sys::llama_decode(context, raw) {
+            match super::molde_decode(context, &raw) {
                 0 => Some(Outcome::Decoded),
                 1 => Some(Outcome::NoRoom),
                 _ => None,

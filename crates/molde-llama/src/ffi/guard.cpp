@@ -27,14 +27,20 @@ void on_abort(const char * message) {
     std::fprintf(stderr, "%s\n", message);
 }
 
-template <typename Result, typename Call> Result guarded(Result failure, Call call) noexcept {
-    Result result = failure;
-    is_guarded = true;
+// An exception must never unwind into Rust.
+template <typename Result, typename Call> Result caught(Result failure, Call call) noexcept {
     try {
-        result = call();
+        return call();
     } catch (const std::exception & error) {
         log_line(GGML_LOG_LEVEL_ERROR, (std::string("guarded: ") + error.what()).c_str(), nullptr);
+    } catch (...) {
     }
+    return failure;
+}
+
+template <typename Result, typename Call> Result guarded(Result failure, Call call) noexcept {
+    is_guarded = true;
+    const Result result = caught(failure, call);
     is_guarded = false;
     return result;
 }
@@ -87,6 +93,11 @@ bool molde_try_model(llama_model * model) {
         llama_token token = 0;
         return context && llama_decode(context.get(), llama_batch_get_one(&token, 1)) == 0;
     });
+}
+
+// The abort hook stays off here: the pass runs on several threads.
+int32_t molde_decode(llama_context * context, const llama_batch * batch) {
+    return caught<int32_t>(-1, [&] { return llama_decode(context, *batch); });
 }
 
 int32_t molde_tokenize(

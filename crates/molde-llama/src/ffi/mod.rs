@@ -35,6 +35,7 @@ unsafe extern "C" {
         params: &sys::llama_context_params,
     ) -> *mut sys::llama_context;
     fn molde_try_model(model: *mut sys::llama_model) -> bool;
+    fn molde_decode(context: *mut sys::llama_context, batch: &sys::llama_batch) -> i32;
     fn molde_tokenize(
         vocab: *const sys::llama_vocab,
         text: *const c_char,

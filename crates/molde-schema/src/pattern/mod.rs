@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use regex_syntax::hir::Look;
 
 use self::parse::Node;
+pub(crate) use self::parse::class_of;
 use crate::budget::Budget;
 use crate::dfa::Dfa;
 use crate::error::Fault;
@@ -151,7 +152,12 @@ mod tests {
         for (source, yes, no) in [
             (r"^[\w-.]+$", "a-.", "a,"),
             (r"^{a}\-]$", "{a}-]", "a"),
-            (r"^a{,2}$", "a{,2}", "aa"),
+            (r"^a{,2}$", "aa", "a{,2}"),
+            (r"^a{,}$", "a{,}", "aa"),
+            (r"^[[:print:]]+$", "a b~", "é]"),
+            (r"^[^[:^alpha:]\d]$", "Z", "1"),
+            (r"^[a-z&&[^b]]$", "a", "b"),
+            (r"^[[a]b$", "[b", "b"),
             (r"^\ud83e\udd80$", "🦀", "a"),
             (r"^[^][\b]\cJ\0$", "\n\u{8}\n\0", "a"),
             (r"^[a&&b]\<$", "&<", "c<"),

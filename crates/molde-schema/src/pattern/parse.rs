@@ -2,6 +2,9 @@
 //!
 //! The legacy forms that real schemas use (`\-`, a bare `{`, `[\w-.]`) are accepted. An escaped
 //! letter that ECMA-262 does not define is refused, since `\A` and `\z` mean other things elsewhere.
+//!
+//! Three forms are errors in ECMA-262's Unicode mode, and plainly come from other dialects. They
+//! mean what they do there: `{,3}`, `[[:alpha:]]`, and `[a-z&&[^b]]`.
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind, Look};
 
@@ -158,7 +161,34 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// A class that holds another is read by Rust's rules, which agree with POSIX, Go and Java
+    /// wherever those have the form.
+    fn nesting_class(&mut self) -> Result<Option<ClassUnicode>, Fault> {
+        let Some(length) = nesting_class_length(self.rest) else { return Ok(None) };
+        let (class, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        let mut characters = class.chars();
+        let mut source = String::from("[");
+        while let Some(character) = characters.next() {
+            source.push(character);
+            if character == '\\' {
+                // These take in all of Unicode in Rust, and only ASCII elsewhere.
+                match characters.next() {
+                    Some('d') => source.replace_range(source.len() - 1.., "[:digit:]"),
+                    Some('w') => source.replace_range(source.len() - 1.., "[:word:]"),
+                    Some('s') => source.replace_range(source.len() - 1.., "[:space:]"),
+                    escaped => source.extend(escaped),
+                }
+            }
+        }
+        let unreadable = || malformed("a class inside a class cannot be read");
+        class_of(&source).map(Some).ok_or_else(unreadable)
+    }
+
     fn class(&mut self) -> Result<ClassUnicode, Fault> {
+        if let Some(class) = self.nesting_class()? {
+            return Ok(class);
+        }
         let is_negated = self.eat("^");
         let mut ranges = Vec::new();
         let mut add = |set: ClassUnicode| ranges.extend_from_slice(set.ranges());
@@ -247,7 +277,32 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Reads `{n}`, `{n,}` or `{n,m}` and gives its length. Any other `{` is a literal.
+/// The length of the class that `text` is inside, if it has a POSIX class or an operation on a
+/// class. In ECMA-262 the inner `]` would end it, and leave the outer one stray.
+fn nesting_class_length(text: &str) -> Option<usize> {
+    let (mut depth, mut nests) = (1, false);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'[' if text[..at].ends_with("&&") || starts_with_posix_class(&text[at..]) => {
+                (depth, nests) = (depth + 1, true);
+            }
+            b']' if depth == 1 => return nests.then_some(at + 1),
+            b']' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn starts_with_posix_class(text: &str) -> bool {
+    let name = text.strip_prefix("[:").map(|name| name.trim_start_matches('^'));
+    let rest = name.map(|name| name.trim_start_matches(|c: char| c.is_ascii_lowercase()));
+    rest != name && rest.is_some_and(|rest| rest.starts_with(":]"))
+}
+
+/// Reads `{n}`, `{n,}`, `{,m}` or `{n,m}` and gives its length. Any other `{` is a literal.
 fn counted(text: &str) -> Option<((u32, Option<u32>), usize)> {
     let end = 1 + text[1..].find(|c: char| !c.is_ascii_digit() && c != ',')?;
     let number = |digits: &str| {
@@ -258,6 +313,7 @@ fn counted(text: &str) -> Option<((u32, Option<u32>), usize)> {
     let range = match inside.split_once(',') {
         None => (number(inside)?, number(inside)),
         Some((min, "")) => (number(min)?, None),
+        Some(("", max)) => (0, Some(number(max)?)),
         Some((min, max)) => (number(min)?, Some(number(max)?)),
     };
     text[end..].starts_with('}').then_some((range, end + 1))
@@ -271,13 +327,20 @@ fn hex(digits: &str) -> Result<u32, Fault> {
 }
 
 fn property(name: &str) -> Result<ClassUnicode, Fault> {
-    match regex_syntax::parse(&format!(r"\p{{{name}}}")).map(|hir| hir.into_kind()) {
-        Ok(HirKind::Class(Class::Unicode(class))) => Ok(class),
-        Ok(HirKind::Literal(literal)) => {
+    let unknown = || malformed(&format!("`{name}` is not a Unicode property"));
+    class_of(&format!(r"\p{{{name}}}")).ok_or_else(unknown)
+}
+
+/// The characters of a class that is written in Rust's syntax.
+pub(crate) fn class_of(source: &str) -> Option<ClassUnicode> {
+    match regex_syntax::parse(source).ok()?.into_kind() {
+        HirKind::Class(Class::Unicode(class)) => Some(class),
+        HirKind::Class(Class::Bytes(class)) => class.to_unicode_class(),
+        HirKind::Literal(literal) => {
             let text = String::from_utf8_lossy(&literal.0).into_owned();
-            Ok(ClassUnicode::new(text.chars().map(|c| ClassUnicodeRange::new(c, c))))
+            Some(ClassUnicode::new(text.chars().map(|c| ClassUnicodeRange::new(c, c))))
         }
-        _ => Err(malformed(&format!("`{name}` is not a Unicode property"))),
+        _ => None,
     }
 }
 

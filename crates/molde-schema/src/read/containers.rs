@@ -71,9 +71,12 @@ impl<'a> Reader<'a, '_> {
             }
             "patternProperties" => {
                 for (pattern, schema) in named(value)? {
-                    let matching = self.pattern(pattern).map_err(|fault| (fault, schema))?;
-                    let value = self.subschema(site, schema)?;
-                    terms.push(self.members(matching, Vec::new(), value));
+                    self.unless_waived(keyword, schema, terms, |reader, terms| {
+                        let matching = reader.pattern(pattern).map_err(|fault| (fault, schema))?;
+                        let value = reader.subschema(site, schema)?;
+                        terms.push(reader.members(matching, Vec::new(), value));
+                        Ok(())
+                    })?;
                 }
             }
             "additionalProperties" => {
@@ -125,7 +128,7 @@ impl<'a> Reader<'a, '_> {
         self.atom(ObjectAtom::Members { keys: Keys { matching, except: sorted(except) }, value })
     }
 
-    fn atom(&mut self, atom: ObjectAtom<'a>) -> Term {
+    pub(super) fn atom(&mut self, atom: ObjectAtom<'a>) -> Term {
         self.add(Expr::Object(atom))
     }
 }

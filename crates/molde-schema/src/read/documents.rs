@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::{Pointer, Warning};
 
 pub(crate) struct Documents<'a> {
-    pub(super) root: &'a Value,
+    pub(crate) root: &'a Value,
     pub(super) others: &'a BTreeMap<String, Value>,
 }
 
@@ -31,7 +32,8 @@ impl<'a> Documents<'a> {
     /// The pointers to values inside the documents, found by address in one pass. Carrying a
     /// path along while reading would cost every schema for the sake of the few with errors.
     fn locate_all(&self, targets: &[&Value]) -> Vec<Pointer> {
-        let mut pointers = vec![Pointer::default(); targets.len()];
+        let mut pointers: FxHashMap<_, _> =
+            targets.iter().map(|&target| (ptr::from_ref(target), Pointer::default())).collect();
         let others = self.others.iter().map(|(name, value)| (Some(name.as_str()), value));
         for (document, root) in [(None, self.root)].into_iter().chain(others) {
             let mut path: Vec<Step> = Vec::new();
@@ -39,9 +41,7 @@ impl<'a> Documents<'a> {
             while let Some((depth, step, value)) = stack.pop() {
                 path.truncate(depth);
                 path.extend(step);
-                for (pointer, _) in
-                    pointers.iter_mut().zip(targets).filter(|(_, target)| ptr::eq(**target, value))
-                {
+                if let Some(pointer) = pointers.get_mut(&ptr::from_ref(value)) {
                     *pointer = path.iter().fold(Pointer::root_of(document), Step::follow);
                 }
                 let depth = path.len();
@@ -51,7 +51,7 @@ impl<'a> Documents<'a> {
                 stack.extend(items.map(|(index, child)| (depth, Some(Step::Index(index)), child)));
             }
         }
-        pointers
+        targets.iter().map(|&target| pointers[&ptr::from_ref(target)].clone()).collect()
     }
 }
 

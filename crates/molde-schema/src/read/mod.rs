@@ -10,6 +10,7 @@ mod literals;
 mod references;
 mod scalars;
 mod unevaluated;
+mod waivers;
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -17,12 +18,14 @@ use serde_json::Value;
 use self::dialect::{Declared, Keywords, declared, drafts_with};
 pub(crate) use self::dialect::{Holds, holds, subschemas};
 pub(crate) use self::documents::Documents;
+pub(crate) use self::references::refers_only_to_subschemas;
 use self::references::{Place, References};
+pub(crate) use self::waivers::Waivers;
 use crate::budget::{Budget, check_depth};
 use crate::decimal::Decimal;
 use crate::error::Fault;
-use crate::formula::{Builder, Expr, Formula, Term};
-use crate::{Draft, SchemaError, Warning};
+use crate::formula::{Builder, Expr, Formula, ObjectAtom, Term};
+use crate::{Draft, Warning};
 
 pub(crate) struct Reading<'a> {
     pub(crate) formula: Formula<'a>,
@@ -33,12 +36,14 @@ pub(crate) struct Reading<'a> {
 pub(crate) fn read<'a>(
     documents: &Documents<'a>,
     draft: Draft,
+    waivers: &mut Waivers<'a>,
     budget: &mut Budget,
-) -> Result<Reading<'a>, SchemaError> {
+) -> Read<'a, Reading<'a>> {
     let (references, root) = References::new(documents, draft);
     let mut reader = Reader {
         formula: Builder::new(),
         references,
+        waivers,
         budget,
         deferred: Vec::new(),
         declared: FxHashMap::default(),
@@ -47,22 +52,22 @@ pub(crate) fn read<'a>(
     };
     let root = reader.defer(root);
     while let Some((place, handle)) = reader.deferred.pop() {
-        let term = reader.schema(place).map_err(|(fault, at)| fault.at(documents.locate(at)))?;
+        let term = reader.schema(place)?;
         reader.formula.define(handle, term);
     }
     let formula = reader.formula.finish();
-    let formula =
-        formula.map_err(|(fault, at)| fault.at(documents.locate(at.unwrap_or(documents.root))))?;
+    let formula = formula.map_err(|(fault, at)| (fault, at.unwrap_or(documents.root)))?;
 
     Ok(Reading { formula, root, warnings: documents.warnings(reader.warnings) })
 }
 
 /// A result whose error points at the value that caused it.
-type Read<'a, T> = Result<T, (Fault, &'a Value)>;
+pub(crate) type Read<'a, T> = Result<T, (Fault, &'a Value)>;
 
 struct Reader<'a, 'b> {
     formula: Builder<'a>,
     references: References<'a>,
+    waivers: &'b mut Waivers<'a>,
     budget: &'b mut Budget,
     /// Targets of references are read from this list, so that long chains need no deep stack.
     deferred: Vec<(Place<'a>, usize)>,
@@ -108,36 +113,47 @@ impl<'a> Reader<'a, '_> {
         at: &'a Value,
         read: impl FnOnce(&mut Self) -> Read<'a, T>,
     ) -> Read<'a, T> {
+        check_depth(self.depth + 1).and_then(|()| self.budget.spend(8)).map_err(|f| (f, at))?;
         self.depth += 1;
-        check_depth(self.depth).and_then(|()| self.budget.spend(8)).map_err(|fault| (fault, at))?;
         let result = read(self);
         self.depth -= 1;
         result
     }
 
     fn schema(&mut self, place: Place<'a>) -> Read<'a, Term> {
-        let Some(site) = self.site(place) else {
-            return match place.value {
-                Value::Bool(holds) => Ok(if *holds { Term::TRUE } else { Term::FALSE }),
-                other => Err((Fault::expected("a schema: an object, `true` or `false`"), other)),
-            };
-        };
         let mut terms = Vec::new();
-        let exprs_before = self.formula.len();
-        for (keyword, value) in site.keywords.all {
-            if keyword == "$schema" {
-                self.check_dialect(site, value)?;
-            } else if site.keywords.applies(keyword) {
-                self.keyword(site, keyword, value, &mut terms)?;
-            } else {
-                self.warn_of_ignored(site, keyword, value);
-            }
-        }
-        let added = (self.formula.len() - exprs_before).min(terms.len());
-        self.budget.spend(terms.len() + 8 * added).map_err(|fault| (fault, place.value))?;
+        self.unless_waived("", place.value, &mut terms, |it, terms| it.keywords(place, terms))?;
         let term = self.formula.all(terms);
         self.formula.attribute(term, place.value);
         Ok(term)
+    }
+
+    /// Adds to `terms` what a subschema asserts.
+    fn keywords(&mut self, place: Place<'a>, terms: &mut Vec<Term>) -> Read<'a, ()> {
+        let Some(site) = self.site(place) else {
+            let expected =
+                || (Fault::expected("a schema: an object, `true` or `false`"), place.value);
+            let holds = place.value.as_bool().ok_or_else(expected)?;
+            terms.extend((!holds).then_some(Term::FALSE));
+            return Ok(());
+        };
+        let exprs_before = self.formula.len();
+        for (keyword, value) in site.keywords.all {
+            if site.keywords.applies(keyword) || keyword == "$schema" {
+                self.unless_waived(keyword, value, terms, |reader, terms| {
+                    reader.keyword(site, keyword, value, terms)
+                })?;
+            } else {
+                self.warn_of_ignored(site, keyword, value);
+                // Ignored properties ask nothing, but a model that is shown them can write them.
+                let names = value.as_object().filter(|_| keyword == "properties");
+                for name in names.into_iter().flat_map(|names| names.keys()) {
+                    terms.push(self.atom(ObjectAtom::Member { name, value: Term::TRUE }));
+                }
+            }
+        }
+        let added = (self.formula.len() - exprs_before).min(terms.len());
+        self.budget.spend(terms.len() + 8 * added).map_err(|fault| (fault, place.value))
     }
 
     /// Adds to `terms` what one keyword asserts.
@@ -149,6 +165,7 @@ impl<'a> Reader<'a, '_> {
         terms: &mut Vec<Term>,
     ) -> Read<'a, ()> {
         let term = match keyword {
+            "$schema" => return self.check_dialect(site, value),
             "$ref" | "$dynamicRef" | "$recursiveRef" => {
                 let target = self.references.follow(site.place, keyword, value);
                 self.defer(target.map_err(|fault| (fault, value))?)

@@ -8,7 +8,7 @@ use std::ptr;
 
 use fluent_uri::{Iri, IriRef};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Documents;
@@ -232,6 +232,26 @@ impl<'a> References<'a> {
         self.resources.push(Resource { uri, root, draft, anchors, dynamic_anchors });
         resource
     }
+}
+
+/// Whether the reader can only ever come to the subschemas that [`subschemas`] leads to. A pointer
+/// may lead anywhere else too, even into a `default` or onto a map of names.
+pub(crate) fn refers_only_to_subschemas(documents: &Documents, draft: Draft) -> bool {
+    let (mut references, root) = References::new(documents, draft);
+    let (mut stack, mut reached, mut targets) = (vec![root], FxHashSet::default(), Vec::new());
+    while let Some(place) = stack.pop() {
+        reached.insert(ptr::from_ref(place.value));
+        let Some(keywords) = place.value.as_object() else { continue };
+        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
+            let target = keywords.get(keyword).map(|uri| references.follow(place, keyword, uri));
+            match target.transpose() {
+                Ok(target) => targets.extend(target.map(|place| ptr::from_ref(place.value))),
+                Err(_) => return false,
+            }
+        }
+        stack.extend(subschemas(keywords).map(|schema| references.child(place, schema)));
+    }
+    targets.iter().all(|target| reached.contains(target))
 }
 
 fn own_draft(schema: &Value) -> Option<Draft> {

@@ -6,7 +6,7 @@ use super::{Read, Reader, Site, count, number};
 use crate::decimal::Decimal;
 use crate::error::Fault;
 use crate::format::{self, Format};
-use crate::formula::{Automaton, Expr, Kinds, NumberAtom, StringAtom, Term};
+use crate::formula::{Automaton, Expr, Formatted, Kinds, NumberAtom, StringAtom, Term};
 use crate::{Draft, pattern};
 
 impl<'a> Reader<'a, '_> {
@@ -64,13 +64,15 @@ impl<'a> Reader<'a, '_> {
             "minLength" => self.length(count(value)?, None),
             "maxLength" => self.length(0, Some(count(value)?)),
             "pattern" => self.pattern(text()?)?,
-            "format" => self.format(text()?)?,
+            "format" => self.format(text()?, site.keywords.draft)?,
             _ => return Ok(None),
         }))
     }
 
     pub(super) fn pattern(&mut self, source: &str) -> Result<Term, Fault> {
-        let pattern::Pattern { dfa, min, max } = pattern::compile(source, self.budget)?;
+        let most = self.waivers.work_for_a_pattern();
+        let compiled = self.budget.within(most, |budget| pattern::compile(source, budget));
+        let pattern::Pattern { dfa, min, max } = compiled?;
         let matches = match dfa.is_universal() {
             true => Term::TRUE,
             false => self.add(Expr::String(StringAtom::Matches(Automaton(dfa)))),
@@ -79,13 +81,17 @@ impl<'a> Reader<'a, '_> {
         Ok(self.formula.all([matches, length]))
     }
 
-    fn format(&mut self, name: &str) -> Result<Term, Fault> {
+    fn format(&mut self, name: &str, draft: Draft) -> Result<Term, Fault> {
         let (inner, outer) = match format::lookup(name)? {
             None => return Ok(Term::TRUE),
-            Some(Format::Text { inner, longest, outer }) => {
-                let mut matches = |dfa| self.add(Expr::String(StringAtom::Matches(Automaton(dfa))));
-                let (inner, outer) = (matches(inner), matches(outer));
-                let length = self.length(0, longest);
+            Some(Format::Text(format)) => {
+                let outer = if draft < format::first_draft(name) {
+                    Term::TRUE
+                } else {
+                    self.add(Expr::String(StringAtom::Matches(Automaton(format.outer.clone()))))
+                };
+                let length = self.length(0, format.longest);
+                let inner = self.add(Expr::String(StringAtom::Formatted(Formatted(format))));
                 (self.formula.all([inner, length]), outer)
             }
             // No validator checks a width, so a value that must fail cannot do so by its width.
@@ -94,7 +100,7 @@ impl<'a> Reader<'a, '_> {
                 (self.formula.all(range), Term::TRUE)
             }
         };
-        Ok(if inner == outer { inner } else { self.add(Expr::Inexact { inner, outer }) })
+        Ok(self.add(Expr::Inexact { inner, outer }))
     }
 
     fn length(&mut self, min: u32, max: Option<u32>) -> Term {

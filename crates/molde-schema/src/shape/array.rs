@@ -47,6 +47,8 @@ pub struct ArrayProgress {
     counters: u32,
 }
 
+crate::identify_by_fields!(ArrayProgress { length, counters });
+
 impl ArrayRule {
     /// What the rule says about equal items. The caller keeps the items, and enforces this.
     #[inline]
@@ -64,6 +66,12 @@ impl ArrayRule {
         self.max == UNBOUNDED
             && self.distinctness != Distinctness::Unique
             && self.tallies.iter().all(|tally| tally.is_minimum)
+    }
+
+    /// Roughly how many steps of work it takes to judge one item.
+    #[inline]
+    pub fn cost_of_an_item(&self) -> usize {
+        (1 + self.tallies.len()) << self.tallies.len()
     }
 
     /// The progress of an empty array.

@@ -2,11 +2,21 @@
 
 use std::sync::Arc;
 
+use super::Identify;
+
 /// The first 64 members live inline. The rest are shared between copies until one changes.
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Bits {
     low: u64,
     high: Option<Arc<Vec<u64>>>,
+}
+
+impl Identify for Bits {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        let Self { low, high } = self;
+        (low, high.as_deref().map_or(&[][..], Vec::as_slice)).identify(out);
+    }
 }
 
 impl Bits {

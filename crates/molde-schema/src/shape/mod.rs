@@ -7,6 +7,7 @@
 
 mod array;
 mod bits;
+mod identity;
 mod number;
 mod object;
 mod size;
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 pub(crate) use self::array::Tally;
 pub use self::array::{ArrayProgress, ArrayRule, Distinctness};
 pub(crate) use self::bits::Bits;
+pub use self::identity::Identify;
 pub(crate) use self::number::Interval;
 pub use self::number::{NumberForm, NumberRule};
 pub(crate) use self::object::Member;
@@ -25,6 +27,7 @@ pub use self::size::Sizes;
 pub use self::string::{Language, Words};
 pub use crate::decimal::Decimal;
 pub use crate::dfa::{Charset, Dfa, StateId};
+pub use crate::format::Domain;
 
 /// A count of values that no output will use up. Counts saturate here.
 pub const PLENTY: u32 = 1 << 24;

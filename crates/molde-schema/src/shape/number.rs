@@ -34,6 +34,13 @@ impl Interval {
         })
     }
 
+    /// The least multiple of `step` that is neither below the interval nor below `floor`.
+    fn least(&self, floor: &Decimal, step: &Decimal) -> Decimal {
+        let start = self.ends()[0].map_or(floor, |end| end.max(floor));
+        let is_member = start.is_multiple_of(step) && self.compare(start).is_eq();
+        if is_member { start.clone() } else { start.next_multiple(step) }
+    }
+
     pub(crate) fn point(&self) -> Option<&Decimal> {
         let [low, high] = self.ends();
         low.filter(|_| low == high)
@@ -52,6 +59,8 @@ pub struct NumberForm {
     pub exponent_digits: u8,
     /// Whether zero may have a minus sign.
     pub negative_zero: bool,
+    /// So many digits before the point reach past every bound that the schema names.
+    pub(crate) whole_digits: u16,
 }
 
 /// The numbers in some intervals that are multiples of one step and of no excluded one.
@@ -62,27 +71,34 @@ pub struct NumberRule {
     pub(crate) step: Option<Decimal>,
     pub(crate) excluded: Vec<Decimal>,
     pub(crate) form: NumberForm,
+    /// [`Self::has_all_integers`], for each sign.
+    all_integers: [bool; 2],
 }
 
 impl NumberRule {
+    pub(crate) fn new(
+        intervals: Vec<Interval>,
+        step: Option<Decimal>,
+        excluded: Vec<Decimal>,
+        form: NumberForm,
+    ) -> Self {
+        let mut rule = Self { intervals, step, excluded, form, all_integers: [false; 2] };
+        let (one, most) = (Decimal::from(1), Decimal::power_of_ten(form.digits.into()));
+        rule.all_integers = [rule.covers(&one, &most, 0), rule.covers(&-&most, &-&one, 0)];
+        rule
+    }
+
     /// How the numbers may be written.
     #[inline]
     pub fn form(&self) -> NumberForm {
         self.form
     }
 
-    /// Whether every integer that is not negative is a member, and so is every negative one if
-    /// `is_negative`. Most rules are like that, and need no arithmetic.
+    /// Whether every integer that can be written on one side of zero is a member. Most rules are
+    /// like that, and need no arithmetic.
     #[inline]
     pub fn has_all_integers(&self, is_negative: bool) -> bool {
-        let [Interval { low, high: Unbounded }] = &*self.intervals else { return false };
-        self.excluded.is_empty()
-            && self.step.as_ref().is_none_or(Decimal::is_one)
-            && match low {
-                Unbounded => true,
-                Included(low) => !is_negative && (low.is_zero() || low.is_negative()),
-                Excluded(_) => false,
-            }
+        self.all_integers[usize::from(is_negative)]
     }
 
     /// A range that holds the [magnitude](Decimal::magnitude) of every member on one side of zero.
@@ -127,30 +143,27 @@ impl NumberRule {
     }
 
     /// The members in `low..=high` that are multiples of `10^grain`, ascending.
-    pub fn members<'a>(
-        &'a self,
-        low: &'a Decimal,
-        high: &'a Decimal,
+    pub fn members(
+        &self,
+        low: Decimal,
+        high: Decimal,
         grain: i32,
     ) -> impl Iterator<Item = Decimal> {
         let step = self.step_at(grain);
         // Unless all of the step's multiples are excluded, the gaps between the others are short.
         let reachable = if self.is_excluded(&step) { &[] } else { self.intervals.as_slice() };
-        let skipped = reachable.partition_point(|interval| interval.compare(low).is_lt());
-        let overlapping = reachable[skipped..].iter().take_while(|i| i.compare(high).is_le());
-        let multiples = overlapping.flat_map(move |interval| {
-            let start = interval.ends()[0].map_or(low, |end| end.max(low));
-            let first = match start.is_multiple_of(&step) && interval.compare(start).is_eq() {
-                true => start.clone(),
-                false => start.next_multiple(&step),
-            };
-            let step = step.clone();
-            let mut last: Option<Decimal> = None;
-            let all = std::iter::from_fn(move || {
-                last = Some(last.as_ref().map_or_else(|| first.clone(), |last| last + &step));
-                last.clone()
-            });
-            all.take_while(move |number| number <= high && interval.compare(number).is_eq())
+        let skipped = reachable.partition_point(|interval| interval.compare(&low).is_lt());
+        let mut intervals = &reachable[skipped..];
+        let mut last: Option<Decimal> = None;
+        let multiples = std::iter::from_fn(move || {
+            loop {
+                let interval = intervals.first().filter(|next| next.compare(&high).is_le())?;
+                let next = last.take().map_or_else(|| interval.least(&low, &step), |n| &n + &step);
+                if next <= high && interval.compare(&next).is_eq() {
+                    return Some(last.insert(next).clone());
+                }
+                intervals = &intervals[1..];
+            }
         });
         multiples.filter(|number| !self.is_excluded(number))
     }
@@ -163,21 +176,24 @@ impl NumberRule {
             && around.is_ok_and(|index| self.intervals[index].compare(high).is_eq())
     }
 
-    /// Some member can be written.
-    pub(crate) fn has_members(&self) -> bool {
+    /// Members that can be written, each once. There is one if the rule has any, but those that
+    /// take very many digits may be missing.
+    pub fn examples(&self) -> impl Iterator<Item = Decimal> {
         let (low, high, grain) = self.window();
-        self.members(&low, &high, grain).next().is_some()
+        self.members(low, high, grain)
     }
 
     /// A lower bound on the number of members, and whether it is exact.
     pub(crate) fn count(&self) -> (u32, bool) {
         const MOST_LISTED: usize = 1024;
         let (low, high, grain) = self.window();
-        let listed = self.members(&low, &high, grain).take(MOST_LISTED).count();
+        let listed = self.examples().take(MOST_LISTED).count();
         let step = self.step_at(grain);
         let widest = self.intervals.iter().map(|interval| {
             let [from, to] = interval.ends();
-            (to.unwrap_or(&high) + &-from.unwrap_or(&low)).steps(&step).saturating_sub(1)
+            let from = from.map_or(&low, |from| from.max(&low));
+            let to = to.map_or(&high, |to| to.min(&high)).max(from);
+            (to + &-from).steps(&step).saturating_sub(1)
         });
         // Each exclusion leaves at least half of a long run of multiples.
         let estimate = widest.max().unwrap_or(0).unbounded_shr(2 * self.excluded.len() as u32);
@@ -189,9 +205,8 @@ impl NumberRule {
 
     /// A range and a grain that can be written in full, and that hold a member if there is one.
     fn window(&self) -> (Decimal, Decimal, i32) {
-        let NumberForm { digits, fraction_digits, .. } = self.form;
-        let ends = self.intervals.iter().flat_map(Interval::ends).flatten().chain(&self.step);
-        let whole = ends.map(|end| end.magnitude() + 1).fold(9, i32::max).min(digits.into());
+        let NumberForm { digits, fraction_digits, whole_digits, .. } = self.form;
+        let whole = i32::from(whole_digits);
         let grain = -(i32::from(digits) - whole).min(fraction_digits.into());
         let high = &Decimal::power_of_ten(whole) + &Decimal::from(-1);
         (-&high, high, grain)

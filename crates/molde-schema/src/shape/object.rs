@@ -2,16 +2,23 @@
 
 use smallvec::SmallVec;
 
-use super::{Bits, Duties, Language, PLENTY, ShapeId, UNBOUNDED, Variant, Variants, Words};
+use super::{
+    Bits, Duties, Identify, Language, PLENTY, ShapeId, UNBOUNDED, Variant, Variants, Words,
+};
 
 /// A key that the rule names.
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
+    /// Its index in [`ObjectRule::names`].
+    pub(crate) name: u32,
     /// Empty if the key is forbidden.
     pub(crate) variants: Variants,
     /// The members that must be present if this one is, directly or not.
     pub(crate) implies: Vec<u32>,
     pub(crate) is_declared: bool,
+    /// Narrower variants, from other branches that declare the key. They join `variants` when the
+    /// object is closed, and so keep the key within reach.
+    pub(crate) offered: Variants,
 }
 
 /// Keys that the rule does not name, and whose values it treats alike. Regions are disjoint.
@@ -49,30 +56,44 @@ pub struct ObjectRule {
     pub(crate) ranks: Vec<u32>,
     /// In the order of writing.
     pub(crate) members: Vec<Member>,
+    /// How many of the members are not forbidden.
+    pub(crate) allowed_names: u32,
     pub(crate) regions: Vec<Region>,
     pub(crate) required: Bits,
     pub(crate) min: u32,
     pub(crate) max: u32,
     /// Each must be served by some member's value.
     pub(crate) duties: Duties,
-    /// Whether members keep their order, with the regions' keys after them.
+    /// Whether a key has to wait for the needed members that rank before it. The regions' keys
+    /// rank last.
     pub(crate) is_ordered: bool,
     /// Implications never come together with counts or duties, which keeps every test below exact.
     pub(crate) has_implications: bool,
 }
 
 /// How far an object has come under one rule.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct ObjectProgress {
+    /// The members that are not forbidden, and can come no more.
     seen: Bits,
     /// The members that have yet to come.
     needed: Bits,
-    /// Members before this rank can come no more.
-    cursor: u32,
     count: u32,
     open_duties: Duties,
     /// The keys taken from each region. Kept only where the rule has counts or duties.
     taken: SmallVec<[u32; 2]>,
+}
+
+crate::identify_by_fields!(ObjectProgress { seen, needed, count, open_duties, taken });
+
+impl Identify for Key {
+    #[inline]
+    fn identify(&self, out: &mut impl FnMut(u32)) {
+        out(match *self {
+            Self::Name(name) => 2 * name,
+            Self::Region(region) => 2 * region + 1,
+        });
+    }
 }
 
 impl ObjectProgress {
@@ -111,7 +132,6 @@ impl ObjectRule {
         ObjectProgress {
             seen: Bits::default(),
             needed: self.required.clone(),
-            cursor: 0,
             count: 0,
             open_duties: self.duties,
             taken: smallvec::smallvec![0; if self.is_plain() { 0 } else { self.regions.len() }],
@@ -122,8 +142,16 @@ impl ObjectRule {
     /// the keys taken from regions, and lets none come twice.
     #[inline]
     pub fn allows(&self, progress: &ObjectProgress, key: Key) -> bool {
-        self.is_in_turn(progress, key)
-            && (self.is_plain() && !self.has_implications
+        let is_in_turn = || progress.needed.first().is_none_or(|needed| needed >= self.rank(key));
+        (!self.is_ordered || is_in_turn()) && self.has_room_for(progress, key)
+    }
+
+    /// Whether `key` may come, now or in its turn.
+    #[inline]
+    pub fn has_room_for(&self, progress: &ObjectProgress, key: Key) -> bool {
+        !progress.seen.contains(self.rank(key))
+            && !self.variants(key).is_empty()
+            && (self.is_plain()
                 || self.values(&self.after_key(progress, key), key).next().is_some())
     }
 
@@ -133,8 +161,7 @@ impl ObjectRule {
         let is_open = |region: &Region| region.keys.iter().any(Language::is_endless);
         progress.needed.first().is_some()
             || self.is_plain()
-                && (self.regions.iter().any(is_open)
-                    || !self.has_implications && self.unwritten(progress).next().is_some())
+                && (self.regions.iter().any(is_open) || self.unwritten(progress).next().is_some())
     }
 
     /// The progress after a key that the rule allows.
@@ -148,17 +175,30 @@ impl ObjectRule {
         }
         let rank = self.rank(key);
         if let Some(member) = self.members.get(rank as usize) {
-            if !self.is_ordered || self.has_implications {
-                next.seen.insert(rank);
-            }
+            next.seen.insert(rank);
             next.needed.remove(rank);
             let implied = member.implies.iter().filter(|&&implied| !next.seen.contains(implied));
             implied.for_each(|&implied| next.needed.insert(implied));
         }
-        if self.is_ordered {
-            next.cursor = (rank + 1).min(self.members.len() as u32);
-        }
         next
+    }
+
+    /// The progress of the objects that go without `key`, unless they all need it. A search that
+    /// has tried the key moves on with this, and so never tries one set of keys in two orders.
+    pub fn without_key(&self, progress: &ObjectProgress, key: Key) -> Option<ObjectProgress> {
+        let mut next = progress.clone();
+        if let Key::Region(region) = key {
+            next.taken.get_mut(region as usize).into_iter().for_each(|taken| *taken += 1);
+        } else {
+            let rank = self.rank(key);
+            let others = if self.has_implications { &self.members[..] } else { &[] };
+            let implying = (0..).zip(others).filter(|(_, member)| member.implies.contains(&rank));
+            let lost = implying.map(|(other, _)| other).chain([rank]);
+            let allowed = lost.filter(|&it| !self.members[it as usize].variants.is_empty());
+            allowed.for_each(|rank| next.seen.insert(rank));
+        }
+        let is_lost = next.needed.iter().any(|rank| next.seen.contains(rank));
+        (!is_lost && self.can_finish(&next, next.open_duties)).then_some(next)
     }
 
     /// The variants that the value may have, given the progress after its `key`.
@@ -189,14 +229,27 @@ impl ObjectRule {
                     .any(|(_, member)| is_plentiful(member.variants[0].shape))
     }
 
-    /// A name that has to come sooner or later, and might as well come next.
-    pub fn unavoidable(&self, progress: &ObjectProgress) -> Option<Key> {
-        self.needed_key(progress).filter(|_| !self.is_ordered)
+    /// How many names have yet to come, and how many keys the least count asks for besides.
+    pub(super) fn missing_keys(&self, progress: &ObjectProgress) -> (usize, usize) {
+        let needed = progress.needed.len();
+        let short = self.min.saturating_sub(progress.count.saturating_add(needed));
+        (needed as usize, short as usize)
     }
 
-    pub(super) fn needed_key(&self, progress: &ObjectProgress) -> Option<Key> {
+    /// The first of the names that have yet to come.
+    pub fn needed_key(&self, progress: &ObjectProgress) -> Option<Key> {
         let rank = progress.needed.first()?;
-        self.ranks.iter().position(|&known| known == rank).map(|name| Key::Name(name as u32))
+        Some(Key::Name(self.members[rank as usize].name))
+    }
+
+    /// Roughly how many steps of work it takes to judge one key.
+    #[inline]
+    pub fn cost_of_a_key(&self) -> usize {
+        match self.duties {
+            _ if self.is_plain() => 1,
+            0 => 4 + self.members.len() / 256 + self.regions.len(),
+            duties => 4 + (self.members.len() + self.regions.len()) * usize::from(duties) / 4,
+        }
     }
 
     /// Where `key` stands in the order of writing.
@@ -222,20 +275,7 @@ impl ObjectRule {
     }
 
     #[inline]
-    fn is_in_turn(&self, progress: &ObjectProgress, key: Key) -> bool {
-        let rank = self.rank(key);
-        let skips_nothing_needed = || progress.needed.first().is_none_or(|needed| needed >= rank);
-        rank >= progress.cursor
-            && !progress.seen.contains(rank)
-            && !self.variants(key).is_empty()
-            && (!self.is_ordered || skips_nothing_needed())
-    }
-
-    #[inline]
     fn can_finish(&self, progress: &ObjectProgress, open_duties: Duties) -> bool {
-        if progress.needed.first().is_some_and(|needed| needed < progress.cursor) {
-            return false;
-        }
         if self.is_plain() {
             return true;
         }
@@ -245,7 +285,8 @@ impl ObjectRule {
         let most = || {
             let regions =
                 (0..self.regions.len()).map(|region| self.room(progress, region) as usize);
-            self.unwritten(progress).take(missing).count() + regions.sum::<usize>()
+            let names = self.allowed_names - progress.seen.len();
+            regions.fold(names as usize, usize::saturating_add)
         };
         further.is_some_and(|further| fewest.saturating_add(further).max(self.min) <= self.max)
             && (missing == 0 || most() >= missing)
@@ -283,8 +324,8 @@ impl ObjectRule {
     }
 
     fn unwritten(&self, progress: &ObjectProgress) -> impl Iterator<Item = (u32, &Member)> {
-        let members = (0..).zip(&self.members).skip(progress.cursor as usize);
-        members
+        (0..)
+            .zip(&self.members)
             .filter(|(rank, member)| !member.variants.is_empty() && !progress.seen.contains(*rank))
     }
 
@@ -297,7 +338,7 @@ impl ObjectRule {
 
     /// Drops the variants whose shapes have no value, and says whether any object is left.
     pub(crate) fn settle(&mut self, has_values: impl Fn(ShapeId) -> bool) -> bool {
-        let members = self.members.iter_mut().map(|member| &mut member.variants);
+        let members = self.members.iter_mut().flat_map(|it| [&mut it.variants, &mut it.offered]);
         for variants in members.chain(self.regions.iter_mut().map(|region| &mut region.variants)) {
             variants.retain(|variant| has_values(variant.shape));
         }
@@ -309,6 +350,8 @@ impl ObjectRule {
                 self.members[rank].variants.clear();
             }
         }
+        self.allowed_names =
+            self.members.iter().filter(|it| !it.variants.is_empty()).count() as u32;
         self.required.iter().all(|rank| !is_forbidden(&self.members, rank))
             && self.can_finish(&self.start(), self.duties)
     }
@@ -349,8 +392,13 @@ impl ObjectRule {
     }
 
     fn keep_undeclared(&mut self, keep: fn(&mut Variant) -> bool) {
-        let members = self.members.iter_mut().filter(|member| !member.is_declared);
-        members.for_each(|member| member.variants.retain(keep));
+        for member in self.members.iter_mut().filter(|member| !member.variants.is_empty()) {
+            if !member.is_declared {
+                member.variants.retain(keep);
+            }
+            member.is_declared |= !member.offered.is_empty();
+            member.variants.append(&mut member.offered);
+        }
         let regions = self.regions.iter_mut().filter(|region| !region.is_asked_for);
         regions.for_each(|region| region.variants.retain(keep));
         self.regions.retain(|region| !region.variants.is_empty());

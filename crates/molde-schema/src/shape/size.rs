@@ -8,6 +8,8 @@ use super::{
     ShapeId, UNBOUNDED, Variant,
 };
 
+use crate::Limits;
+
 /// Containers are followed for this many values. A longer one counts as merely very long.
 const MOST_VALUES_FOLLOWED: usize = 2000;
 const VERY_LONG: u32 = 1 << 20;
@@ -20,8 +22,9 @@ impl Sizes {
     /// A least fixed point, so the choices that it leads to never recurse without end.
     pub(crate) fn new(shapes: &[Shape]) -> Self {
         let mut sizes = Self(vec![UNBOUNDED; shapes.len()]);
-        let mut is_shrinking = true;
-        while std::mem::take(&mut is_shrinking) {
+        // Each round sees values one level deeper, and no deeper ones can be written.
+        for _ in 0..=Limits::NESTING {
+            let mut is_shrinking = false;
             for (index, shape) in shapes.iter().enumerate().rev() {
                 let size = sizes
                     .by_first_byte(shape)
@@ -32,6 +35,9 @@ impl Sizes {
                     sizes.0[index] = size;
                     is_shrinking = true;
                 }
+            }
+            if !is_shrinking {
+                break;
             }
         }
         sizes
@@ -127,6 +133,9 @@ impl Sizes {
                 return size;
             }
             let needed = rule.needed_key(&progress).filter(|&key| rule.allows(&progress, key));
+            if needed.is_none() && progress.open_duties() == 0 {
+                return size.saturating_add(self.of_smallest_members(rule, &progress));
+            }
             let Some(key) = needed.or_else(|| self.next_keys(rule, &progress).first().copied())
             else {
                 return UNBOUNDED;
@@ -137,9 +146,44 @@ impl Sizes {
                 .min_by_key(|&variant| self.rank_value(&progress, variant));
             let Some(best) = best else { return UNBOUNDED };
             progress.serve(best.serves);
-            size = size.saturating_add(self.of(best.shape)).saturating_add(key_size(rule, key) + 6);
+            size = size.saturating_add(self.of_member(rule, key, best));
         }
         size.saturating_add(VERY_LONG)
+    }
+
+    /// The size of the members that bring an object to its least count, where any will do.
+    fn of_smallest_members(&self, rule: &ObjectRule, progress: &ObjectProgress) -> u32 {
+        let (_, mut missing) = rule.missing_keys(progress);
+        let mut size = 0u32;
+        for key in self.next_keys(rule, progress) {
+            let count = if let Key::Region(_) = key { missing } else { missing.min(1) };
+            let after = rule.after_key(progress, key);
+            let each = rule.values(&after, key).map(|it| self.of_member(rule, key, it)).min();
+            size = size.saturating_add(each.unwrap_or(UNBOUNDED).saturating_mul(count as u32));
+            missing -= count;
+        }
+        size
+    }
+
+    fn of_member(&self, rule: &ObjectRule, key: Key, value: Variant) -> u32 {
+        self.of(value.shape).saturating_add(key_size(rule, key) + 6)
+    }
+}
+
+impl ArrayRule {
+    /// Roughly how many steps of work [`Sizes::rest_of_array`] takes.
+    pub fn cost_of_the_rest(&self, progress: ArrayProgress) -> usize {
+        (self.missing_items(progress) as usize).min(MOST_VALUES_FOLLOWED) * self.cost_of_an_item()
+    }
+}
+
+impl ObjectRule {
+    /// Roughly how many steps of work [`Sizes::rest_of_object`] takes.
+    pub fn cost_of_the_rest(&self, progress: &ObjectProgress) -> usize {
+        let (needed, short) = self.missing_keys(progress);
+        let choices = usize::from(short > 0) + progress.open_duties().count_ones() as usize;
+        let keys = self.members.len() + self.regions.len();
+        2 * (needed.min(MOST_VALUES_FOLLOWED) + 2 * choices * keys) * self.cost_of_a_key()
     }
 }
 

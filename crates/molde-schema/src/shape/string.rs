@@ -1,9 +1,10 @@
 //! Sets of strings: listed as [`Words`], or described as a [`Language`].
 
+use std::iter::repeat;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::{Dfa, PLENTY, StateId, UNBOUNDED};
+use super::{Dfa, Domain, PLENTY, StateId, UNBOUNDED};
 use crate::budget::Budget;
 use crate::error::Fault;
 
@@ -106,6 +107,7 @@ pub struct Language {
     min: u32,
     max: u32,
     except: Words,
+    domain: Option<Domain>,
     /// Row `k - 1` gives, for each state, the shortest way to finish that has at least `k`
     /// characters. Empty where any longer length works as well as the shortest.
     shortest_from: Vec<u32>,
@@ -119,6 +121,7 @@ impl Language {
         dfa: Arc<Dfa>,
         lengths: (u32, u32),
         except: Words,
+        domain: Option<Domain>,
         budget: &mut Budget,
     ) -> Result<Option<Self>, Fault> {
         if dfa.is_empty() {
@@ -140,7 +143,7 @@ impl Language {
             }
         }
         let language =
-            Self { dfa, min, max, except, shortest_from, detour, count: OnceLock::new() };
+            Self { dfa, min, max, except, domain, shortest_from, detour, count: OnceLock::new() };
         let is_empty = !language.can_finish(Dfa::START, 0)
             || !language.except.is_empty() && language.count() == 0;
         Ok((!is_empty).then_some(language))
@@ -155,6 +158,7 @@ impl Language {
                 min: 0,
                 max: UNBOUNDED,
                 except,
+                domain: None,
                 shortest_from,
                 detour: 0,
                 count,
@@ -179,6 +183,12 @@ impl Language {
     #[inline]
     pub fn exceptions(&self) -> &Words {
         &self.except
+    }
+
+    /// Where the strings have a domain name. The methods that take a state do not check it.
+    #[inline]
+    pub fn domain(&self) -> Option<Domain> {
+        self.domain
     }
 
     /// From any state, a string can be finished within this many characters past its least length.
@@ -220,7 +230,36 @@ impl Language {
 
     /// Whether `text` is a member.
     pub fn contains(&self, text: &str) -> bool {
-        self.describes(text) && self.except.find(text.as_bytes()).is_none()
+        self.describes(text)
+            && self.except.find(text.as_bytes()).is_none()
+            && self.domain.is_none_or(|domain| domain.is_valid(text.as_bytes()))
+    }
+
+    /// The members, each once. The next is always near, since the shortest ways are taken first.
+    pub fn members(&self) -> impl Iterator<Item = String> {
+        let mut text = String::new();
+        let mut ways = vec![self.ways_on(Dfa::START, 0)];
+        let prefixes = std::iter::from_fn(move || {
+            loop {
+                if let Some((character, state)) = ways.last_mut()?.next() {
+                    text.push(character);
+                    let length = ways.len() as u32;
+                    ways.push(self.ways_on(state, length));
+                    return Some(self.can_end(state, length).then(|| text.clone()));
+                }
+                ways.pop();
+                text.pop();
+            }
+        });
+        [String::new()].into_iter().chain(prefixes.flatten()).filter(|text| self.contains(text))
+    }
+
+    fn ways_on(&self, state: StateId, length: u32) -> impl Iterator<Item = (char, StateId)> {
+        let runs = self.dfa.steps(state, 0..=char::MAX.into());
+        let mut runs: Vec<_> =
+            runs.filter(|(_, next)| self.can_finish(*next, length + 1)).collect();
+        runs.sort_by_key(|(_, next)| self.shortest(*next, length + 1));
+        runs.into_iter().flat_map(|(run, next)| run.filter_map(char::from_u32).zip(repeat(next)))
     }
 
     /// The number of members, up to [`PLENTY`]. Very long members may go uncounted.

@@ -26,9 +26,8 @@ use crate::budget::Budget;
 use crate::dfa::Dfa;
 use crate::error::Fault;
 use crate::formula::{Formula, Kinds, Term, Truth};
-use crate::read::Documents;
 use crate::shape::{Duties, Shape, ShapeId, Variant, Variants};
-use crate::{Options, SchemaError};
+use crate::{Limits, Style, UndeclaredKeys};
 
 /// How many levels of values a test for emptiness looks into. Past that it answers "maybe".
 const DEEPEST_LOOK: usize = 8;
@@ -37,31 +36,19 @@ const DEEPEST_LOOK: usize = 8;
 type Goal = SmallVec<[Term; 4]>;
 
 /// Why there are no shapes, and the subschema to blame.
-pub(crate) struct Failure<'a> {
-    /// `None` if the schema is sound but has no value.
-    fault: Option<Fault>,
-    at: Option<&'a Value>,
-}
-
-impl Failure<'_> {
-    pub(crate) fn locate(self, documents: &Documents) -> SchemaError {
-        let at = self.at.map(|at| documents.locate(at)).unwrap_or_default();
-        match self.fault {
-            Some(fault) => fault.at(at),
-            None => SchemaError::Unsatisfiable { at },
-        }
-    }
-}
+pub(crate) type Failure<'a> = (Fault, Option<&'a Value>);
 
 pub(crate) fn solve<'a>(
     formula: &Formula<'a>,
     root: Term,
-    options: &Options,
+    style: Style,
+    limits: Limits,
     budget: &mut Budget,
 ) -> Result<Vec<Shape>, Failure<'a>> {
     let mut solver = Solver {
         formula,
-        options,
+        style,
+        limits,
         budget,
         goals: Vec::new(),
         origins: Vec::new(),
@@ -74,17 +61,18 @@ pub(crate) fn solve<'a>(
     let mut shapes = Vec::new();
     while let Some(goal) = solver.goals.get(shapes.len()).cloned() {
         let at = solver.origins[shapes.len()];
-        shapes.push(solver.shape(&goal).map_err(|fault| Failure { fault: Some(fault), at })?);
+        shapes.push(solver.shape(&goal).map_err(|fault| (fault, at))?);
     }
     let origins = solver.origins;
-    settle::settle(&mut shapes, options.style, budget)
-        .map_err(|(fault, shape)| Failure { fault, at: origins[shape.index()] })?;
+    settle::settle(&mut shapes, style, budget)
+        .map_err(|(fault, shape)| (fault, origins[shape.index()]))?;
     Ok(shapes)
 }
 
 struct Solver<'s, 'a> {
     formula: &'s Formula<'a>,
-    options: &'s Options,
+    style: Style,
+    limits: Limits,
     budget: &'s mut Budget,
     /// The goal of each shape, and the subschema that it comes from.
     goals: Vec<Goal>,
@@ -105,13 +93,18 @@ impl<'a> Solver<'_, 'a> {
             booleans: [always.has(Kinds::FALSE), always.has(Kinds::TRUE)],
             ..Shape::default()
         };
-        shape.numbers = number::rules(self.sketches(goal)?, self.options.style.spelling);
+        shape.numbers = number::rules(self.sketches(goal)?, self.style.spelling);
         (shape.words, shape.languages) = self.strings(goal)?;
         for sketch in self.sketches::<ArraySketch>(goal)? {
             shape.arrays.push(sketch.rule(self)?);
         }
-        for sketch in self.sketches::<ObjectSketch>(goal)? {
-            shape.objects.extend(sketch.rules(self)?);
+        let sketches = self.sketches::<ObjectSketch>(goal)?;
+        let offers = match self.style.undeclared_keys {
+            UndeclaredKeys::WhereAsked => self.offers(goal, &sketches)?,
+            UndeclaredKeys::Allowed => vec![Vec::new(); sketches.len()],
+        };
+        for (sketch, offers) in sketches.into_iter().zip(offers) {
+            shape.objects.extend(sketch.rules(&offers, self)?);
         }
         Ok(shape)
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::sync::LazyLock;
 
 use super::Solver;
 use super::search::Sketch;
@@ -11,13 +12,15 @@ use crate::error::Fault;
 use crate::formula::{Expr, Kinds, NumberAtom, Term};
 use crate::shape::{Interval, NumberForm, NumberRule};
 
-/// Enough for any `i64`, and for any `f64` of ordinary size.
-const PLAIN_DIGITS: i32 = 19;
-const PLAIN_FRACTION_DIGITS: i32 = 17;
-/// As many digits as survive parsing to `f64`, for rules about divisibility.
-const FAITHFUL_DIGITS: i32 = 15;
-const WIDE_DIGITS: i32 = 64;
-const WIDE_EXPONENT_DIGITS: u8 = 3;
+/// More than any id or constant that people write.
+const DIGITS: i32 = 64;
+const EXPONENT_DIGITS: u8 = 3;
+/// Rounding would spoil a rule about divisibility, so such a rule gets only as many digits as
+/// survive parsing: to a 64-bit integer, or to a 64-bit float.
+const EXACT_INTEGER_DIGITS: i32 = 19;
+const EXACT_FLOAT_DIGITS: i32 = 15;
+/// The least float above zero.
+const LEAST_FLOAT: f64 = 5e-324;
 const MOST_EXCLUDED_STEPS: usize = 12;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -78,7 +81,7 @@ impl<'a> Sketch<'a> for NumberSketch {
     }
 
     fn is_viable(&mut self, _: &mut Solver<'_, 'a>) -> Result<bool, Fault> {
-        Ok(self.clone().rule(Spelling::Any).has_members())
+        Ok(self.clone().rule(Spelling::Any).examples().next().is_some())
     }
 
     fn weight(&self) -> usize {
@@ -95,7 +98,7 @@ pub(super) fn rules(sketches: Vec<NumberSketch>, spelling: Spelling) -> Vec<Numb
         if is_list {
             let points = rule.intervals.iter().filter_map(Interval::point);
             listed[usize::from(bare_digits)].extend(points.filter(|p| rule.contains(p)).cloned());
-        } else if rule.has_members() {
+        } else if rule.examples().next().is_some() {
             rules.push(rule);
         }
     }
@@ -143,25 +146,37 @@ impl NumberSketch {
         self.intervals.iter().all(|interval| interval.point().is_some())
     }
 
+    fn has_only_integers(&self) -> bool {
+        let is_integer = |interval: &Interval| interval.point().is_some_and(Decimal::is_integer);
+        self.bare_digits
+            || self.step.as_ref().is_some_and(Decimal::is_integer)
+            || self.intervals.iter().all(is_integer)
+    }
+
+    fn is_about_divisibility(&self) -> bool {
+        !self.excluded.is_empty() || self.step.as_ref().is_some_and(|step| !step.is_one())
+    }
+
     fn rule(mut self, spelling: Spelling) -> NumberRule {
-        if spelling == Spelling::Plain && self.step.is_none() {
+        if spelling == Spelling::Plain {
             self.keep_clear_of_open_ends();
         }
         let form = self.form(spelling);
-        if spelling == Spelling::Plain && i32::from(form.digits) > f64::MAX_10_EXP {
-            let [low, high] =
-                [f64::MIN, f64::MAX].map(|end| Decimal::from_f64(end).map_or(Unbounded, Included));
-            self.restrict(&[Interval { low, high }]);
+        if spelling == Spelling::Plain {
+            self.keep_within_floats(form);
         }
-        NumberRule { intervals: self.intervals, step: self.step, excluded: self.excluded, form }
+        NumberRule::new(self.intervals, self.step, self.excluded, form)
     }
 
     /// `0.74999999999999999` is below `0.75`, but not once it is parsed to `f64`. So an excluded
-    /// end moves in to the next float. Zero needs no such care.
+    /// end moves in to the next float. Zero needs no such care, nor do multiples that parse exactly.
     fn keep_clear_of_open_ends(&mut self) {
+        let is_safe = |end: &Decimal| {
+            end.is_zero() || self.step.is_some() && end.magnitude() <= EXACT_INTEGER_DIGITS
+        };
         let moved = |end: &mut Bound<Decimal>, next: fn(f64) -> f64| {
             if let Excluded(number) = end
-                && !number.is_zero()
+                && !is_safe(number)
                 && let Some(inner) = Decimal::from_f64(next(number.to_f64()))
             {
                 *end = Included(inner);
@@ -174,31 +189,58 @@ impl NumberSketch {
         self.intervals.retain(|interval| low_end(&interval.low) <= high_end(&interval.high));
     }
 
+    /// Leaves out what `form` can spell but a parser would turn into infinity or zero.
+    fn keep_within_floats(&mut self, form: NumberForm) {
+        static ENDS: LazyLock<[Decimal; 2]> = LazyLock::new(|| {
+            [LEAST_FLOAT, f64::MAX].map(|end| Decimal::from_f64(end).unwrap_or(Decimal::ZERO))
+        });
+        if form.exponent_digits == 0 && i32::from(form.digits) <= f64::MAX_10_EXP {
+            return;
+        }
+        let [least, mut most] = ENDS.clone();
+        if self.is_about_divisibility() {
+            most = most.min(Decimal::power_of_ten(form.digits.into()));
+        }
+        let sides = [(-&most, -&least), (Decimal::ZERO, Decimal::ZERO), (least, most)];
+        self.restrict(
+            &sides.map(|(low, high)| Interval { low: Included(low), high: Included(high) }),
+        );
+    }
+
     fn form(&self, spelling: Spelling) -> NumberForm {
         let ends = || self.intervals.iter().flat_map(Interval::ends).flatten();
         let named = || ends().chain(&self.step).chain(&self.excluded);
         let places = |number: &Decimal| (-number.exponent()).max(0);
         // One more digit on each side reaches past any bound, and between any two.
         let whole = named().map(|number| number.magnitude() + 1).fold(9, i32::max);
-        let (needed_places, most_places) = match &self.step {
-            Some(step) => (places(step), 0),
-            None if self.is_list() => (ends().map(places).fold(0, i32::max), 0),
-            None => (named().map(places).fold(0, i32::max) + 1, PLAIN_FRACTION_DIGITS),
+        let (needed_places, is_dense) = match &self.step {
+            Some(step) => (places(step), false),
+            None if self.is_list() => (ends().map(places).fold(0, i32::max), false),
+            None => (named().map(places).fold(0, i32::max) + 1, true),
         };
-        let divides = !self.excluded.is_empty() || self.step.as_ref().is_some_and(|s| !s.is_one());
-        let (digits, fraction_digits, exponent_digits) = match spelling {
-            Spelling::Plain if divides => (FAITHFUL_DIGITS, most_places.min(FAITHFUL_DIGITS), 0),
-            Spelling::Plain => (PLAIN_DIGITS, most_places, 0),
-            Spelling::Any if self.bare_digits => (WIDE_DIGITS, 0, 0),
-            Spelling::Any => (WIDE_DIGITS, i32::MAX, WIDE_EXPONENT_DIGITS),
+        let is_plain = spelling == Spelling::Plain;
+        // Typed parsers take an integer only as bare digits.
+        let is_bare = self.bare_digits || is_plain && self.has_only_integers();
+        let digits = match (is_plain && self.is_about_divisibility(), is_bare) {
+            (true, true) => EXACT_INTEGER_DIGITS,
+            (true, false) => EXACT_FLOAT_DIGITS,
+            (false, _) => DIGITS,
         };
         let digits = digits.max(whole + needed_places);
-        let fraction_digits = if self.bare_digits { 0 } else { fraction_digits.max(needed_places) };
+        // A price of `19.999` stops at `19.99`. With more places it could only go on to `19.999e1`.
+        let fraction_digits = if is_plain && !is_dense { needed_places } else { digits };
+        let is_constant = is_plain && self.is_list() && self.intervals.len() == 1;
+        let has_negatives = self
+            .intervals
+            .first()
+            .is_some_and(|first| low_end(&first.low) < End::Near(&Decimal::ZERO, Ordering::Equal));
         NumberForm {
             digits: digits as u16,
-            fraction_digits: fraction_digits.min(digits) as u16,
-            exponent_digits,
-            negative_zero: spelling == Spelling::Any,
+            fraction_digits: if is_bare { 0 } else { fraction_digits as u16 },
+            exponent_digits: if is_bare || is_constant { 0 } else { EXPONENT_DIGITS },
+            // Where `-0.0` can be begun, as the start of `-0.01`, it must be able to end.
+            negative_zero: !is_plain || has_negatives && !is_bare,
+            whole_digits: whole as u16,
         }
     }
 }

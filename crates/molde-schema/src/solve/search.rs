@@ -77,7 +77,7 @@ impl<'a> Solver<'_, 'a> {
     }
 
     pub(super) fn check_alternatives(&self, count: usize) -> Result<(), Fault> {
-        let limit = self.options.limits.alternatives.into();
+        let limit = self.limits.alternatives.into();
         if count <= limit {
             return Ok(());
         }

@@ -4,26 +4,26 @@ use super::uniqueness;
 use crate::budget::Budget;
 use crate::error::Fault;
 use crate::shape::{Shape, ShapeId};
-use crate::{Style, UndeclaredKeys};
+use crate::{Limits, Style, UndeclaredKeys};
 
-/// The shape to blame, with a fault or, if it simply has no value, with none.
-type Blame = (Option<Fault>, ShapeId);
+/// A fault, and the shape to blame.
+type Blame = (Fault, ShapeId);
 
 pub(super) fn settle(shapes: &mut [Shape], style: Style, budget: &mut Budget) -> Result<(), Blame> {
     loop {
         let has_values = inhabited(shapes, budget)?;
         if !has_values[ShapeId::ROOT.index()] {
-            return Err((None, innermost_cause(shapes, &has_values)));
+            return Err((Fault::Unsatisfiable, innermost_cause(shapes, &has_values)));
         }
         for (shape, id) in shapes.iter_mut().zip(0..) {
-            prune(shape, &has_values, budget).map_err(|fault| (Some(fault), ShapeId(id)))?;
+            prune(shape, &has_values, budget).map_err(|fault| (fault, ShapeId(id)))?;
         }
         if style.undeclared_keys == UndeclaredKeys::WhereAsked {
             close_objects(shapes, budget)?;
         }
         // An array may need more different items than there are, and that empties more shapes.
-        if uniqueness::all_arrays_can_fill(shapes).map_err(|(fault, id)| (Some(fault), id))? {
-            return Ok(());
+        if uniqueness::all_arrays_can_fill(shapes)? {
+            return check_nesting(shapes, budget);
         }
     }
 }
@@ -35,7 +35,7 @@ fn inhabited(shapes: &[Shape], budget: &mut Budget) -> Result<Vec<bool>, Blame> 
     while std::mem::take(&mut is_growing) {
         // Inner shapes mostly come later, so going backwards settles nearly all in one round.
         for (index, shape) in shapes.iter().enumerate().rev() {
-            let blame = |fault| (Some(fault), ShapeId(index as u32));
+            let blame = |fault| (fault, ShapeId(index as u32));
             if !has_values[index] && has_container(shape, &has_values, budget).map_err(blame)? {
                 has_values[index] = true;
                 is_growing = true;
@@ -43,6 +43,29 @@ fn inhabited(shapes: &[Shape], budget: &mut Budget) -> Result<Vec<bool>, Blame> 
         }
     }
     Ok(has_values)
+}
+
+/// Refuses a schema whose every value nests too deeply to be parsed.
+fn check_nesting(shapes: &[Shape], budget: &mut Budget) -> Result<(), Blame> {
+    let blame = |fault| (fault, ShapeId::ROOT);
+    // A shallowest value meets no shape twice on its way down.
+    if shapes.len() <= Limits::NESTING {
+        return Ok(());
+    }
+    let mut fits: Vec<bool> = shapes.iter().map(Shape::has_scalars).collect();
+    for _ in 0..Limits::NESTING {
+        if fits[ShapeId::ROOT.index()] || has_container(&shapes[0], &fits, budget).map_err(blame)? {
+            return Ok(());
+        }
+        let fits_deeper = |(shape, &fit): (&Shape, &bool)| match fit {
+            true => Ok(true),
+            false => has_container(shape, &fits, budget),
+        };
+        fits =
+            shapes.iter().zip(&fits).map(fits_deeper).collect::<Result<_, _>>().map_err(blame)?;
+    }
+    let reason = format!("every value nests more than {} levels deep", Limits::NESTING);
+    Err(blame(Fault::TooComplex(reason)))
 }
 
 fn has_container(shape: &Shape, has_values: &[bool], budget: &mut Budget) -> Result<bool, Fault> {

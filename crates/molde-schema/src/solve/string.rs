@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::Solver;
 use super::search::{Connective, Sketch, connective};
+use crate::Spelling;
 use crate::dfa::Dfa;
 use crate::error::Fault;
-use crate::formula::{Automaton, Expr, Kinds, StringAtom, Term};
+use crate::formula::{Automaton, Expr, Formatted, Kinds, StringAtom, Term};
 use crate::shape::{Language, UNBOUNDED, Words};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -19,11 +20,14 @@ pub(super) struct StringSketch<'a> {
     max: u32,
     /// Automata that must accept (true) or reject (false).
     automata: Vec<(Automaton, bool)>,
+    /// Formats that must hold. Their inner languages are among the automata.
+    formats: Vec<Formatted>,
 }
 
 impl Default for StringSketch<'_> {
     fn default() -> Self {
-        Self { among: None, except: Vec::new(), min: 0, max: UNBOUNDED, automata: Vec::new() }
+        let (except, automata, formats) = Default::default();
+        Self { among: None, except, min: 0, max: UNBOUNDED, automata, formats }
     }
 }
 
@@ -37,9 +41,18 @@ impl<'a> Sketch<'a> for StringSketch<'a> {
             (StringAtom::MinLength(min), false) => self.max = self.max.min(min - 1),
             (StringAtom::MaxLength(max), true) => self.max = self.max.min(*max),
             (StringAtom::MaxLength(max), false) => self.min = self.min.max(max + 1),
-            (StringAtom::Matches(automaton), wanted) => {
-                if !self.automata.contains(&(automaton.clone(), wanted)) {
-                    self.automata.push((automaton.clone(), wanted));
+            (StringAtom::Matches(automaton), wanted) => self.run(automaton.clone(), wanted),
+            (StringAtom::Formatted(format), true) if self.formats.contains(format) => {}
+            (StringAtom::Formatted(format), true) => {
+                self.run(Automaton(format.0.inner.clone()), true);
+                self.formats.push(format.clone());
+            }
+            // Only a proof asks for what may fail a format. A text that passes the automaton still
+            // may, by its domain.
+            (StringAtom::Formatted(Formatted(format)), false) => {
+                if format.domain.is_none() || self.formats.iter().any(|it| it.0.name == format.name)
+                {
+                    self.run(Automaton(format.inner.clone()), false);
                 }
             }
             (StringAtom::Among(words), true) => {
@@ -68,11 +81,19 @@ impl<'a> Sketch<'a> for StringSketch<'a> {
 }
 
 impl<'a> StringSketch<'a> {
+    fn run(&mut self, automaton: Automaton, wanted: bool) {
+        let test = (automaton, wanted);
+        if !self.automata.contains(&test) {
+            self.automata.push(test);
+        }
+    }
+
     fn listed(&self) -> impl Iterator<Item = &'a str> {
         self.among.iter().flat_map(|words| words.iter().copied()).filter(|word| {
             (self.min..=self.max).contains(&(word.chars().count() as u32))
                 && self.except.iter().all(|words| words.binary_search(word).is_err())
                 && self.automata.iter().all(|(dfa, wanted)| dfa.0.accepts(word) == *wanted)
+                && self.formats.iter().all(|format| format.0.accepts(word))
         })
     }
 
@@ -83,7 +104,20 @@ impl<'a> StringSketch<'a> {
         }
         let except = words(self.except.iter().flat_map(|words| words.iter().copied()).collect());
         solver.budget.spend(except.indices().len())?;
-        Language::new(dfa, (self.min, self.max), except, solver.budget)
+        let domain = self.formats.iter().find_map(|format| format.0.domain);
+        Language::new(dfa, (self.min, self.max), except, domain, solver.budget)
+    }
+
+    /// The language in its formats' plain spelling, unless that leaves no string.
+    fn plain_language(&self, solver: &mut Solver<'_, 'a>) -> Result<Option<Language>, Fault> {
+        let mut plain = self.clone();
+        for Formatted(format) in &self.formats {
+            let Some(narrower) = format.plain.clone() else { continue };
+            let inner = (Automaton(format.inner.clone()), true);
+            plain.automata.retain(|test| *test != inner);
+            plain.run(Automaton(narrower), true);
+        }
+        plain.language(solver)?.map_or_else(|| self.language(solver), |it| Ok(Some(it)))
     }
 }
 
@@ -91,11 +125,15 @@ impl<'a> Solver<'_, 'a> {
     /// The strings that satisfy `goal`: those that are listed, and those that are described.
     pub(super) fn strings(&mut self, goal: &[Term]) -> Result<(Words, Vec<Language>), Fault> {
         let (mut listed, mut languages) = (Vec::new(), Vec::new());
+        let is_plain = self.style.spelling == Spelling::Plain;
         for sketch in self.sketches::<StringSketch>(goal)? {
             match &sketch.among {
                 Some(among) => {
                     self.budget.spend(among.len() * (1 + sketch.except.len() / 4))?;
                     listed.extend(sketch.listed());
+                }
+                None if is_plain && !sketch.formats.is_empty() => {
+                    languages.extend(sketch.plain_language(self)?);
                 }
                 None => languages.extend(sketch.language(self)?),
             }
@@ -128,6 +166,8 @@ impl<'a> Solver<'_, 'a> {
             Expr::String(StringAtom::MinLength(min)) => length() >= *min,
             Expr::String(StringAtom::MaxLength(max)) => length() <= *max,
             Expr::String(StringAtom::Matches(Automaton(dfa))) => dfa.accepts(text),
+            Expr::String(StringAtom::Formatted(Formatted(format))) => format.accepts(text),
+            Expr::Waived(_) => return Ok(true),
             Expr::String(StringAtom::Among(words)) => words.binary_search(&text).is_ok(),
             _ => true,
         };

@@ -22,14 +22,15 @@ pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
-    let queued = exchange.prepare(body, MAX_BYTES, |engine, body| {
+    let queued = exchange.prepare(body, MAX_BYTES, |service, body| {
         let (translation, body) = Translation::new(body)?;
         let rename = |error: molde::Error| translation.rename(error.into());
         let request = read_without_limit(body).map_err(rename)?;
-        Ok((engine.stream(&request).map_err(rename)?, request.stream, translation.streams_usage))
+        Ok((request.stream, service.submit(request).map_err(rename)?, translation))
     });
-    let (events, is_streamed, streams_usage) = queued.await?;
-    let mut events = exchange.follow(events);
+    let (is_streamed, submitted, translation) = queued.await?;
+    let events = exchange.service.events(submitted).await;
+    let mut events = exchange.follow(events.map_err(|error| translation.rename(error.into()))?);
     let mut completion = Completion::default();
     if !is_streamed {
         while let Some(event) = events.next().await {
@@ -44,7 +45,7 @@ pub(crate) async fn create(
         let lines = match event {
             Ok(Event::MessageStop) if has_failed => Ok(Vec::new()),
             Ok(Event::MessageStop) => {
-                let usage = streams_usage.then(|| completion.usage_chunk().to_string());
+                let usage = translation.streams_usage.then(|| completion.usage_chunk().to_string());
                 Ok(usage.into_iter().chain(["[DONE]".to_owned()]).collect())
             }
             Ok(event) => completion

@@ -3,7 +3,7 @@
 //! Clients join the strings of the chunks, so the role and each call's id and name are sent once.
 //! A call that was cut keeps its raw arguments, which no client can take for a complete value.
 
-use molde::{Block, Delta, Event, Stop, StopReason, Usage};
+use molde::{Block, Cause, Delta, Event, Stop, StopReason, Usage};
 use serde_json::{Map, Value, json};
 
 use crate::fault::Fault;
@@ -106,11 +106,15 @@ impl Completion {
             StopReason::MaxTokens | StopReason::ModelContextWindowExceeded => "length",
             StopReason::Refusal => "content_filter",
             // No finish reason says that the content must be discarded.
-            other => return Err(Fault::internal(format!("generation stopped with `{other}`"))),
+            other => {
+                let is_costly = stop.cause == Some(Cause::SchemaTooCostly);
+                let why = if is_costly { ": the schema takes too much work to follow" } else { "" };
+                return Err(Fault::internal(format!("generation stopped with `{other}`{why}")));
+            }
         };
         self.ending.insert("finish_reason".into(), finish_reason.into());
         let details = json!(stop);
-        for key in ["finished", "confidence"] {
+        for key in ["stop_cause", "unenforced", "finished", "confidence"] {
             self.ending.extend(details.get(key).map(|found| (key.to_owned(), found.clone())));
         }
         self.refusal = stop.refusal.and_then(|why| why.explanation.or(why.category));

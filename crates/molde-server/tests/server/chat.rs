@@ -108,16 +108,10 @@ fn a_call_that_was_cut_is_not_json() {
 #[test]
 fn output_that_missed_its_schema_is_an_error() {
     let server = start(EngineOptions::default(), Options::default());
-    let link = |n: usize| {
-        let next = json!({ "$ref": format!("#/$defs/{}", n + 1) });
-        (n.to_string(), json!({ "type": "array", "items": next, "minItems": 1, "maxItems": 1 }))
-    };
-    let mut definitions: Value = (0..130).map(link).collect();
-    definitions["130"] = json!({ "type": "null" });
+    let pattern = |n| json!({ "type": "string", "pattern": format!("^[^q]*{n}x$") });
     let mut tool = switch();
-    tool["function"]["strict"] = true.into();
-    tool["function"]["parameters"]["$defs"] = definitions;
-    tool["function"]["parameters"]["properties"]["on"] = json!({ "$ref": "#/$defs/0" });
+    tool["function"]["parameters"]["properties"]["on"] =
+        json!({ "anyOf": (0..3000).map(pattern).collect::<Value>() });
     let mut fields = json!({
         "tools": [tool], "tool_choice": "required", "parallel_tool_calls": false, "max_tokens": 999,
     });
@@ -127,7 +121,7 @@ fn output_that_missed_its_schema_is_an_error() {
     for reply in [whole, last] {
         assert_eq!(
             reply["error"]["message"],
-            "generation stopped with `schema_enforcement_failed`"
+            "generation stopped with `schema_enforcement_failed`: the schema takes too much work to follow"
         );
     }
 }

@@ -3,9 +3,10 @@
 use std::net::TcpStream;
 use std::sync::atomic::Ordering;
 use std::thread;
+use std::time::Duration;
 
 use molde::EngineOptions;
-use molde_server::Options;
+use molde_server::{Options, StartError};
 use serde_json::json;
 
 use crate::body;
@@ -87,5 +88,20 @@ fn the_drain_answers_what_is_under_way_and_takes_nothing_more() {
     for stream in streams {
         assert_eq!(events_of(stream).last().unwrap()["type"], "message_stop");
     }
-    thread.join().unwrap();
+    thread.join().unwrap().unwrap();
+}
+
+#[test]
+fn a_stuck_model_fails_the_health_check_and_cannot_hold_up_the_shutdown() {
+    let options = Options::default().with_stuck_after(Duration::ZERO).with_grace(Duration::ZERO);
+    let Running { client, engine: _engine, model, keep_serving, thread, .. } =
+        start(EngineOptions::default(), options);
+    assert_eq!(client.get("/health", &[]).status(), 200);
+    let pause = model.pause.lock();
+    let _stream = client.post(MESSAGES, body(json!({ "stream": true })));
+    client.wait_for("busy_slots", 1);
+    assert_eq!(client.get("/health", &[]).status(), 503);
+    drop(keep_serving);
+    assert!(matches!(thread.join().unwrap(), Err(StartError::CutOff)));
+    drop(pause);
 }

@@ -2,6 +2,7 @@
 
 mod chat;
 mod guards;
+mod isolation;
 mod lifecycle;
 mod load;
 mod support;

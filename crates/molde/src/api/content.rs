@@ -86,14 +86,26 @@ pub struct ToolUse {
     pub id: String,
     /// The name of a declared tool.
     pub name: String,
-    /// A JSON object.
+    /// A JSON object. Its numbers have as many digits as the application's `serde_json` keeps;
+    /// [`Self::parse`] and [`Self::input_text`] have them all.
     pub input: Value,
+    /// The input as the model wrote it, if that has digits which `input` lacks.
+    #[serde(skip)]
+    pub(crate) exact_text: Option<Box<str>>,
 }
 
 impl ToolUse {
     /// A call from an earlier conversation, or one that is made up as an example.
     pub fn new(id: impl Into<String>, name: impl Into<String>, input: Value) -> Self {
-        Self { id: id.into(), name: name.into(), input }
+        Self { id: id.into(), name: name.into(), input, exact_text: None }
+    }
+
+    /// The input as JSON text, with every digit that the model wrote.
+    pub fn input_text(&self) -> String {
+        // The application may have changed `input` since.
+        let is_current = |text: &&str| text.parse::<Value>().is_ok_and(|it| it == self.input);
+        let exact = self.exact_text.as_deref().filter(is_current);
+        exact.map_or_else(|| self.input.to_string(), str::to_owned)
     }
 
     /// Answers this call with the tool's output.

@@ -9,7 +9,7 @@ use serde::{Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Block, Reply, Start, Stats, Stop, Usage};
-use crate::Error;
+use crate::{Error, json};
 
 /// One event of a streamed reply. It serialises to the `data` of the API's server-sent event.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -132,7 +132,9 @@ impl Reply {
                 },
                 Event::ContentBlockStop { .. } => {
                     if let Some(Block::ToolUse(call)) = content.last_mut() {
-                        call.input = complete_members(&std::mem::take(&mut input_json)).into();
+                        let text = std::mem::take(&mut input_json);
+                        call.input = complete_members(&text).into();
+                        call.exact_text = json::parse(&text).is_err().then(|| text.into());
                     }
                 }
                 Event::MessageDelta { stop, usage, stats } => {

@@ -1,25 +1,24 @@
 //! The schema of a reply's final text.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use molde_schema::{Options, Schema, SchemaError, Warning};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The JSON Schema that the final text must follow. Clones share the schema.
 #[derive(Clone)]
 pub struct Format {
     pub(crate) schema: Arc<Value>,
-    /// Other documents that the schema refers to, which the model is shown too.
-    pub(crate) documents: Arc<BTreeMap<String, Value>>,
+    /// What `compiled` was made with. The model is shown its documents too.
+    pub(crate) options: Arc<Options>,
     pub(crate) compiled: Option<Schema>,
 }
 
 impl Format {
     /// A format that the engine compiles, and caches, when a request uses it.
     pub fn new(schema: Value) -> Self {
-        Self { schema: Arc::new(schema), documents: Arc::default(), compiled: None }
+        Self { schema: Arc::new(schema), options: Arc::default(), compiled: None }
     }
 
     /// A format compiled now, with no model, and with a choice of style, draft and referenced
@@ -28,7 +27,7 @@ impl Format {
         Ok(Self {
             compiled: Some(Schema::compile_with(&schema, options)?),
             schema: Arc::new(schema),
-            documents: Arc::new(options.documents.clone()),
+            options: Arc::new(options.clone()),
         })
     }
 
@@ -44,7 +43,20 @@ impl Format {
 
     /// The schema and its documents.
     pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
-        [&*self.schema].into_iter().chain(self.documents.values())
+        [&*self.schema].into_iter().chain(self.options.documents.values())
+    }
+
+    /// Whether the schema asks for no more than JSON, or a JSON object. A model that is shown
+    /// such a schema copies it.
+    pub(crate) fn says_nothing(&self) -> bool {
+        let is_idle = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+            "type" => value == "object",
+            "additionalProperties" | "properties" | "required" | "$defs" | "definitions" => {
+                *value == true || [json!({}), json!([])].contains(value)
+            }
+            other => ["$schema", "$id", "$comment", "title", "description"].contains(&other),
+        };
+        self.schema.as_object().is_none_or(|keywords| keywords.iter().all(is_idle))
     }
 }
 

@@ -20,9 +20,9 @@ pub use doubt::{Confidence, Finished, Origin, Step};
 pub use event::{Delta, Event};
 pub use format::Format;
 pub use reply::{Reply, Start, Stats, Usage};
-pub use request::{Request, Thinking};
-pub use stop::{Refusal, Stop, StopReason};
-pub use tool::{Tool, ToolChoice};
+pub use request::{Request, Sharing, Thinking};
+pub use stop::{Cause, Refusal, Stop, StopReason};
+pub use tool::{Tool, ToolChoice, Unenforced};
 
 /// A fresh identifier such as `msg_…`. It is unique, not secret.
 pub(crate) fn new_id(prefix: &str) -> String {

@@ -1,5 +1,8 @@
 //! What an application asks of the model.
 
+use molde_schema::KeyOrder;
+use serde_json::Value;
+
 use super::{Block, Format, Message, Tool, ToolChoice};
 use crate::Sampling;
 
@@ -37,6 +40,11 @@ pub struct Request {
     pub format: Option<Format>,
     /// Leaves the format's schema out of the prompt. It is enforced all the same.
     pub hide_schema: bool,
+    /// The order of keys in the format's value and in calls. By default the first keeps the
+    /// declared order, or the one that it was compiled with, and calls take any.
+    pub key_order: Option<KeyOrder>,
+    /// How much of other requests' prompts this one may reuse from the cache.
+    pub sharing: Sharing,
     /// The tools that the model may call.
     pub tools: Vec<Tool>,
     /// Whether it must call one.
@@ -87,6 +95,20 @@ impl Request {
     #[must_use]
     pub fn with_hide_schema(mut self, hide_schema: bool) -> Self {
         self.hide_schema = hide_schema;
+        self
+    }
+
+    /// Sets [`key_order`](Self::key_order).
+    #[must_use]
+    pub fn with_key_order(mut self, key_order: KeyOrder) -> Self {
+        self.key_order = Some(key_order);
+        self
+    }
+
+    /// Sets [`sharing`](Self::sharing).
+    #[must_use]
+    pub fn with_sharing(mut self, sharing: Sharing) -> Self {
+        self.sharing = sharing;
         self
     }
 
@@ -153,18 +175,67 @@ impl Request {
         self
     }
 
-    /// The prose of the request, for a [`Guard`](crate::Guard) to read: the system prompt, tool
-    /// descriptions, and every text, thought and tool result of the conversation.
+    /// Every text of the request that can reach the model, for a [`Guard`](crate::Guard) to read:
+    /// the system prompt, the messages, the tools' names and descriptions, and each key and string
+    /// of its [`values`](Self::values).
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let descriptions = self.tools.iter().filter_map(|tool| tool.description.as_ref());
-        let blocks = self.messages.iter().flat_map(|message| &message.content);
-        let said = blocks.filter_map(|block| match block {
-            Block::Text { text } | Block::Thinking { thinking: text, .. } => Some(text),
-            Block::ToolResult(result) => Some(&result.content),
-            Block::ToolUse(_) => None,
+        let of_tools = self.tools.iter().flat_map(|it| it.description.iter().chain([&it.name]));
+        let said = self.blocks().map(|block| match block {
+            Block::Text { text } | Block::Thinking { thinking: text, .. } => text,
+            Block::ToolResult(result) => &result.content,
+            Block::ToolUse(call) => &call.name,
         });
-        self.system.iter().chain(descriptions).chain(said).map(String::as_str)
+        let uris = self.format.iter().flat_map(|format| format.options.documents.keys());
+        let prose = self.system.iter().chain(of_tools).chain(said).chain(uris);
+        prose.map(String::as_str).chain(self.values().flat_map(strings))
     }
+
+    /// The JSON of the request: its schemas, the tools' examples, and the inputs of past calls.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        let inputs = self.blocks().filter_map(|block| match block {
+            Block::ToolUse(call) => Some(&call.input),
+            _ => None,
+        });
+        let schemas = self.format.iter().flat_map(Format::values);
+        schemas.chain(self.tools.iter().flat_map(Tool::values)).chain(inputs)
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.messages.iter().flat_map(|message| &message.content)
+    }
+}
+
+/// The keys and strings of a value.
+fn strings(value: &Value) -> Vec<&str> {
+    let (mut found, mut unread) = (Vec::new(), vec![value]);
+    while let Some(value) = unread.pop() {
+        match value {
+            Value::String(text) => found.push(text.as_str()),
+            Value::Array(items) => unread.extend(items),
+            Value::Object(members) => {
+                found.extend(members.keys().map(String::as_str));
+                unread.extend(members.values());
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// How much of other requests' prompts a request may reuse.
+///
+/// A reply's usage and its speed both show how much was reused. Where any common start counts, a
+/// client could therefore guess another's prompt one token at a time.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Sharing {
+    /// Any common start with a request that has no salt. It suits callers that trust each other.
+    #[default]
+    AnyPrefix,
+    /// Only messages that are the same from their start to their end.
+    WholeMessages,
+    /// Any common start with a request that has the same secret, and nothing with any other.
+    Salted(String),
 }
 
 impl From<&str> for Request {

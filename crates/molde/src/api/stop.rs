@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Confidence, Finished, Step};
+use super::{Confidence, Finished, Step, Unenforced};
 
 /// Why generation stopped, and all else that is known only then.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,6 +19,12 @@ pub struct Stop {
     /// The guard's reason for a refusal, which is the API's `stop_details`.
     #[serde(rename = "stop_details")]
     pub refusal: Option<Refusal>,
+    /// What lay behind a cut or a failure, where more is known than `reason` says.
+    #[serde(rename = "stop_cause", skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// What the calls of tools that are not strict may break.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unenforced: Vec<Unenforced>,
     /// Where [finishing](crate::Request::finish) stepped in, if it did. The values are then valid
     /// but may have lost content, and `reason` names the budget.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,8 +39,9 @@ pub struct Stop {
 
 impl From<StopReason> for Stop {
     fn from(reason: StopReason) -> Self {
-        let trace = Vec::new();
-        Self { reason, sequence: None, refusal: None, finished: None, confidence: None, trace }
+        let (sequence, refusal, cause, unenforced, finished, confidence, trace) =
+            Default::default();
+        Self { reason, sequence, refusal, cause, unenforced, finished, confidence, trace }
     }
 }
 
@@ -42,6 +49,17 @@ impl From<Refusal> for Stop {
     fn from(refusal: Refusal) -> Self {
         Self { refusal: Some(refusal), ..StopReason::Refusal.into() }
     }
+}
+
+/// What lay behind a [`StopReason`].
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The output was repeating itself when it was cut, so more tokens would not help.
+    Repetition,
+    /// One step of following the schema took more work than a step may.
+    SchemaTooCostly,
 }
 
 /// Why generation stopped.
@@ -61,7 +79,8 @@ pub enum StopReason {
     ModelContextWindowExceeded,
     /// The application's guard refused the request or the output.
     Refusal,
-    /// No token of this model could continue the value. The content must be discarded.
+    /// No token of this model could continue the value, or the schema took too much work to
+    /// follow. The content must be discarded.
     SchemaEnforcementFailed,
 }
 

@@ -1,5 +1,6 @@
 //! The tools that a request offers.
 
+use serde::Serialize;
 use serde_json::Value;
 
 /// A tool that the model may call.
@@ -12,8 +13,8 @@ pub struct Tool {
     pub description: Option<String>,
     /// The JSON Schema of its input, with `"type": "object"` at the root.
     pub input_schema: Value,
-    /// Whether a schema that cannot be enforced rejects the request. Otherwise the input of such
-    /// a tool is any JSON object. A schema that can be enforced always is.
+    /// Whether a keyword that cannot be enforced rejects the request. Otherwise that keyword alone
+    /// is left out, and the reply names it as [`Unenforced`]. All else is enforced either way.
     pub strict: bool,
     /// Inputs to show the model.
     pub input_examples: Vec<Value>,
@@ -48,6 +49,24 @@ impl Tool {
     /// The schema and the examples.
     pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
         [&self.input_schema].into_iter().chain(&self.input_examples)
+    }
+}
+
+/// A part of a tool's schema that its calls may break, because the tool is not strict.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Unenforced {
+    /// The tool's name.
+    pub tool: String,
+    /// The JSON pointer of the keyword or the subschema, within the tool's schema.
+    pub pointer: String,
+    /// Why it cannot be enforced.
+    pub reason: String,
+}
+
+impl Unenforced {
+    pub(crate) fn new(tool: &Tool, pointer: &str, reason: String) -> Self {
+        Self { tool: tool.name.clone(), pointer: pointer.to_owned(), reason }
     }
 }
 

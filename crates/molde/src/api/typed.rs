@@ -28,7 +28,7 @@ impl Tool {
 impl ToolUse {
     /// The input as a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        deserialize(&self.input.to_string())
+        deserialize(&self.input_text())
     }
 }
 

@@ -145,7 +145,14 @@ impl Request {
             let is_legal = share.is_none_or(|share| (0.0..=1.0).contains(&share));
             require(is_legal, field, "must be from 0 to 1")?;
         }
-        Ok(())
+        for (field, penalty) in [
+            ("presence_penalty", sampling.presence_penalty),
+            ("frequency_penalty", sampling.frequency_penalty),
+        ] {
+            require((-2.0..=2.0).contains(&penalty), field, "must be from -2 to 2")?;
+        }
+        let is_legal = sampling.repetition_penalty.is_none_or(|it| it > 0.0 && it.is_finite());
+        require(is_legal, "repetition_penalty", "must be a number above 0")
     }
 }
 

@@ -3,12 +3,13 @@
 //! An unknown field is ignored, unless ignoring it could drop a constraint unnoticed. Rules that
 //! span several fields are in `validate`, where they also cover requests built in Rust.
 
+use molde_schema::KeyOrder;
 use serde_json::Value;
 
 use super::field::Field;
 use super::validate::require_shallow;
 use super::{
-    Block, Format, Message, Request, Role, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
+    Block, Format, Message, Request, Role, Sharing, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
 };
 use crate::{Error, Sampling, json};
 
@@ -41,21 +42,49 @@ impl Request {
             messages: body.required("messages")?.each(message)?,
             format: body.optional("output_config", output_config)?.flatten(),
             hide_schema: body.flag("hide_schema")?,
+            key_order: body.optional("key_order", key_order)?,
+            sharing: body.optional("cache_salt", salt)?.unwrap_or_default(),
             tools: body.list("tools", tool)?,
             tool_choice,
             max_tool_calls: if single_call { Some(1) } else { max_tool_calls },
             thinking,
             omit_thinking,
             stop_sequences: body.list("stop_sequences", Field::string)?,
-            sampling: Sampling {
-                temperature: body.optional("temperature", Field::float)?.unwrap_or(0.0),
-                top_k: body.optional("top_k", Field::count)?,
-                top_p: body.optional("top_p", Field::float)?,
-                min_p: body.optional("min_p", Field::float)?,
-                seed: body.optional("seed", Field::unsigned)?,
-            },
+            sampling: sampling(&body)?,
             stream: body.flag("stream")?,
         })
+    }
+}
+
+fn sampling(body: &Field) -> Result<Sampling, Error> {
+    let number = |key| body.optional(key, Field::float);
+    Ok(Sampling {
+        temperature: number("temperature")?.unwrap_or(0.0),
+        top_k: body.optional("top_k", Field::count)?,
+        top_p: number("top_p")?,
+        min_p: number("min_p")?,
+        presence_penalty: number("presence_penalty")?.unwrap_or(0.0),
+        frequency_penalty: number("frequency_penalty")?.unwrap_or(0.0),
+        // The second is llama.cpp's name for it.
+        repetition_penalty: number("repetition_penalty")?.or(number("repeat_penalty")?),
+        seed: body.optional("seed", Field::unsigned)?,
+    })
+}
+
+fn key_order(order: &Field) -> Result<KeyOrder, Error> {
+    match order.str()? {
+        "declared" => Ok(KeyOrder::Declared),
+        "required_first" | "required-first" => Ok(KeyOrder::RequiredFirst),
+        "any" => Ok(KeyOrder::Any),
+        _ => Err(order.expected("'declared', 'required_first' or 'any'")),
+    }
+}
+
+/// An empty salt is what a client sends for want of one, so all such clients would share it.
+fn salt(salt: &Field) -> Result<Sharing, Error> {
+    match salt.str()? {
+        "" => Err(salt.expected("a string that is not empty")),
+        salt => Ok(Sharing::Salted(salt.to_owned())),
     }
 }
 
@@ -180,11 +209,11 @@ fn block(block: &Field) -> Result<Option<Block>, Error> {
             signature: block.optional("signature", Field::string)?.unwrap_or_default(),
         },
         "redacted_thinking" => return Ok(None),
-        "tool_use" => Block::ToolUse(ToolUse {
-            id: block.required("id")?.string()?,
-            name: block.required("name")?.string()?,
-            input: block.required("input")?.object()?.clone().into(),
-        }),
+        "tool_use" => Block::ToolUse(ToolUse::new(
+            block.required("id")?.str()?,
+            block.required("name")?.str()?,
+            block.required("input")?.object()?.clone().into(),
+        )),
         "tool_result" => Block::ToolResult(tool_result(block)?),
         _ => Block::text(block_text(block)?),
     }))

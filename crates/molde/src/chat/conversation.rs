@@ -134,8 +134,7 @@ impl Conversation<'_> {
         let tools: Vec<_> =
             self.request.tools.iter().map(|t| dumps(&self.declaration(t))).collect();
         format!(
-            "You can call these tools:\n{}\n\nTo call a tool, write:\n{}\n\
-             Its result comes back between <tool_response> and </tool_response>.",
+            "You can call these tools:\n{}\n\nTo call a tool, write:\n{}",
             tools.join("\n"),
             GENERIC.call("NAME", "{ARGUMENTS}"),
         )
@@ -143,9 +142,15 @@ impl Conversation<'_> {
 
     fn format_instructions(&self, format: &Format) -> String {
         let lead = if self.request.tools.is_empty() { "Answer" } else { "Give your final answer" };
+        if format.says_nothing() {
+            let kind =
+                if format.schema["type"] == "object" { "with a JSON object" } else { "in JSON" };
+            let wish = format.schema["description"].as_str().unwrap_or_default().to_owned();
+            return self.shield.text(&paragraphs([format!("{lead} {kind}."), wish]));
+        }
         let schema = dumps(&format.schema);
         let mut text = format!("{lead} in JSON that follows this schema:\n{schema}");
-        for (uri, document) in format.documents.iter() {
+        for (uri, document) in &format.options.documents {
             text += &format!("\n\nThe schema at {uri} is:\n{}", dumps(document));
         }
         self.shield.text(&text)

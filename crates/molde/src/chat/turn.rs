@@ -4,15 +4,16 @@
 
 use molde_grammar::{Grammar, Section, TokenId};
 
-use super::family::ThinkingSyntax;
+use super::family::{GENERIC, ThinkingSyntax};
 use super::{Chat, Prompt, Start};
 use crate::schemas::Schemas;
-use crate::{Error, Request, ToolChoice};
+use crate::{Error, Request, ToolChoice, Unenforced};
 
 pub(crate) struct Turn {
     pub grammar: Grammar,
     /// What to force when the thinking budget ends. Empty if there is no thinking.
     pub end_of_thinking: Vec<TokenId>,
+    pub unenforced: Vec<Unenforced>,
 }
 
 /// What a labelled section holds.
@@ -69,7 +70,7 @@ impl Builder<'_> {
             let (tokenizer, marker) = (&self.chat.tokenizer, syntax.close[0]);
             tokenizer.marker(marker).map_or_else(|| tokenizer.tokenize(marker), |id| vec![id])
         });
-        Ok(Turn { grammar, end_of_thinking })
+        Ok(Turn { grammar, end_of_thinking, unenforced: self.schemas.unenforced.clone() })
     }
 
     /// All that comes before the answer.
@@ -110,6 +111,10 @@ impl Builder<'_> {
             Some(trigger) if !tools.is_empty() => vec![trigger.to_owned()],
             _ => tools.iter().map(|tool| syntax.through_name(&tool.name) + "\"").collect(),
         };
+        // Only the application writes results. The tags are cut short, or their start would leak.
+        let tags = ["<tool_response", "</tool_response", "</tool_call"];
+        let is_tagged = syntax.trigger == GENERIC.trigger && !tools.is_empty();
+        openers.extend(tags.into_iter().filter(|_| is_tagged).map(str::to_owned));
         openers.extend(self.chat.thinking.map(|syntax| syntax.open[0].to_owned()));
         Label::Text.on(Section::Text { excluding: openers })
     }

@@ -42,7 +42,8 @@ impl<'a> Batch<'a> {
         for (index, run) in order {
             let (unread, sequence) = (unread(run), run.slot);
             // A pass ends where a copy of the slot is to be kept.
-            let until_copy = run.generation.shared_prefix.saturating_sub(slots.length(sequence));
+            let until_copy =
+                slots.copy_point(&run.generation.reuse).saturating_sub(slots.length(sequence));
             let length = room.min(if until_copy > 0 { until_copy } else { unread.len() });
             if length == 0 {
                 break;

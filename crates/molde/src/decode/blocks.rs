@@ -100,15 +100,14 @@ impl Blocks {
         self.section = Some(label);
         if let Label::Input(tool) = label {
             let (id, name) = (new_id("toolu_"), self.tool_names[tool].clone());
-            self.open(Block::ToolUse(ToolUse { id, name, input: Map::new().into() }));
+            self.open(Block::ToolUse(ToolUse::new(id, name, Map::new().into())));
         }
     }
 
     fn leave(&mut self) -> Flow {
         if let Some(Label::Input(_)) = self.section {
-            // The reply holds the input parsed. If it is too deep for that, or a number in it would be
-            // rounded and might then break the schema, the call must not be run.
-            if !json::parse(&self.held).is_ok_and(|input| input.is_object()) {
+            // The reply holds the input parsed, so one that cannot be must not be run.
+            if !json::parse_rounding(&self.held).is_ok_and(|input| input.is_object()) {
                 return Err(Box::new(StopReason::SchemaEnforcementFailed.into()));
             }
             self.has_calls = true;

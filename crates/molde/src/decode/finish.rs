@@ -4,13 +4,17 @@
 //! token is taken only if there is such a plan after it. The plan's own first token always
 //! qualifies, so finishing cannot fail, even though completions are found greedily.
 
-use molde_grammar::{Matcher, TokenId};
+use molde_grammar::{Matcher, TokenId, within_budget};
 
 use super::outline::{Kind, Node, continues_number};
 use crate::{Error, Finished};
 
 /// How many of the model's other choices are tried before the plan's token is taken.
 const SECOND_CHOICES: usize = 8;
+
+/// The matcher's work for one plan, or for those of all the second choices. A token whose plan
+/// takes more is not taken.
+const WORK_PER_PLAN: u64 = 300_000;
 
 pub(super) struct Finisher {
     plan: Vec<TokenId>,
@@ -27,8 +31,8 @@ struct Mark {
 
 impl Finisher {
     pub fn new(matcher: &Matcher, available: usize) -> Result<Self, Error> {
-        let no_plan = || Error::invalid("finish", "the smallest valid answer is too long to write");
-        let plan = matcher.completion().ok_or_else(no_plan)?;
+        let reason = "the smallest valid answer is too long to write, or too hard to find";
+        let plan = plan_for(matcher).ok_or_else(|| Error::invalid("finish", reason))?;
         if plan.len() > available {
             return Err(Error::BudgetTooSmall { needed: plan.len(), available });
         }
@@ -43,7 +47,7 @@ impl Finisher {
         }
         let start = matcher.checkpoint();
         let accepted = tokens.iter().try_for_each(|&token| matcher.accept(token));
-        let fresh = accepted.ok().and_then(|()| matcher.completion());
+        let fresh = accepted.ok().and_then(|()| plan_for(matcher));
         matcher.rollback(&start);
         let fitting = fresh.filter(|plan| tokens.len() + plan.len() <= left);
         fitting.map(|plan| self.plan = plan).is_some()
@@ -58,14 +62,13 @@ impl Finisher {
         left: usize,
         mut draw_without: impl FnMut(TokenId) -> Option<TokenId>,
     ) -> Option<TokenId> {
-        for _ in 0..SECOND_CHOICES {
-            match draw_without(refused) {
-                Some(token) if self.admits(matcher, &[token], left) => return Some(token),
-                Some(token) => refused = token,
-                None => break,
-            }
-        }
-        self.plan.first().copied().filter(|&token| self.admits(matcher, &[token], left))
+        let mut admitted = None;
+        let _ = within_budget(WORK_PER_PLAN, || {
+            let choices = std::iter::from_fn(|| draw_without(refused).inspect(|it| refused = *it));
+            admitted = choices.take(SECOND_CHOICES).find(|&it| self.admits(matcher, &[it], left));
+        });
+        admitted
+            .or_else(|| self.plan.first().copied().filter(|&it| self.admits(matcher, &[it], left)))
     }
 
     /// Notes that at `offset`, where the matcher stands, `taken` is written in place of `wanted`.
@@ -125,4 +128,8 @@ impl Finisher {
         }
         finished
     }
+}
+
+fn plan_for(matcher: &Matcher) -> Option<Vec<TokenId>> {
+    within_budget(WORK_PER_PLAN, || matcher.completion()).ok()?
 }

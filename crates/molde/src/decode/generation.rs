@@ -6,19 +6,36 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use molde_grammar::{Mask, Matcher, Reading, TokenId};
+use molde_grammar::{Mask, Matcher, Reading, TokenId, within_budget};
 
 use super::blocks::Blocks;
 use super::draft::{Drafter, Run};
 use super::finish::Finisher;
+use super::healing::heal;
 use super::outline::{Node, outline};
 use super::output::Output;
+use super::repetition::is_repeating;
 use super::trace::{Opinion, Trace};
-use super::{Flow, Setting};
+use super::{Flow, Reuse, Setting};
 use crate::api::new_id;
 use crate::chat::Turn;
 use crate::stream::Sink;
-use crate::{Error, Event, Request, Sampler, Start, Stats, Stop, StopReason, Thinking, Usage};
+use crate::{
+    Cause, Error, Event, Request, Sampler, Start, Stats, Stop, StopReason, Thinking, Unenforced,
+    Usage,
+};
+
+/// The matcher's work for one mask, and for the token that is chosen with all that it forces. Every
+/// other request waits that long: `molde-bench hostile` measures it.
+const WORK_PER_MASK: u64 = 700_000;
+const WORK_PER_TOKEN: u64 = 1_100_000;
+
+/// A mask that runs out of work keeps the parts that it has built, so it may get further after the
+/// next pass. A few real schemas need that, when their patterns are new. This is for one request.
+const MOST_POSTPONEMENTS: u32 = 12;
+
+/// The matcher's work for one draft. A draft that takes more is not worth having.
+const WORK_PER_DRAFT: u64 = 200_000;
 
 pub(crate) struct Generation {
     setting: Arc<Setting>,
@@ -27,17 +44,18 @@ pub(crate) struct Generation {
     /// The prompt, then the output. The model has not always read the last of them yet.
     tokens: Vec<TokenId>,
     prompt_length: usize,
-    /// How many tokens of the prompt other requests are likely to begin with, or zero.
-    pub shared_prefix: usize,
+    pub reuse: Reuse,
     reused: usize,
     /// The most output tokens, and the reason to give on reaching them.
     limit: (usize, StopReason),
     thinking_budget: usize,
     end_of_thinking: Vec<TokenId>,
+    unenforced: Vec<Unenforced>,
     matcher: Matcher,
     sampler: Sampler,
     finisher: Option<Finisher>,
     trace: Option<Trace>,
+    postponements: u32,
     drafter: Drafter,
     /// What is guessed to follow `tokens`.
     pub draft: Vec<Run>,
@@ -56,7 +74,7 @@ impl Generation {
     pub fn new(
         setting: Arc<Setting>,
         request: &Request,
-        prompt: Vec<TokenId>,
+        (prompt, reuse): (Vec<TokenId>, Reuse),
         turn: Turn,
         sink: Sink,
     ) -> Result<Self, Error> {
@@ -70,15 +88,17 @@ impl Generation {
             finisher: request.finish.then(|| Finisher::new(&matcher, limit.0)).transpose()?,
             trace: request.confidence.then(Trace::default),
             drafter: Drafter::new(&prompt, &setting.vocabulary),
+            postponements: 0,
             draft: Vec::new(),
             model_name: request.model.as_ref().unwrap_or(&setting.model_name).clone(),
             prompt_length: prompt.len(),
             tokens: prompt,
-            shared_prefix: 0,
+            reuse,
             reused: 0,
             thinking_budget: thinking_budget(request, limit.0),
             limit,
             end_of_thinking: turn.end_of_thinking,
+            unenforced: turn.unenforced,
             matcher,
             sampler: Sampler::new(request.sampling),
             output: Output::default(),
@@ -141,7 +161,7 @@ impl Generation {
     /// Writes what is forced from the start, so that it is read in the same pass as the prompt.
     pub fn start(&mut self) -> Flow {
         // With no tokens to spend, the request is only there to have its prompt read.
-        if self.limit.0 == 0 { Ok(()) } else { self.force() }
+        if self.limit.0 == 0 { Ok(()) } else { within_token_budget(|| self.force()) }
     }
 
     /// Guesses what follows, for a pass that so many requests share.
@@ -149,20 +169,34 @@ impl Generation {
         // Nothing is drawn after the last token of the budget, so it need not be read.
         let room = self.tokens_left().saturating_sub(1);
         let output = self.output.text.as_bytes();
-        self.draft = self.drafter.draft(&self.setting, &mut self.matcher, output, room, sharers);
+        let draft = || self.drafter.draft(&self.setting, &mut self.matcher, output, room, sharers);
+        self.draft = within_budget(WORK_PER_DRAFT, draft).unwrap_or_default();
     }
 
     /// Draws from the logits of one pass: the row after its tokens, then one after each run of the
-    /// draft for as long as that proves right. An error ends the turn.
+    /// draft for as long as that proves right. An error ends the turn. It may draw nothing, and
+    /// then needs the logits of its last token again.
     pub fn advance(&mut self, rows: &[&[f32]], mask: &mut Mask) -> Flow {
         self.prompt_read.get_or_insert_with(Instant::now);
         self.stats.passes += 1;
         let mut runs = std::mem::take(&mut self.draft).into_iter();
         for logits in rows {
-            let before = self.tokens.len();
-            self.draw(logits, mask)?;
-            self.force()?;
-            if runs.next().is_none_or(|run| run != self.tokens[before..]) {
+            // The last token is compared too, since healing replaces it.
+            let (last, before) = (self.tokens[self.tokens.len() - 1], self.tokens.len());
+            self.check_end()?;
+            match within_budget(WORK_PER_MASK, || self.matcher.fill_mask(mask)) {
+                Ok(filled) => filled.map_err(enforcement_failed)?,
+                Err(_) if self.postponements == MOST_POSTPONEMENTS => return Err(too_costly()),
+                Err(_) => {
+                    self.postponements += 1;
+                    break;
+                }
+            }
+            within_token_budget(|| self.draw(logits, mask).and_then(|()| self.force()))?;
+            if runs
+                .next()
+                .is_none_or(|run| self.tokens[before - 1] != last || run != self.tokens[before..])
+            {
                 break;
             }
         }
@@ -174,6 +208,14 @@ impl Generation {
         match outcome {
             Ok(mut stop) => {
                 self.blocks.close();
+                stop.unenforced = std::mem::take(&mut self.unenforced);
+                let was_cut = matches!(
+                    stop.reason,
+                    StopReason::MaxTokens | StopReason::ModelContextWindowExceeded
+                );
+                if was_cut && is_repeating(self.output.text.as_bytes()) {
+                    stop.cause = Some(Cause::Repetition);
+                }
                 if let Some(trace) = self.trace.take() {
                     let leaves = self.values.iter().filter(|node| node.is_leaf());
                     let (text, vocabulary) = (&self.output.text, &self.setting.vocabulary);
@@ -191,19 +233,28 @@ impl Generation {
 
     /// Writes one token of the model's choosing.
     fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> Flow {
-        self.check_end()?;
-        self.matcher.fill_mask(mask).map_err(enforcement_failed)?;
         let opinion = self.trace.is_some().then(|| Opinion::new(logits, mask));
         let wanted =
             self.sampler.sample(logits, mask.words()).ok_or_else(|| enforcement_failed(()))?;
-        let Some(token) = self.within_budget(wanted, logits, mask) else {
+        let previous = self.tokens[self.prompt_length..].last();
+        let healed = previous.and_then(|&previous| heal(&self.setting, previous, wanted));
+        let wanted = healed.as_ref().map_or(wanted, |healed| healed.quote);
+        let Some(token) = self.fit_in(wanted, logits, mask) else {
             return Err(self.conclude(Some(self.limit.1)));
         };
         self.stats.sampled_tokens += 1;
+        self.sampler.record(token, self.setting.vocabulary.text(token).unwrap_or_default());
         if let Some((trace, opinion)) = self.trace.as_mut().zip(opinion) {
             trace.sampled(&self.setting, opinion, wanted, token);
         }
-        if self.ends_turn(token) { Err(self.conclude(None)) } else { self.append(token) }
+        if self.ends_turn(token) {
+            return Err(self.conclude(None));
+        }
+        self.append(token)?;
+        if let Some(healed) = healed.filter(|it| it.quote == token && self.setting.can_rewind) {
+            self.tokens.splice(self.tokens.len() - 2.., [healed.joined]);
+        }
+        Ok(())
     }
 
     /// In mid-turn the mask has an end token only as markup, as gpt-oss's `<|end|>` can be.
@@ -212,12 +263,7 @@ impl Generation {
     }
 
     /// The token to write for `wanted`, or `None` if the turn is complete and must end here.
-    fn within_budget(
-        &mut self,
-        wanted: TokenId,
-        logits: &[f32],
-        mask: &mut Mask,
-    ) -> Option<TokenId> {
+    fn fit_in(&mut self, wanted: TokenId, logits: &[f32], mask: &mut Mask) -> Option<TokenId> {
         if self.ends_turn(wanted) || self.admits(&[wanted]) {
             return Some(wanted);
         }
@@ -341,6 +387,15 @@ fn thinking_budget(request: &Request, available: usize) -> usize {
         Thinking::Enabled { budget_tokens } => (available / 2).min(budget_tokens as usize),
         Thinking::Adaptive | Thinking::Disabled => available / 2,
     }
+}
+
+/// Whatever a step made of the matcher's answers after its budget ran out counts for nothing.
+fn within_token_budget(step: impl FnOnce() -> Flow) -> Flow {
+    within_budget(WORK_PER_TOKEN, step).unwrap_or_else(|_| Err(too_costly()))
+}
+
+fn too_costly() -> Box<Stop> {
+    Box::new(Stop { cause: Some(Cause::SchemaTooCostly), ..*enforcement_failed(()) })
 }
 
 fn enforcement_failed<E>(_: E) -> Box<Stop> {

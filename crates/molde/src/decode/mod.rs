@@ -9,8 +9,11 @@ mod blocks;
 mod draft;
 mod finish;
 mod generation;
+mod healing;
 mod outline;
 mod output;
+mod repetition;
+mod reuse;
 mod setting;
 mod slots;
 mod trace;
@@ -24,10 +27,12 @@ use molde_grammar::Mask;
 
 use self::batch::{Batch, Share};
 pub(crate) use self::generation::Generation;
+pub(crate) use self::reuse::Reuse;
 pub(crate) use self::setting::Setting;
 pub(crate) use self::slots::{Slots, common_prefix};
 use crate::backend::ContextError;
 use crate::counters::Tally;
+use crate::health::Pulse;
 use crate::{Error, Stop, StopReason};
 
 /// A request waits for another to read their common prefix if that saves this many tokens.
@@ -42,6 +47,7 @@ pub(crate) struct DecodeLoop {
     slots: Slots,
     mask: Mask,
     tally: Tally,
+    pulse: Pulse,
     parallel: usize,
     batch_size: usize,
     waiting: VecDeque<Generation>,
@@ -62,12 +68,17 @@ impl DecodeLoop {
             slots,
             mask,
             tally,
+            pulse: Pulse::default(),
             parallel,
             batch_size,
             waiting: VecDeque::new(),
             running: Vec::new(),
             is_crowded: false,
         }
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        self.pulse.clone()
     }
 
     /// Runs until the sender of `arrivals` is dropped, calling `when_idle` now and then.
@@ -81,12 +92,19 @@ impl DecodeLoop {
                 }
             }
             self.waiting.extend(arrivals.try_iter());
-            self.drop_cancelled();
-            self.admit();
-            if let Err(error) = self.step() {
+            // A panic fails the requests that it may have left half changed, and no others.
+            let round = || self.pulse().during(|| self.round());
+            let panicked = |_| Err(ContextError::Failed("a panic ended this request".to_owned()));
+            if let Err(error) = catch_unwind(AssertUnwindSafe(round)).unwrap_or_else(panicked) {
                 self.fail_running(&error);
             }
         }
+    }
+
+    fn round(&mut self) -> Result<(), ContextError> {
+        self.drop_cancelled();
+        self.admit();
+        self.step()
     }
 
     fn drop_cancelled(&mut self) {
@@ -108,7 +126,7 @@ impl DecodeLoop {
             let Some(mut generation) = next.and_then(|index| self.waiting.remove(index)) else {
                 break;
             };
-            let slot = match self.slots.claim(generation.tokens()) {
+            let slot = match self.slots.claim(generation.tokens(), &generation.reuse) {
                 Ok(slot) => slot,
                 Err(error) => {
                     self.finish_waiting(generation, Error::Failed(error.to_string()));
@@ -134,13 +152,12 @@ impl DecodeLoop {
         if !self.slots.reuses_prefixes() {
             return false;
         }
-        let (_, cached) = self.slots.longest_prefix(next.tokens());
+        let (_, cached) = self.slots.longest_prefix(next.tokens(), &next.reuse);
         self.running.iter().any(|Running { generation, slot }| {
-            let common = match common_prefix(generation.tokens(), next.tokens()) {
+            let alike = common_prefix(generation.tokens(), next.tokens());
+            let common = match next.reuse.share_of(&generation.reuse, alike) {
                 common if self.slots.can_rewind() => common,
-                common => {
-                    Some(generation.shared_prefix).filter(|&kept| kept <= common).unwrap_or(0)
-                }
+                common => Some(generation.reuse.preamble).filter(|&it| it <= common).unwrap_or(0),
             };
             common >= cached.max(self.slots.length(*slot)) + WORTH_WAITING_FOR
         })
@@ -159,7 +176,7 @@ impl DecodeLoop {
         let (sharers, mut ended) = (shares.len(), Vec::new());
         for Share { index, rows } in shares {
             let Running { generation, slot } = &mut self.running[index];
-            if self.slots.length(*slot) == generation.shared_prefix {
+            if self.slots.length(*slot) == self.slots.copy_point(&generation.reuse) {
                 self.slots.keep_copy(*slot)?;
             }
             if rows.is_empty() {
@@ -170,7 +187,7 @@ impl DecodeLoop {
             let (rows, mask) = (rows.ok_or_else(missing)?, &mut self.mask);
             let outcome =
                 contain(|| generation.advance(&rows, mask).map(|()| generation.redraft(sharers)));
-            if rows.len() > 1 {
+            if rows.len() > 1 || outcome.is_none() {
                 generation.stats.wasted_tokens +=
                     self.slots.take_back(*slot, generation.tokens())?;
             }

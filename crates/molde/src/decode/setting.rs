@@ -13,6 +13,7 @@ pub(crate) struct Setting {
     pub vocabulary: Vocabulary,
     /// The most tokens in one sequence.
     pub window: usize,
+    pub can_rewind: bool,
     pub guard: Option<Arc<dyn Guard>>,
     /// Those that were asked for, and that the model allows.
     pub shortcuts: Shortcuts,

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use molde_grammar::TokenId;
 
+use super::Reuse;
 use crate::backend::{Backend, ContextError, Description, Span};
 
 pub(crate) struct Slots {
@@ -21,6 +22,8 @@ pub(crate) struct Slots {
 struct Slot {
     /// Exactly what the backend holds in this sequence.
     tokens: Vec<TokenId>,
+    /// That of the request which left the tokens.
+    reuse: Reuse,
     is_busy: bool,
     last_used: u64,
 }
@@ -53,9 +56,9 @@ impl Slots {
 
     /// The slot that holds the longest usable prefix of `wanted`, and that prefix's length. The
     /// last token is never part of it, because logits are not cached.
-    pub fn longest_prefix(&self, wanted: &[TokenId]) -> (usize, usize) {
-        let wanted = &wanted[..wanted.len().saturating_sub(1)];
-        let usable = |slot: &Slot| match common_prefix(&slot.tokens, wanted) {
+    pub fn longest_prefix(&self, wanted: &[TokenId], reuse: &Reuse) -> (usize, usize) {
+        let shared = |slot: &Slot| reuse.share_of(&slot.reuse, common_prefix(&slot.tokens, wanted));
+        let usable = |slot: &Slot| match shared(slot).min(wanted.len().saturating_sub(1)) {
             _ if !self.reuses_prefixes => 0,
             length if self.can_rewind || length == slot.tokens.len() => length,
             _ => 0,
@@ -67,8 +70,8 @@ impl Slots {
     }
 
     /// Takes an idle slot, of which there must be one, and gives it all it can have of `wanted`.
-    pub fn claim(&mut self, wanted: &[TokenId]) -> Result<usize, ContextError> {
-        let (source, length) = self.longest_prefix(wanted);
+    pub fn claim(&mut self, wanted: &[TokenId], reuse: &Reuse) -> Result<usize, ContextError> {
+        let (source, length) = self.longest_prefix(wanted, reuse);
         if length > 0 {
             self.touch(source);
         }
@@ -79,19 +82,27 @@ impl Slots {
             false => self.stalest(|_| true).ok_or(ContextError::Full)?,
         };
         self.fork(source, target, length)?;
-        self.slots[target].is_busy = true;
+        (self.slots[target].is_busy, self.slots[target].reuse) = (true, reuse.clone());
         Ok(target)
     }
 
     pub fn release(&mut self, slot: usize) {
-        self.slots[slot].is_busy = false;
+        let Slot { tokens, reuse, is_busy, .. } = &mut self.slots[slot];
+        reuse.end_reply_at(tokens.len());
+        *is_busy = false;
         self.touch(slot);
+    }
+
+    /// The length at which to [keep a copy](Self::keep_copy) of a request's slot, or zero.
+    pub fn copy_point(&self, reuse: &Reuse) -> usize {
+        if self.can_rewind { 0 } else { reuse.preamble }
     }
 
     /// Keeps a copy of a slot as it is now, for a model that could not return to this point.
     pub fn keep_copy(&mut self, slot: usize) -> Result<(), ContextError> {
         let Some(spare) = self.stalest(|_| true) else { return Ok(()) };
         self.touch(spare);
+        self.slots[spare].reuse = self.slots[slot].reuse.clone();
         self.fork(slot, spare, self.length(slot))
     }
 
@@ -106,14 +117,16 @@ impl Slots {
         self.fork(slot, slot, 0)
     }
 
-    /// Takes back what a wrong draft added beyond `wanted`, and counts the tokens. The last of
-    /// `wanted` is left unread, because its logits are needed.
+    /// Takes back what the slot holds beyond `wanted`, such as a wrong draft, and counts the tokens. The last of
+    /// `wanted` is left unread, because its logits are needed. A model that cannot rewind has to
+    /// read all of it again.
     pub fn take_back(&mut self, slot: usize, wanted: &[TokenId]) -> Result<usize, ContextError> {
         let held = &self.slots[slot].tokens;
         let kept = common_prefix(held, &wanted[..wanted.len() - 1]);
         match held.len() - kept {
             0 => Ok(0),
-            surplus => self.fork(slot, slot, kept).map(|()| surplus),
+            surplus if self.can_rewind => self.fork(slot, slot, kept).map(|()| surplus),
+            surplus => self.fork(slot, slot, 0).map(|()| kept + surplus),
         }
     }
 

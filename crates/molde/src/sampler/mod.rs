@@ -3,19 +3,24 @@
 //! The mask comes first, so no filter can leave only illegal tokens. Nothing is ever sorted, and
 //! after the first calls nothing is allocated.
 
+mod penalties;
 mod pool;
 mod scan;
 
 use molde_grammar::TokenId;
 
+use self::penalties::Penalties;
 use self::pool::{Pool, Scale};
 
 /// Tokens less likely than the best by this many nats are never drawn. Even a million of them
 /// would together hold about one part in 100,000 of the probability.
 const NEGLIGIBLE: f32 = 25.0;
 
-/// How to choose among the allowed tokens. The filters apply in the order of the fields, and
-/// keep or drop equally likely tokens together.
+/// How to choose among the allowed tokens. The penalties come first. The filters then apply in
+/// the order of the fields, and keep or drop equally likely tokens together.
+///
+/// Penalties count the tokens that were chosen for this reply. They spare whitespace, and every
+/// token that holds some of JSON's punctuation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Sampling {
@@ -27,6 +32,12 @@ pub struct Sampling {
     pub top_p: Option<f32>,
     /// Keeps the tokens that are at least this fraction as likely as the best.
     pub min_p: Option<f32>,
+    /// Is taken off the logit of each token that was chosen before. From -2 to 2.
+    pub presence_penalty: f32,
+    /// Is taken off once for each time that it was. From -2 to 2.
+    pub frequency_penalty: f32,
+    /// Divides the logit of such a token, or multiplies it if it is negative. 1 changes nothing.
+    pub repetition_penalty: Option<f32>,
     /// Makes the draws repeatable.
     pub seed: Option<u64>,
 }
@@ -60,6 +71,34 @@ impl Sampling {
         self
     }
 
+    /// Sets [`presence_penalty`](Self::presence_penalty).
+    #[must_use]
+    pub fn with_presence_penalty(mut self, presence_penalty: f32) -> Self {
+        self.presence_penalty = presence_penalty;
+        self
+    }
+
+    /// Sets [`frequency_penalty`](Self::frequency_penalty).
+    #[must_use]
+    pub fn with_frequency_penalty(mut self, frequency_penalty: f32) -> Self {
+        self.frequency_penalty = frequency_penalty;
+        self
+    }
+
+    /// Sets [`repetition_penalty`](Self::repetition_penalty).
+    #[must_use]
+    pub fn with_repetition_penalty(mut self, repetition_penalty: f32) -> Self {
+        self.repetition_penalty = Some(repetition_penalty);
+        self
+    }
+
+    /// Whether any penalty has an effect.
+    pub fn has_penalties(&self) -> bool {
+        self.presence_penalty != 0.0
+            || self.frequency_penalty != 0.0
+            || self.repetition_penalty.is_some_and(|factor| factor != 1.0)
+    }
+
     /// Sets [`seed`](Self::seed).
     #[must_use]
     pub fn with_seed(mut self, seed: u64) -> Self {
@@ -84,19 +123,36 @@ pub struct Sampler {
     /// The highest logits, while top-k looks for them.
     leaders: Vec<f32>,
     pool: Pool,
+    penalties: Penalties,
+    penalised_logits: Vec<f32>,
 }
 
 impl Sampler {
     /// A sampler at the start of its random sequence.
     pub fn new(sampling: Sampling) -> Self {
         let rng = sampling.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
-        Self { sampling, rng, leaders: Vec::new(), pool: Pool::default() }
+        let (leaders, pool, penalties, penalised_logits) = Default::default();
+        Self { sampling, rng, leaders, pool, penalties, penalised_logits }
+    }
+
+    /// Counts a token that was chosen, whose bytes are `text`, towards the penalties.
+    pub fn record(&mut self, token: TokenId, text: &[u8]) {
+        if self.sampling.has_penalties() {
+            self.penalties.record(token, text);
+        }
     }
 
     /// Chooses a token whose bit is set in `mask`: token `t` is bit `t % 32` of word `t / 32`.
     ///
     /// Returns `None` if no allowed token has a logit above negative infinity.
     pub fn sample(&mut self, logits: &[f32], mask: &[u32]) -> Option<TokenId> {
+        let mut buffer = std::mem::take(&mut self.penalised_logits);
+        let token = self.choose(self.penalties.apply(&self.sampling, logits, &mut buffer), mask);
+        self.penalised_logits = buffer;
+        token
+    }
+
+    fn choose(&mut self, logits: &[f32], mask: &[u32]) -> Option<TokenId> {
         let mut best = None;
         scan::rising(logits, mask, |token, logit| best.insert((token, logit)).1);
         let ((likeliest, best), temperature) = (best?, self.sampling.temperature);
@@ -196,6 +252,7 @@ mod tests {
                 top_p: rng.bool().then(|| 0.01 + 0.98 * rng.f32()),
                 min_p: rng.bool().then(|| rng.f32()),
                 seed: Some(seed),
+                ..Sampling::default()
             };
             let (mut sampler, mut counts) = (Sampler::new(sampling), vec![0.0; logits.len()]);
             for _ in 0..DRAWS as usize {

@@ -133,7 +133,7 @@ fn a_marker_that_has_a_token_counts_when_spelled_out_too() {
 }
 
 #[test]
-fn an_input_too_deep_to_parse_is_never_a_call() {
+fn a_call_is_never_too_deep_to_parse() {
     let rig = Setup::fitted(TAGGED).start();
     let tool = json!({ "name": "t", "input_schema": { "type": "object" } });
     let request = request("Go.", json!({ "tools": [tool], "max_tokens": 2000 }));
@@ -141,7 +141,8 @@ fn an_input_too_deep_to_parse_is_never_a_call() {
         let input = format!(r#"{{"a": {}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
         let reply = rig.reply(&request, &tagged_call("t", &input));
         let inputs: Vec<_> = reply.tool_calls().map(|call| call.input.clone()).collect();
-        assert_eq!(inputs, Vec::from_iter(serde_json::from_str::<Value>(&input)), "{depth}");
+        let [written] = &*inputs else { panic!("{depth}: {}", outline(&reply)) };
+        assert!(input.parse::<Value>().ok().is_none_or(|wanted| wanted == *written), "{depth}");
     }
 }
 
@@ -235,14 +236,17 @@ fn key_order_depends_on_the_use_and_the_mode() {
     schema["required"] = json!(["c"]);
     let tools = json!({ "tools": [strict_tool("t", schema.clone())] });
     let format = json!({ "output_config": format(&schema) });
+    let required_first =
+        json!({ "output_config": format["output_config"], "key_order": "required_first" });
     for (why, hosted, fields, said, expected) in [
         ("a format", false, &format, r#"{"a": 1, "c": 3}"#.into(), r#"text: {"a": 1, "c": 3}"#),
+        ("a skipped key", false, &format, r#"{"c": 3, "a": 1}"#.into(), r#"{"c": 3, "a": 1}"#),
         (
-            "a format has one order",
+            "a request's order",
             false,
-            &format,
-            r#"{"c": 3, "a": 1}"#.into(),
-            r#"text: {"c": 3}"#,
+            &required_first,
+            r#"{"a": 1, "c": 3}"#.into(),
+            r#"text: {"c": "#,
         ),
         (
             "a tool",
@@ -256,7 +260,7 @@ fn key_order_depends_on_the_use_and_the_mode() {
         let mut setup = Setup::fitted(TAGGED);
         setup.options.hosted = hosted;
         let outline = outline(&setup.start().reply(&request("Go.", fields.clone()), &said));
-        assert!(outline.ends_with(expected), "{why}: {outline}");
+        assert!(outline.contains(expected), "{why}: {outline}");
     }
 }
 

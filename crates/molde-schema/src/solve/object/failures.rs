@@ -70,8 +70,8 @@ impl<'a> ObjectSketch<'a> {
     /// has. There is a case for each, if there is just one or the duties are many already.
     fn split_on_presence(&mut self, unwanted: &Clause, formula: &Formula) -> Option<Vec<Self>> {
         let is_all = |term: Term| formula.truth(term).always == Kinds::ALL;
-        let is_closing = |c: &&Clause| is_all(c.keys.matching) && is_all(!c.value);
-        let allowed = self.clauses.iter().find(is_closing)?.keys.except.iter().copied();
+        let closing = self.clauses.iter().find(|clause| clause.closes(formula))?;
+        let allowed = closing.keys.except.iter().copied();
         let own: Vec<_> =
             allowed.filter(|n| unwanted.keys.except.binary_search(n).is_err()).collect();
         let is_worthwhile = own.len() <= 1 || self.duties.len() >= COMFORTABLE_DUTIES;

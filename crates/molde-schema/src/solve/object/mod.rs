@@ -1,6 +1,7 @@
 //! Conjunctions of atoms about an object.
 
 mod failures;
+mod offers;
 mod regions;
 mod rules;
 
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::search::Sketch;
 use super::{Goal, Solver};
 use crate::error::Fault;
-use crate::formula::{Expr, Keys, Kinds, ObjectAtom, Term};
+use crate::formula::{Expr, Formula, Keys, Kinds, ObjectAtom, Term};
 use crate::shape::UNBOUNDED;
 
 /// What is known about one name.
@@ -30,6 +31,13 @@ struct Entry<'a> {
 struct Clause<'a> {
     keys: Keys<'a>,
     value: Term,
+}
+
+impl Clause<'_> {
+    /// Whether it forbids every key but its exceptions.
+    fn closes(&self, formula: &Formula) -> bool {
+        [self.keys.matching, !self.value].iter().all(|&it| formula.truth(it).always == Kinds::ALL)
+    }
 }
 
 /// A member whose presence makes some schema fail.

@@ -1,5 +1,6 @@
 //! Turns a sketch of an object into rules.
 
+use super::offers::Offer;
 use super::{Clause, Flaw, ObjectSketch};
 use crate::KeyOrder;
 use crate::error::Fault;
@@ -11,12 +12,16 @@ use crate::solve::{Goal, Solver};
 impl<'a> ObjectSketch<'a> {
     /// The rules of this sketch. There are several only if implications meet counts or duties,
     /// where they are multiplied out.
-    pub(crate) fn rules(self, solver: &mut Solver<'_, 'a>) -> Result<Vec<ObjectRule>, Fault> {
+    pub(crate) fn rules(
+        self,
+        offers: &[Offer<'a>],
+        solver: &mut Solver<'_, 'a>,
+    ) -> Result<Vec<ObjectRule>, Fault> {
         let (mut rules, mut stack) = (Vec::new(), vec![self]);
         while let Some(mut sketch) = stack.pop() {
             let is_counted = sketch.min > 0 || sketch.max < UNBOUNDED || !sketch.duties.is_empty();
             let Some(&(from, _)) = sketch.implications.first().filter(|_| is_counted) else {
-                rules.push(sketch.rule(solver)?);
+                rules.push(sketch.rule(offers, solver)?);
                 solver.check_alternatives(rules.len())?;
                 continue;
             };
@@ -34,7 +39,12 @@ impl<'a> ObjectSketch<'a> {
         Ok(rules)
     }
 
-    fn rule(mut self, solver: &mut Solver<'_, 'a>) -> Result<ObjectRule, Fault> {
+    /// `offers` are sorted.
+    fn rule(
+        mut self,
+        offers: &[Offer<'a>],
+        solver: &mut Solver<'_, 'a>,
+    ) -> Result<ObjectRule, Fault> {
         if self.duties.len() > Duties::BITS as usize {
             let reason = format!("one object must fail more than {} open schemas", Duties::BITS);
             return Err(Fault::TooComplex(reason));
@@ -44,11 +54,11 @@ impl<'a> ObjectSketch<'a> {
         // A region stands for keys that are all alike, so every name that is mentioned gets an entry.
         let mut sketch: ObjectSketch = self;
         let mentioned: Vec<&str> = sketch.mentioned_names().chain(partition.names()).collect();
-        for name in mentioned {
+        for name in mentioned.into_iter().chain(offers.iter().map(|(name, _)| *name)) {
             sketch.index(name);
         }
 
-        let key_order = solver.options.style.key_order;
+        let key_order = solver.style.key_order;
         let mut order: Vec<usize> = (0..sketch.entries.len()).collect();
         order.sort_by_key(|&index| {
             let entry = &sketch.entries[index];
@@ -63,16 +73,21 @@ impl<'a> ObjectSketch<'a> {
                 required.insert(rank);
             }
         }
-        let members = order.iter().map(|&index| sketch.member(index, &rank_of, solver));
-        let members = members.collect::<Result<_, _>>()?;
+        let members = order.iter().map(|&index| sketch.member(index, &rank_of, offers, solver));
+        let mut members: Vec<Member> = members.collect::<Result<_, _>>()?;
 
         order.sort_unstable_by_key(|&index| sketch.entries[index].name);
+        for (&index, name) in order.iter().zip(0..) {
+            members[rank_of[index] as usize].name = name;
+        }
         let names = Words::new(order.iter().map(|&index| sketch.entries[index].name));
         let is_counted = sketch.min > 0 || !sketch.duties.is_empty();
         Ok(ObjectRule {
             regions: partition.regions(&names, is_counted),
             names,
             ranks: order.iter().map(|&index| rank_of[index]).collect(),
+            // They are counted when the rule is settled.
+            allowed_names: 0,
             members,
             required,
             min: sketch.min,
@@ -92,7 +107,13 @@ impl<'a> ObjectSketch<'a> {
         in_clauses.chain(in_flaws).copied().filter(|name| !self.index_of.contains_key(name))
     }
 
-    fn member(&self, index: usize, rank_of: &[u32], solver: &mut Solver) -> Result<Member, Fault> {
+    fn member(
+        &self,
+        index: usize,
+        rank_of: &[u32],
+        offers: &[Offer],
+        solver: &mut Solver,
+    ) -> Result<Member, Fault> {
         let entry = &self.entries[index];
         let goal = self.goal(entry.name, solver)?;
         let is_asked_for = goal.len() > entry.terms.len();
@@ -100,8 +121,15 @@ impl<'a> ObjectSketch<'a> {
         if !self.implications.is_empty() {
             implies.extend(self.implied_by(vec![index], solver)?[1..].iter().map(|&i| rank_of[i]));
         }
+        let mut offered = Variants::new();
+        let later = &offers[offers.partition_point(|(name, _)| *name < entry.name)..];
+        for (_, term) in later.iter().take_while(|(name, _)| *name == entry.name) {
+            let narrower = goal.iter().chain([term]).copied().collect();
+            offered.extend(self.variants(entry.name, narrower, solver)?);
+        }
         let variants = self.variants(entry.name, goal, solver)?;
-        Ok(Member { variants, implies, is_declared: entry.is_declared || is_asked_for })
+        let is_declared = entry.is_declared || is_asked_for;
+        Ok(Member { name: 0, variants, implies, is_declared, offered })
     }
 
     fn variants(&self, name: &str, goal: Goal, solver: &mut Solver) -> Result<Variants, Fault> {

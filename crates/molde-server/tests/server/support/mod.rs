@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use molde::{Engine, EngineOptions};
-use molde_server::{Options, Record, Server};
+use molde_server::{Options, Record, Server, StartError};
 use tokio::sync::oneshot;
 
 use self::client::Client;
@@ -16,17 +16,20 @@ use self::model::{Controls, Noise};
 
 pub struct Running {
     pub client: Client,
+    /// While it is held, the server can end without waiting for the model.
+    pub engine: Arc<Engine>,
     pub model: Arc<Controls>,
     pub log: Arc<Mutex<Vec<Record>>>,
     /// Dropping it starts the drain.
     pub keep_serving: oneshot::Sender<()>,
-    pub thread: JoinHandle<()>,
+    pub thread: JoinHandle<Result<(), StartError>>,
 }
 
 pub fn start(engine_options: EngineOptions, options: Options) -> Running {
     let (model, log) = (Arc::<Controls>::default(), Arc::<Mutex<Vec<Record>>>::default());
     let backend = Noise::new(&engine_options, model.clone());
-    let engine = Engine::with_backend(backend, engine_options).unwrap();
+    let engine = Arc::new(Engine::with_backend(backend, engine_options).unwrap());
+    let served = engine.clone();
     let records = log.clone();
     let options = options
         .with_address(([127, 0, 0, 1], 0))
@@ -37,7 +40,7 @@ pub fn start(engine_options: EngineOptions, options: Options) -> Running {
     let (keep_serving, stopped) = oneshot::channel();
     let thread = thread::spawn(move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(server.run(engine, async { _ = stopped.await })).unwrap();
+        runtime.block_on(server.run(served, async { _ = stopped.await }))
     });
-    Running { client, model, log, keep_serving, thread }
+    Running { client, engine, model, log, keep_serving, thread }
 }

@@ -2,21 +2,22 @@
 //!
 //! A copy is made only of parts that have been *seen* in the array before. So a container is safe
 //! from the moment it has one fresh part, and only a seen string or number can be a wrong step.
-//! Whether it is, a search finds out: take it, and look for any way to finish the item. The search
-//! ends at the first fresh part, so its cost does not grow with the array.
+//! Whether it is, a [search](super::search) finds out: take it, and look for any way to finish the
+//! item.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use molde_schema::Schema;
-use molde_schema::shape::{Key, PLENTY, ShapeId};
+use molde_schema::shape::{PLENTY, ShapeId};
 use rpds::VectorSync;
 
-use super::cursor::{Owner, Scope};
+use super::cursor::Scope;
 use super::datum::{Datum, Strings, Text, Values};
 use super::frame::{Body, Frame};
-use super::object::ObjectFrame;
-use super::string::StringLexeme;
-use super::{Json, STAND_IN, Shapes, membership};
+use super::object::ObjectThread;
+use super::{STAND_IN, search};
+use crate::work;
 
 /// Every key and value so far inside the outermost array that compares its items.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +26,9 @@ pub(super) struct Seen {
     /// The depth of the deepest container among them.
     deepest: u16,
 }
+
+/// What it costs to make a [`Memory`] from the last.
+const MEMORY_WORK: usize = 40;
 
 /// What a container remembers if it compares its items, or is inside one that does.
 #[derive(Clone, Debug)]
@@ -36,6 +40,34 @@ pub(super) struct Memory {
     values: VectorSync<Datum>,
     /// Whether the keys and values are kept, because the container is itself compared.
     is_compared: bool,
+    verdicts: Verdicts,
+}
+
+/// Which seen values, or keys, are forbidden next. A mask asks about each of them many times.
+#[derive(Debug, Default)]
+struct Verdicts(Mutex<BTreeMap<(bool, Datum), bool>>);
+
+/// A memory is cloned to make the next one, for which no verdict holds.
+impl Clone for Verdicts {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Verdicts {
+    fn get(&self, is_key: bool, part: Datum, judge: impl FnOnce(&Datum) -> bool) -> bool {
+        let (question, known) =
+            ((is_key, part), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        work::charge(4);
+        if let Some(&verdict) = known().get(&question) {
+            return verdict;
+        }
+        let verdict = judge(&question.1);
+        if !work::has_run_out() {
+            known().insert(question, verdict);
+        }
+        verdict
+    }
 }
 
 impl Memory {
@@ -52,7 +84,9 @@ impl Memory {
             .filter(|_| depth <= seen.deepest)
             .map_or(0, |(outer, items)| outer.rivals + items);
         let (keys, values) = (VectorSync::new_sync(), VectorSync::new_sync());
-        Some(Arc::new(Self { seen, rivals, keys, values, is_compared: outer.is_some() }))
+        let (is_compared, verdicts) = (outer.is_some(), Verdicts::default());
+        work::charge(MEMORY_WORK);
+        Some(Arc::new(Self { seen, rivals, keys, values, is_compared, verdicts }))
     }
 
     pub(super) fn with_key(&self, key: &[u8]) -> Arc<Self> {
@@ -77,6 +111,7 @@ impl Memory {
     }
 
     fn see(&mut self, part: Datum, before: &Seen) {
+        work::charge(MEMORY_WORK + part.width());
         if !before.values.contains(&part) {
             self.rivals = 0;
             if !matches!(&part, Datum::String(text) if **text == *STAND_IN) {
@@ -87,6 +122,7 @@ impl Memory {
 
     /// Arrays with one prefix sort together.
     fn begins_a_seen_array(&self) -> bool {
+        work::charge(2 * self.values.len());
         let prefix: Arc<[Datum]> = self.values.iter().cloned().collect();
         let next = self.seen.values.at_or_after(&Datum::Array(prefix.clone()));
         matches!(next, Some(Datum::Array(items)) if items.starts_with(&prefix))
@@ -94,6 +130,7 @@ impl Memory {
 
     /// The container's value if it ends here, and what has been seen; if it is compared.
     pub(super) fn finish(&self, body: &Body, depth: u16) -> Option<(Datum, Seen)> {
+        work::charge(4 * self.values.len());
         let values = self.values.iter().cloned();
         let datum = match body {
             _ if !self.is_compared => return None,
@@ -116,6 +153,11 @@ impl Frame {
         }
     }
 
+    /// Whether the container could still turn out to equal an earlier one.
+    pub(super) fn has_rivals(&self) -> bool {
+        self.memory.as_ref().is_some_and(|memory| memory.rivals > 0)
+    }
+
     /// All values that it might be wrong to write next, unless there are none.
     #[inline]
     pub(super) fn suspects(&self) -> Option<&Values> {
@@ -134,27 +176,23 @@ impl Frame {
     /// Whether the container, between two of its values, can still become more than a copy.
     #[inline]
     pub(super) fn is_live(self: &Arc<Self>, schema: &Schema) -> bool {
-        self.memory
-            .as_ref()
-            .is_none_or(|memory| memory.rivals == 0 || self.can_escape(schema, memory.rivals))
+        self.is_safe(schema) || search::finds_fresh_item(schema, search::moves(schema, self))
     }
 
-    fn can_escape(self: &Arc<Self>, schema: &Schema, rivals: usize) -> bool {
+    /// True only if the container has more ways to end than it has rivals.
+    #[inline]
+    pub(super) fn is_safe(&self, schema: &Schema) -> bool {
+        let Some(rivals @ 1..) = self.memory.as_ref().map(|memory| memory.rivals) else {
+            return true;
+        };
         let is_plentiful = |shape| schema.shape(shape).fewest_values as usize > rivals;
+        let has_plenty = |thread: &ObjectThread| {
+            work::charge(thread.rule(schema).names().indices().len() / 4);
+            thread.rule(schema).has_plenty_left(&thread.progress, is_plentiful)
+        };
         match &self.body {
-            Body::Array(array) => {
-                array.threads.iter().any(|thread| thread.rule(schema).is_open_ended())
-                    || self.close(schema).is_some()
-                    || self.has_next_value(schema)
-            }
-            Body::Object(object) => {
-                object
-                    .threads
-                    .iter()
-                    .any(|t| t.rule(schema).has_plenty_left(&t.progress, is_plentiful))
-                    || self.close(schema).is_some()
-                    || self.has_next_member(schema, object)
-            }
+            Body::Array(array) => array.threads.iter().any(|it| it.rule(schema).is_open_ended()),
+            Body::Object(object) => object.threads.iter().any(has_plenty),
         }
     }
 
@@ -166,30 +204,8 @@ impl Frame {
         };
         let taken = (memory.rivals + self.earlier_items()).min(PLENTY as usize - 1);
         let is_plentiful = |&shape: &ShapeId| schema.shape(shape).fewest_values as usize > taken;
-        let can_begin = |&byte| Json::begin_value(schema, Some(self), byte).is_some();
-        shapes.iter().any(is_plentiful) || b"ntf\"0123456789-[{".iter().any(can_begin)
-    }
-
-    fn has_next_member(&self, schema: &Schema, object: &ObjectFrame) -> bool {
-        object.threads.iter().any(|thread| {
-            let alone = ObjectFrame { threads: [thread.clone()].into(), keys: object.keys.clone() };
-            let frame = Arc::new(self.with(Body::Object(alone), self.memory.clone()));
-            // Trying every order of the keys that must come anyway would take factorial time.
-            match thread.rule(schema).unavoidable(&thread.progress) {
-                Some(Key::Name(name)) => {
-                    frame.lives_after_key(schema, thread.rule(schema).names().get(name))
-                }
-                _ => StringLexeme::key(schema, &frame).is_some(),
-            }
-        })
-    }
-
-    fn lives_after_key(&self, schema: &Schema, text: &[u8]) -> bool {
-        let matches = self.object_threads().iter().zip(0..).filter_map(|(thread, index)| {
-            let key = membership::classify(thread.rule(schema), text)?;
-            thread.allows(schema, key).then_some((Owner::Key(index), key))
-        });
-        self.after_key(schema, text, matches).is_some_and(|after| after.has_next_value(schema))
+        shapes.iter().any(is_plentiful)
+            || search::finds_fresh_item(schema, search::values(schema, self.clone()))
     }
 }
 
@@ -206,24 +222,25 @@ impl<'a> Scope<'a> {
     pub(super) fn forbids_string(self, is_key: bool, text: &[u8]) -> bool {
         let is_suspect = self.suspects().is_some_and(|values| values.strings.contains(text));
         self.written_keys(is_key).is_some_and(|keys| keys.contains(text))
-            || is_suspect
-                && match is_key {
-                    true => {
-                        self.frame.is_some_and(|frame| !frame.lives_after_key(self.schema, text))
-                    }
-                    false => self.forbids(Datum::String(text.into())),
-                }
+            || is_suspect && self.leads_to_copies(is_key, Datum::String(text.into()))
     }
 
     /// Whether `datum` must not be the next value, though the schema has it.
     pub(super) fn forbids(self, datum: Datum) -> bool {
         let is_suspect = self.suspects().is_some_and(|values| values.contains(&datum));
-        self.frame.filter(|_| is_suspect).is_some_and(|frame| {
-            let shapes = frame.expected(self.schema).into_iter();
-            let matched: Shapes =
-                shapes.filter(|&shape| membership::has(self.schema, shape, &datum)).collect();
-            frame.after_value(self.schema, &matched, Some(datum), None).is_none()
-        })
+        is_suspect && self.leads_to_copies(false, datum)
+    }
+
+    fn leads_to_copies(self, is_key: bool, part: Datum) -> bool {
+        let Scope { schema, frame: Some(frame) } = self else { return false };
+        let judge = |part: &Datum| match part {
+            Datum::String(key) if is_key => {
+                !search::after_key(schema, frame, key).is_some_and(|it| it.has_next_value(schema))
+            }
+            _ => !search::after_scalar(schema, frame, &frame.expected(schema), part.clone())
+                .is_some_and(|next| next.is_live(schema)),
+        };
+        frame.memory.as_ref().is_some_and(|memory| memory.verdicts.get(is_key, part, judge))
     }
 
     #[inline]
