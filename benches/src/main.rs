@@ -9,7 +9,9 @@ use anyhow::Result;
 use clap::{Args, Parser, ValueEnum};
 use molde_bench::confidence::Separation;
 use molde_bench::engines::{Llguidance, Molde};
+use molde_bench::faithful::Reach;
 use molde_bench::generate::Generate;
+use molde_bench::hostile::Hostile;
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
 use molde_bench::walk::{Findings, Walker};
@@ -28,6 +30,10 @@ enum Command {
     Replay(Replay),
     /// Take random walks through the masks, and have an independent validator judge each value
     Walk(Walk),
+    /// Check that the default style can write each valid instance, once it is respelled
+    Faithful(Corpus),
+    /// Time each step under schemas that are made to be slow, and a plain request beside them
+    Hostile(Hostile),
     /// Time whole answers beside llama-server's, and with each saving turned off
     Generate(Generate),
     /// Show how well confidence tells right fields from wrong ones
@@ -55,6 +61,9 @@ struct Replay {
     /// Run only this engine [default: both, or molde with --json]
     #[arg(long)]
     engine: Option<EngineName>,
+    /// Use molde's default style, which generation does, and not its widest
+    #[arg(long)]
+    default_style: bool,
     /// The order that molde allows keys in
     #[arg(long, default_value = "declared")]
     key_order: Order,
@@ -105,6 +114,14 @@ fn main() -> Result<ExitCode> {
     match Command::parse() {
         Command::Replay(replay) => replay.run().map(|()| ExitCode::SUCCESS),
         Command::Walk(walk) => walk.run(),
+        Command::Faithful(corpus) => {
+            let mut reach = Reach::default();
+            for file in corpus.files()? {
+                cases::read(&file)?.iter().for_each(|case| reach.add(case, corpus.draft));
+            }
+            print(&reach.to_string())
+        }
+        Command::Hostile(hostile) => print(&hostile.run()?),
         Command::Generate(generate) => print(&generate.run()?),
         Command::Confidence(separation) => print(&separation.run()?),
     }
@@ -184,7 +201,8 @@ impl Replay {
             Order::Declared => KeyOrder::Declared,
             Order::Any => KeyOrder::Any,
         };
-        let style = Style::WIDEST.with_key_order(key_order);
+        let style = if self.default_style { Style::default() } else { Style::WIDEST };
+        let style = style.with_key_order(key_order);
         Ok(Molde {
             vocabulary: molde::vocabulary_of(tokenizer)?,
             options: Options::default().with_style(style).with_draft(self.corpus.draft),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use molde_bench::cases::{self, Case};
 use molde_bench::engines::Molde;
+use molde_bench::faithful::Reach;
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
 use molde_bench::walk::{Findings, Walker};
@@ -37,6 +38,7 @@ fn conformance_holds_and_nothing_invalid_is_accepted() {
     for (folder, every, draft, least_share) in [
         ("maskbench", 3, Draft::Draft2020, 0.995),
         ("test-suite/draft2020-12", 1, Draft::Draft2020, 0.88),
+        ("test-suite/draft2020-12/optional/format", 1, Draft::Draft2020, 0.5),
         ("test-suite/draft7", 1, Draft::Draft7, 0.94),
         ("test-suite/draft4", 1, Draft::Draft4, 0.93),
     ] {
@@ -51,6 +53,15 @@ fn conformance_holds_and_nothing_invalid_is_accepted() {
         assert_eq!(column.invalid_accepted(), 0, "{folder}");
         assert!(column.passes() as f64 >= least_share * column.outcomes.len() as f64, "{folder}");
     }
+}
+
+#[test]
+fn the_default_style_reaches_nearly_every_valid_instance() {
+    let Some(corpora) = corpora() else { return };
+    let mut reach = Reach::default();
+    read(&corpora.join("maskbench"), 4).for_each(|case| reach.add(&case, Draft::default()));
+    println!("{reach}");
+    assert!(reach.share() >= 0.995 && reach.instances > 2000, "{reach}");
 }
 
 #[test]
