@@ -8,6 +8,8 @@ WITH_BINARY := MOLDE_BINARY="$(TARGET)/debug/molde"
 PYTEST := $(WITH_BINARY) "$(VENV)/bin/pytest" --quiet tests/sdk
 # Builds the binary with the dependencies' features as the tests have them, so nothing is built twice.
 BUILD := cargo test --locked --workspace --no-run --test cli
+# The tests on the public corpora in MOLDE_CORPORA. Any other run shows them as ignored.
+CORPUS_TESTS := cargo test --locked --workspace --tests -- --ignored corpus_
 
 # Fetches a small model (726 MB, once) and extracts a contact from one sentence.
 demo: setup
@@ -17,8 +19,8 @@ demo: setup
 # Every test and doctest, then the SDKs against the server. Some fetch smollm2-135m (271 MB, once).
 test: lint
 	cargo test --locked --workspace
+	test -z "$$MOLDE_CORPORA" || $(CORPUS_TESTS)
 	$(PYTEST)
-	@test -n "$$MOLDE_CORPORA" || echo "Skipped the checks on public corpora: MOLDE_CORPORA is not set."
 
 lint: python
 	cargo fmt --all --check
@@ -40,10 +42,11 @@ load: setup
 
 # The part of `make test` that replays the public corpora in MOLDE_CORPORA, with its figures shown.
 corpus: setup
-	cargo test --locked --workspace --test corpus -- --nocapture
+	$(CORPUS_TESTS) --nocapture
 
+# Builds for this machine's CPU. With PORTABLE=1 it builds for any, which on x86-64 means any with AVX2.
 install: setup
-	cargo install --locked --path crates/molde-cli
+	$(if $(PORTABLE),,RUSTFLAGS="$$RUSTFLAGS -C target-cpu=native") cargo install --locked --path crates/molde-cli
 
 setup:
 	@scripts/setup.sh

@@ -1,6 +1,6 @@
-//! molde on the public corpora in `MOLDE_CORPORA`. Without it, each test says that it was skipped.
+//! molde on the public corpora in `MOLDE_CORPORA`. `make corpus` runs these.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use molde_bench::cases::{self, Case};
 use molde_bench::engines::Molde;
@@ -11,14 +11,7 @@ use molde_bench::walk::{Findings, Walker};
 use molde_grammar::{Grammar, Mask, Matcher, Schema, Vocabulary};
 use molde_llama::Tokenizer;
 use molde_schema::{Draft, Options, Style};
-
-fn corpora() -> Option<PathBuf> {
-    let folder = std::env::var_os("MOLDE_CORPORA").map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped: MOLDE_CORPORA is not set");
-    }
-    folder
-}
+use molde_testkit::vocabularies::in_corpora;
 
 fn read(folder: &Path, every: usize) -> impl Iterator<Item = Case> + use<> {
     let files = cases::files(&[folder.to_owned()]).unwrap();
@@ -32,8 +25,9 @@ fn vocabulary(corpora: &Path, name: &str) -> (Tokenizer, Vocabulary) {
 }
 
 #[test]
-fn conformance_holds_and_nothing_invalid_is_accepted() {
-    let Some(corpora) = corpora() else { return };
+#[ignore = "needs MOLDE_CORPORA"]
+fn corpus_conformance_holds_and_nothing_invalid_is_accepted() {
+    let corpora = in_corpora("");
     let (tokenizer, vocabulary) = vocabulary(&corpora, "llama-bpe.gguf");
     for (folder, every, draft, least_share) in [
         ("maskbench", 3, Draft::Draft2020, 0.995),
@@ -56,8 +50,9 @@ fn conformance_holds_and_nothing_invalid_is_accepted() {
 }
 
 #[test]
-fn the_default_style_reaches_nearly_every_valid_instance() {
-    let Some(corpora) = corpora() else { return };
+#[ignore = "needs MOLDE_CORPORA"]
+fn corpus_the_default_style_reaches_nearly_every_valid_instance() {
+    let corpora = in_corpora("");
     let mut reach = Reach::default();
     read(&corpora.join("maskbench"), 4).for_each(|case| reach.add(&case, Draft::default()));
     println!("{reach}");
@@ -65,8 +60,9 @@ fn the_default_style_reaches_nearly_every_valid_instance() {
 }
 
 #[test]
-fn walks_meet_no_dead_end_and_no_invalid_value() {
-    let Some(corpora) = corpora() else { return };
+#[ignore = "needs MOLDE_CORPORA"]
+fn corpus_walks_meet_no_dead_end_and_no_invalid_value() {
+    let corpora = in_corpora("");
     let (_, vocabulary) = vocabulary(&corpora, "llama-bpe.gguf");
     let walker = Walker { vocabulary, draft: Draft::default(), walks: 2, seed: 0 };
     let mut findings = Findings::default();
@@ -76,8 +72,9 @@ fn walks_meet_no_dead_end_and_no_invalid_value() {
 }
 
 #[test]
-fn masks_are_exact_on_real_vocabularies() {
-    let Some(corpora) = corpora() else { return };
+#[ignore = "needs MOLDE_CORPORA"]
+fn corpus_masks_are_exact_on_real_vocabularies() {
+    let corpora = in_corpora("");
     for (name, every) in [("llama-bpe.gguf", 701), ("llama-spm.gguf", 397), ("gemma-4.gguf", 1901)]
     {
         let (tokenizer, vocabulary) = vocabulary(&corpora, name);

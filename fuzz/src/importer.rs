@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use molde_llama::store::Store;
+use molde::models::Store;
 use molde_llama::{Context, ContextOptions, Model, Span};
 
 use crate::{parse, random_from};

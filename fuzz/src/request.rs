@@ -14,7 +14,8 @@ use ureq::Agent;
 use crate::judge::judge;
 use crate::parse;
 
-const TEMPLATE: &str = include_str!("../../crates/molde/tests/engine/templates/tagged.jinja");
+const TEMPLATE: &str =
+    include_str!("../../crates/molde-engine/tests/engine/templates/tagged.jinja");
 
 struct Running {
     address: SocketAddr,

@@ -64,9 +64,10 @@ impl<'a> Molde<'a> {
 
 impl Answerer for Molde<'_> {
     fn answer(&self, question: &Question) -> Result<Answer> {
-        let reply = self.engine.create(&match self.is_constrained {
-            true => self.workload.request(question.text),
-            false => self.unconstrained(question.text),
+        let reply = self.engine.create(&if self.is_constrained {
+            self.workload.request(question.text)
+        } else {
+            self.unconstrained(question.text)
         })?;
         Ok(Answer {
             text: reply.text(),

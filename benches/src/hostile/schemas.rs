@@ -70,9 +70,10 @@ pub const FAMILIES: [(&str, Family); 18] = [
     ("many keys", |random| {
         let keys = size(random, 20_000);
         let mut schema = closed(named(keys, |_| json!({ "type": "boolean" })));
-        match random.bool() {
-            true => schema["minProperties"] = keys.into(),
-            false => schema["required"] = (0..keys).map(|key| format!("k{key}")).collect(),
+        if random.bool() {
+            schema["minProperties"] = keys.into()
+        } else {
+            schema["required"] = (0..keys).map(|key| format!("k{key}")).collect()
         }
         schema
     }),

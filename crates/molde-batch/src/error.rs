@@ -47,7 +47,7 @@ pub enum Error {
     },
     /// The engine failed, or rejected the request for a reason that every record shares.
     #[error(transparent)]
-    Engine(#[from] molde::Error),
+    Engine(#[from] molde_engine::Error),
 }
 
 impl Error {

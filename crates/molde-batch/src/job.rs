@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use molde::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
+use molde_engine::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
 use serde_json::{Value, json};
 
 use crate::error::Result;
@@ -105,7 +105,9 @@ impl Job {
                 let position = self.summary.done + window.len() as u64;
                 match self.begin(engine, record, position) {
                     // There will be room when the oldest has ended.
-                    Err(Error::Engine(molde::Error::Overloaded)) if !window.is_empty() => break,
+                    Err(Error::Engine(molde_engine::Error::Overloaded)) if !window.is_empty() => {
+                        break;
+                    }
                     begun => window.push_back(begun?),
                 }
                 self.records.advance();
@@ -123,9 +125,10 @@ impl Job {
     fn check_room(&self, engine: &Engine) -> Result {
         let tokens = engine.count_tokens(&self.request_for(&["?".to_owned()], 0))?;
         let maximum = engine.context_window().saturating_sub(1);
-        match tokens <= maximum {
-            true => Ok(()),
-            false => Err(molde::Error::PromptTooLong { tokens, maximum }.into()),
+        if tokens <= maximum {
+            Ok(())
+        } else {
+            Err(molde_engine::Error::PromptTooLong { tokens, maximum }.into())
         }
     }
 
@@ -135,7 +138,7 @@ impl Job {
         Record { id, fields }: Record,
         position: u64,
     ) -> Result<Begun> {
-        use molde::Error::{BudgetTooSmall, PromptTooLong};
+        use molde_engine::Error::{BudgetTooSmall, PromptTooLong};
         let fields = match fields {
             Ok(fields) => fields,
             Err(fault) => return Ok((id, Err(fault))),
@@ -187,7 +190,8 @@ fn check_request(request: &Request) -> Result {
         Request { tools, .. } if !tools.is_empty() => ("tools", "a batch cannot call any"),
         _ => return Ok(()),
     };
-    Err(molde::Error::InvalidRequest { field: field.to_owned(), reason: reason.to_owned() }.into())
+    Err(molde_engine::Error::InvalidRequest { field: field.to_owned(), reason: reason.to_owned() }
+        .into())
 }
 
 fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> Fingerprint {
@@ -216,7 +220,7 @@ fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> F
     given
         .with("input", &records.digest().into())
         .with("prompt", &json!([records.template.source(), said, hide_schema]))
-        .with("schema", &json!(request.format.as_ref().map(molde::Format::schema)))
+        .with("schema", &json!(request.format.as_ref().map(molde_engine::Format::schema)))
         .with("token budget", &json!([max_tokens, finish]))
         .with("choice of confidence", &json!(confidence))
         .with("sampling", &json!([temperature, top_k, top_p, min_p, seed]))

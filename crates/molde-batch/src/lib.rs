@@ -1,17 +1,18 @@
-//! Asks an [`Engine`](molde::Engine) about each record of a file, and writes one result for each.
+//! Asks an [`Engine`](molde_engine::Engine) about each record of a file, and writes one result for each.
 //!
 //! Results are written in the input's order, so the whole lines of the output are the progress: a
 //! job that died at any byte carries on from there. Memory does not grow with the number of records.
 //!
 //! ```no_run
-//! use molde::{Engine, EngineOptions, Format, Request};
+//! # use molde_engine as molde;
+//! use molde::{Engine, Format, Request};
 //! use molde_batch::{Fingerprint, Input, Job, Output};
 //!
 //! let output = Output::new("accounts.jsonl")?;
 //! let input = Input::new("tickets.csv", "Extract from: {text}".parse()?);
 //! let records = input.read(&output)?;
 //!
-//! let engine = Engine::load("model.gguf", EngineOptions::default())?;
+//! # let engine: Engine = unimplemented!();
 //! let fingerprint = Fingerprint::default().with_file("model", "model.gguf")?;
 //! let format = Format::of::<Vec<u32>>();
 //! let request = Request::default().with_format(format).with_max_tokens(200);

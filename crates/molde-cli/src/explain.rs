@@ -53,9 +53,10 @@ fn mark(origin: Origin, text: &str) -> String {
         Origin::Finished => (plain.yellow().reverse(), "⟦", "⟧"),
         _ => (plain.dim(), "", ""),
     };
-    match console::colors_enabled_stderr() {
-        true => style.apply_to(text).to_string(),
-        false => format!("{open}{text}{close}"),
+    if console::colors_enabled_stderr() {
+        style.apply_to(text).to_string()
+    } else {
+        format!("{open}{text}{close}")
     }
 }
 

@@ -8,7 +8,7 @@ use molde::json::{self, ParseError};
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
-use crate::place;
+use crate::offset;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -46,11 +46,14 @@ impl Text {
     /// The text as JSON. A syntax error or a repeated key shows its place.
     pub fn json(&self) -> Result<Value> {
         json::parse(&self.content).map_err(|ParseError { reason, line, column, .. }| {
-            let at = place::of_line_and_column(&self.content, line, column);
+            let at = offset::of_line_and_column(&self.content, line, column);
             let is_comment =
                 self.content.get(at..).is_some_and(|rest| rest.starts_with(['/', '#']));
             let hint = if is_comment { "; JSON has no comments" } else { "" };
-            Failure::BadInput(format!("{reason}{hint}\n{}", place::show(self, at)))
+            Failure::BadInput(format!(
+                "{reason}{hint}\n{}",
+                offset::show(&self.name, &self.content, at)
+            ))
         })
     }
 }

@@ -9,19 +9,20 @@ mod explain;
 mod failure;
 mod input;
 mod model;
-mod place;
+mod offset;
 mod sampling;
 mod schema;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use molde::BuildInfo;
 
 /// JSON that follows your schema, from a language model on this machine.
 #[derive(Parser)]
-#[command(name = "molde", arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+#[command(name = "molde", arg_required_else_help = true)]
 #[command(
     after_help = "Exit status: 0 complete, 2 bad input, 3 incomplete generation, 1 anything else."
 )]
@@ -33,14 +34,21 @@ struct Cli {
     #[arg(short = 'V', long)]
     version: bool,
 
-    /// With --version, also describe the build of llama.cpp
-    #[arg(short, long, requires = "version")]
+    /// Show llama.cpp's log or, with --version, describe its build
+    #[arg(short, long, global = true)]
     verbose: bool,
 }
 
 fn main() -> ExitCode {
-    let Cli { command, verbose, .. } = Cli::parse();
-    let result = command.map_or_else(|| print_version(verbose), commands::Command::run);
+    let Cli { command, version, verbose } = Cli::parse();
+    if verbose {
+        tracing_subscriber::fmt().with_writer(io::stderr).without_time().init();
+    }
+    let result = match command {
+        _ if version => print_version(verbose),
+        Some(command) => command.run(),
+        None => Cli::command().error(ErrorKind::MissingSubcommand, "name a command").exit(),
+    };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }
 

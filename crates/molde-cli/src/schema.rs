@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
-use crate::place;
+use crate::offset;
 
 #[derive(Args)]
 #[command(next_help_heading = "Schema")]
@@ -175,5 +175,5 @@ impl SchemaFile {
 }
 
 fn show(text: &Text, pointer: &str) -> String {
-    place::show(text, place::of_pointer(&text.content, pointer))
+    offset::show(&text.name, &text.content, offset::of_pointer(&text.content, pointer))
 }

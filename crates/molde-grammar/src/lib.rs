@@ -9,7 +9,7 @@
 //!
 //! let texts = ["[", "]", "1", "25", ",", " "].map(|text| Token::Text(text.into()));
 //! let vocabulary = Vocabulary::new(texts.into_iter().chain([Token::End]))?;
-//! let schema = serde_json::json!({ "type": "array", "items": { "enum": [1, 2] } });
+//! let schema = molde_grammar::parse_json(r#"{"type": "array", "items": {"enum": [1, 2]}}"#)?;
 //! let grammar = Grammar::json(&Schema::compile(&schema)?);
 //!
 //! let mut matcher = Matcher::new(&grammar, &vocabulary);
@@ -23,12 +23,16 @@
 //! Masks are exact: a text token is allowed when, and only when, its bytes can be accepted one by
 //! one. And every allowed token leads to some complete output.
 
-mod completion;
+mod bits;
+mod ending;
+mod error;
 mod grammar;
 mod json;
 mod mask;
-mod masks;
+mod masker;
 mod matcher;
+mod reading;
+mod spans;
 mod state;
 mod text;
 mod utf8;
@@ -36,12 +40,15 @@ mod vocabulary;
 mod walk;
 mod work;
 
+pub use molde_schema::json::{ParseError, parse as parse_json};
 pub use molde_schema::{self as schema, Schema};
 
+pub use self::error::MatchError;
 pub use self::grammar::{Grammar, GrammarError, Section};
 pub use self::mask::Mask;
-pub use self::matcher::{Checkpoint, MatchError, Matcher};
-pub use self::state::{Boundary, Edge, Reading};
+pub use self::matcher::{Checkpoint, Matcher};
+pub use self::reading::{Boundary, Edge, Reading};
+pub use self::spans::{ValueKind, ValueSpan};
 pub use self::vocabulary::{Token, TokenId, Vocabulary, VocabularyError};
 pub use self::walk::{WalkError, random_text};
 pub use self::work::{WORK_PER_CALL, within_budget};

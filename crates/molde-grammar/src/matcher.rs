@@ -2,42 +2,16 @@
 
 use crate::grammar::Node;
 use crate::json::Json;
-use crate::masks::{self, Memo};
+use crate::masker::{self, Memo};
+use crate::spans::{Landmarks, ValueSpan};
 use crate::state::{Position, State};
-use crate::{Grammar, Reading, Schema, TokenId, Vocabulary, completion, mask, work};
+use crate::{Grammar, MatchError, Reading, Schema, TokenId, Vocabulary, bits, ending, work};
 
 /// Forced text is cut off here, since a schema can force more than any model could hold.
 const MOST_FORCED_BYTES: usize = 4096;
 
 /// Text is accepted in pieces of this size, each with a budget of its own, so it may be any length.
 const BYTES_PER_CALL: usize = 256;
-
-/// Why a matcher could not do what was asked. It is unchanged by any of these.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum MatchError {
-    /// The token is not in the mask.
-    #[error("token {0} is not allowed here")]
-    TokenRejected(TokenId),
-    /// No output goes on with these bytes.
-    #[error("the text is not allowed here")]
-    TextRejected,
-    /// The vocabulary has no token for any byte that could come next.
-    #[error("no token of the vocabulary can continue the output")]
-    EmptyMask,
-    /// The schema takes too much work at this point. See [`within_budget`](crate::within_budget).
-    #[error("the schema takes too much work to follow here")]
-    OverBudget,
-    /// The buffer for the mask is too short.
-    #[non_exhaustive]
-    #[error("the mask has {given} words, but the vocabulary needs {needed}")]
-    MaskTooShort {
-        /// The buffer's length.
-        given: usize,
-        /// One word for every 32 tokens.
-        needed: usize,
-    },
-}
 
 /// The state of one output. A clone is a fork, and copies no history.
 #[derive(Clone, Debug)]
@@ -58,20 +32,26 @@ pub struct Checkpoint {
 impl Matcher {
     /// A matcher at the start of an output.
     pub fn new(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
-        let (state, memo) = (State::start(grammar), Memo::default());
+        let (state, memo) = (State::start(grammar, None), Memo::default());
         Self { grammar: grammar.clone(), vocabulary: vocabulary.clone(), state, memo }
     }
 
+    /// A matcher that also notes where each JSON value lies, for [`Self::spans`].
+    pub fn with_spans(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
+        let state = State::start(grammar, Some(Landmarks::default()));
+        Self { state, ..Self::new(grammar, vocabulary) }
+    }
+
     /// Writes the tokens that may come next into `mask`: a [`Mask`](crate::Mask), or any buffer
-    /// in its layout. Words past the vocabulary are cleared. End tokens are allowed exactly when
+    /// in its layout. Literals past the vocabulary are cleared. End tokens are allowed exactly when
     /// the output [can stop](Self::can_stop).
     pub fn fill_mask(&mut self, mask: &mut (impl AsMut<[u32]> + ?Sized)) -> Result<(), MatchError> {
-        let (given, needed) = (mask.as_mut().len(), mask::words_for(self.vocabulary.len()));
+        let (given, needed) = (mask.as_mut().len(), bits::words_for(self.vocabulary.len()));
         let split = mask.as_mut().split_at_mut_checked(needed);
         let (words, padding) = split.ok_or(MatchError::MaskTooShort { given, needed })?;
         padding.fill(0);
         let Self { grammar, vocabulary, state, memo } = self;
-        if let Err(error) = work::call(|| masks::fill(grammar, vocabulary, state, memo, words)) {
+        if let Err(error) = work::call(|| masker::fill(grammar, vocabulary, state, memo, words)) {
             *memo = Memo::default();
             words.fill(0);
             return Err(error);
@@ -116,7 +96,7 @@ impl Matcher {
 
     /// Whether the output is complete, and nothing but an end token can follow.
     pub fn must_stop(&self) -> bool {
-        self.state.threads.iter().all(|thread| thread.node == Grammar::END)
+        self.state.candidates.iter().all(|candidate| candidate.node == Grammar::END)
     }
 
     /// The present point, in constant time.
@@ -134,7 +114,7 @@ impl Matcher {
 
     /// Goes back to the start.
     pub fn reset(&mut self) {
-        self.state = State::start(&self.grammar);
+        self.state = State::start(&self.grammar, self.state.new_landmarks());
     }
 
     /// The sections that the output is known to divide into, whatever comes next. It only grows,
@@ -146,6 +126,23 @@ impl Matcher {
     /// The sections that the whole output divides into if it ends here.
     pub fn preferred(&self) -> Reading {
         self.state.preferred()
+    }
+
+    /// The JSON values of the [preferred](Self::preferred) reading, each before those inside it.
+    /// `None` unless the matcher was made [with spans](Self::with_spans).
+    ///
+    /// ```
+    /// use molde_grammar::{Grammar, Matcher, Schema, Vocabulary};
+    ///
+    /// let grammar = Grammar::json(&Schema::compile(&true.into())?);
+    /// let mut matcher = Matcher::with_spans(&grammar, &Vocabulary::bytes());
+    /// matcher.accept_bytes(br#"{"tags": [12]}"#)?;
+    /// let number = matcher.spans().unwrap().pop().unwrap();
+    /// assert_eq!((&*number.pointer, number.range), ("/tags/0", 10..12));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn spans(&self) -> Option<Vec<ValueSpan>> {
+        self.state.spans()
     }
 
     /// The bytes that every continuation starts with, up to 4,096. They may end inside a character.
@@ -176,8 +173,8 @@ impl Matcher {
     /// Its result is used only if it spells the text. The tail is held back where a longer allowed
     /// token could span it, so that the model still chooses between, say, `"` and `",`.
     pub fn forced_tokens(&self, tokenize: impl FnOnce(&str) -> Vec<TokenId>) -> Vec<TokenId> {
-        if let [thread] = &*self.state.threads
-            && let Node::Token(token, _) = self.grammar.node(thread.node)
+        if let [candidate] = &*self.state.candidates
+            && let Node::Token(token, _) = self.grammar.node(candidate.node)
         {
             return vec![*token];
         }
@@ -190,14 +187,14 @@ impl Matcher {
         let spelled: Option<Vec<_>> =
             tokens.iter().map(|&token| self.vocabulary.text(token)).collect();
         if spelled.is_none_or(|pieces| pieces.concat() != text.as_bytes()) {
-            tokens = self.vocabulary.spell(text.as_bytes()).unwrap_or_default();
+            tokens = self.vocabulary.table().spell(text.as_bytes()).unwrap_or_default();
         }
 
         let count_safe = || {
             let (end, mut offset) = (self.state.after(&self.grammar, &forced)?, 0);
             let safe = tokens.iter().take_while(|&&token| {
                 let is_spanned =
-                    masks::can_extend(&self.grammar, &self.vocabulary, &end, &forced[offset..]);
+                    masker::can_extend(&self.grammar, &self.vocabulary, &end, &forced[offset..]);
                 offset += self.vocabulary.text(token).map_or(0, <[u8]>::len);
                 !is_spanned
             });
@@ -211,20 +208,20 @@ impl Matcher {
     /// They are found greedily, so fewer may do. `None` if it takes more than 64 KiB, or too
     /// much work to find.
     pub fn completion(&self) -> Option<Vec<TokenId>> {
-        work::call(|| completion::tokens(&self.grammar, &self.vocabulary, &self.state)).ok()?
+        work::call(|| ending::tokens(&self.grammar, &self.vocabulary, &self.state)).ok()?
     }
 
     /// The JSON value that the preferred reading is in, if any.
     pub(crate) fn json(&self) -> Option<(&Json, &Schema)> {
-        let thread = self.state.threads.first()?;
-        match (&thread.position, self.grammar.node(thread.node)) {
+        let candidate = self.state.candidates.first()?;
+        match (&candidate.position, self.grammar.node(candidate.node)) {
             (Position::Json(json), Node::Json(schema, _)) => Some((json, schema)),
             _ => None,
         }
     }
 
     fn special_tokens(&self, state: &State) -> impl Iterator<Item = TokenId> {
-        masks::special_tokens(&self.grammar, state)
+        masker::special_tokens(&self.grammar, state)
     }
 
     fn after(&self, state: &State, token: TokenId) -> Option<State> {
@@ -234,7 +231,7 @@ impl Matcher {
         let is_known = (token as usize) < self.vocabulary.len();
         state.after_special(&self.grammar, token).filter(|_| is_known).or_else(|| {
             state
-                .only(|thread| thread.node == Grammar::END)
+                .only(|candidate| candidate.node == Grammar::END)
                 .filter(|_| self.vocabulary.is_end(token))
         })
     }

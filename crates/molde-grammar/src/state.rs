@@ -1,46 +1,18 @@
 //! Where an output stands in its grammar.
 //!
-//! Until the text says which section it is in, there are several *threads*, in order of
-//! preference. Each carries the boundaries that it has crossed.
+//! In a turn of free text or a call, `<tool` may be text, or the start of `<tool_call>`. Until the
+//! output says which section it is in, there are several *candidates*, in order of preference.
 
 use rpds::ListSync;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::grammar::{Node, NodeId};
-use crate::json::Json;
+use crate::json::{Json, Phase};
+use crate::reading::{Boundary, Reading};
+use crate::spans::{Landmarks, ValueSpan};
 use crate::text::{TextState, TextStep};
 use crate::{Grammar, TokenId, work};
-
-/// One side of a labelled section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edge {
-    /// Where it begins.
-    Start,
-    /// Where it ends.
-    End,
-}
-
-/// Where a [`Section::Labelled`](crate::Section::Labelled) begins or ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Boundary {
-    /// The section's label.
-    pub label: u32,
-    /// Which side this is.
-    pub edge: Edge,
-    /// The bytes of text before it. Special tokens have none.
-    pub offset: usize,
-}
-
-/// How the start of an output divides into labelled sections.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Reading {
-    /// How many bytes of text the reading covers.
-    pub bytes: usize,
-    /// The boundaries in them, in order.
-    pub boundaries: Vec<Boundary>,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Position {
@@ -52,61 +24,73 @@ pub(crate) enum Position {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Thread {
+pub(crate) struct Candidate {
     pub(crate) node: NodeId,
     pub(crate) position: Position,
+    trail: Trail,
+}
+
+/// What a candidate has passed.
+#[derive(Clone, Debug)]
+struct Trail {
     /// The latest first.
-    crossed: ListSync<Boundary>,
+    boundaries: ListSync<Boundary>,
+    /// `None` unless spans are wanted.
+    landmarks: Option<Box<Landmarks>>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct State {
     /// Never empty.
-    pub(crate) threads: SmallVec<[Thread; 1]>,
+    pub(crate) candidates: SmallVec<[Candidate; 1]>,
     offset: usize,
 }
 
 impl State {
-    pub(crate) fn start(grammar: &Grammar) -> Self {
+    pub(crate) fn start(grammar: &Grammar, landmarks: Option<Landmarks>) -> Self {
+        let trail = Trail { boundaries: ListSync::new_sync(), landmarks: landmarks.map(Box::new) };
         let mut next = Successor::new(grammar, 0);
-        next.enter(grammar.start, &ListSync::new_sync());
+        next.enter(grammar.start, &trail);
         next.state
     }
 
-    /// A state with only the chosen threads, if there are any.
-    pub(crate) fn only(&self, is_chosen: impl Fn(&Thread) -> bool) -> Option<Self> {
-        let threads: SmallVec<_> = self.threads.iter().filter(|t| is_chosen(t)).cloned().collect();
-        (!threads.is_empty()).then_some(Self { threads, offset: self.offset })
+    /// A state with only the chosen candidates, if there are any.
+    pub(crate) fn only(&self, is_chosen: impl Fn(&Candidate) -> bool) -> Option<Self> {
+        let candidates: SmallVec<_> =
+            self.candidates.iter().filter(|t| is_chosen(t)).cloned().collect();
+        (!candidates.is_empty()).then_some(Self { candidates, offset: self.offset })
     }
 
     /// The JSON value that the output is in, if there is no other reading.
     pub(crate) fn sole_json(&self) -> Option<&Json> {
-        match &*self.threads {
-            [Thread { position: Position::Json(json), .. }] => Some(json),
+        match &*self.candidates {
+            [Candidate { position: Position::Json(json), .. }] => Some(json),
             _ => None,
         }
     }
 
     pub(crate) fn can_stop(&self) -> bool {
-        self.threads.iter().any(|thread| thread.node == Grammar::END)
+        self.candidates.iter().any(|candidate| candidate.node == Grammar::END)
     }
 
     /// The state after `bytes`, unless no output goes on that way.
     pub(crate) fn after(&self, grammar: &Grammar, bytes: &[u8]) -> Option<Self> {
-        let mut state = match &*self.threads {
-            [only] => Self { threads: [only.clone()].into(), offset: self.offset },
+        let mut state = match &*self.candidates {
+            [only] => Self { candidates: [only.clone()].into(), offset: self.offset },
             _ => self.clone(),
         };
         for &byte in bytes {
             // Nearly all bytes fall inside one JSON value, and move it in place.
-            if let [Thread { node, position: Position::Json(json), .. }] = &mut *state.threads
+            if let [Candidate { node, position: Position::Json(json), trail }] =
+                &mut *state.candidates
+                && trail.landmarks.is_none()
                 && let Node::Json(schema, next) = grammar.node(*node)
             {
                 json.feed(schema, byte).then_some(())?;
                 state.offset += 1;
                 if json.can_end(schema) {
                     let mut successor = Successor::new(grammar, state.offset);
-                    successor.keep(state.threads.pop()?, *next);
+                    successor.keep(state.candidates.pop()?, *next);
                     state = successor.state;
                 }
             } else {
@@ -117,10 +101,10 @@ impl State {
     }
 
     pub(crate) fn step(&self, grammar: &Grammar, byte: u8) -> Option<Self> {
-        work::charge(1 + self.threads.len());
+        work::charge(1 + self.candidates.len());
         let mut successor = Successor::new(grammar, self.offset + 1);
-        for thread in &self.threads {
-            let (position, next) = match (&thread.position, grammar.node(thread.node)) {
+        for candidate in &self.candidates {
+            let (position, next) = match (&candidate.position, grammar.node(candidate.node)) {
                 (Position::Literal(at), Node::Literal(bytes, next))
                     if bytes[*at as usize] == byte =>
                 {
@@ -138,10 +122,13 @@ impl State {
                 }
                 _ => continue,
             };
-            successor.keep(
-                Thread { node: thread.node, position, crossed: thread.crossed.clone() },
-                *next,
-            );
+            let mut trail = candidate.trail.clone();
+            if let (Some(landmarks), Position::Json(before), Position::Json(after)) =
+                (&mut trail.landmarks, &candidate.position, &position)
+            {
+                landmarks.note(before, after, self.offset);
+            }
+            successor.keep(Candidate { node: candidate.node, position, trail }, *next);
         }
         successor.finish()
     }
@@ -149,19 +136,19 @@ impl State {
     /// The state after a token that is not text.
     pub(crate) fn after_special(&self, grammar: &Grammar, token: TokenId) -> Option<Self> {
         let mut successor = Successor::new(grammar, self.offset);
-        for thread in &self.threads {
-            if let Node::Token(wanted, next) = grammar.node(thread.node)
+        for candidate in &self.candidates {
+            if let Node::Token(wanted, next) = grammar.node(candidate.node)
                 && *wanted == token
             {
-                successor.enter(*next, &thread.crossed);
+                successor.enter(*next, &candidate.trail);
             }
         }
         successor.finish()
     }
 
-    /// What all threads agree on.
+    /// What all candidates agree on.
     pub(crate) fn settled(&self) -> Reading {
-        let mut readings = self.threads.iter().map(|thread| self.reading(thread));
+        let mut readings = self.candidates.iter().map(|candidate| self.reading(candidate));
         let first = readings.next().unwrap_or_default();
         readings.fold(first, |mut common, other| {
             let agreed =
@@ -175,18 +162,32 @@ impl State {
     }
 
     pub(crate) fn preferred(&self) -> Reading {
-        let complete = self.threads.iter().find(|thread| thread.node == Grammar::END);
-        self.reading(complete.unwrap_or(&self.threads[0]))
+        self.reading(self.favourite())
     }
 
-    fn reading(&self, thread: &Thread) -> Reading {
-        let mut boundaries: Vec<_> = thread.crossed.iter().copied().collect();
+    /// The values in the preferred reading, if they are being noted.
+    pub(crate) fn spans(&self) -> Option<Vec<ValueSpan>> {
+        Some(self.favourite().trail.landmarks.as_ref()?.spans(self.offset))
+    }
+
+    /// Empty landmarks, if this state has any.
+    pub(crate) fn new_landmarks(&self) -> Option<Landmarks> {
+        self.favourite().trail.landmarks.as_ref().map(|_| Landmarks::default())
+    }
+
+    fn favourite(&self) -> &Candidate {
+        let complete = self.candidates.iter().find(|candidate| candidate.node == Grammar::END);
+        complete.unwrap_or(&self.candidates[0])
+    }
+
+    fn reading(&self, candidate: &Candidate) -> Reading {
+        let mut boundaries: Vec<_> = candidate.trail.boundaries.iter().copied().collect();
         boundaries.reverse();
         Reading { bytes: self.offset, boundaries }
     }
 }
 
-/// Collects the threads of the next state. Of two that stand at one place, the first stays.
+/// Collects the candidates of the next state. Of two that stand at one position, the first stays.
 struct Successor<'g> {
     grammar: &'g Grammar,
     state: State,
@@ -197,18 +198,18 @@ impl<'g> Successor<'g> {
     fn new(grammar: &'g Grammar, offset: usize) -> Self {
         Self {
             grammar,
-            state: State { threads: SmallVec::new(), offset },
+            state: State { candidates: SmallVec::new(), offset },
             entered: FxHashSet::default(),
         }
     }
 
     fn finish(self) -> Option<State> {
-        (!self.state.threads.is_empty()).then_some(self.state)
+        (!self.state.candidates.is_empty()).then_some(self.state)
     }
 
-    /// Adds a thread that has moved, if it can go on, and then `next`, if its section can end.
-    fn keep(&mut self, thread: Thread, next: NodeId) {
-        let (goes_on, can_end) = match (&thread.position, self.grammar.node(thread.node)) {
+    /// Adds a candidate that has moved, if it can go on, and then `next`, if its section can end.
+    fn keep(&mut self, candidate: Candidate, next: NodeId) {
+        let (goes_on, can_end) = match (&candidate.position, self.grammar.node(candidate.node)) {
             (Position::Literal(at), Node::Literal(bytes, _)) => {
                 (*at as usize != bytes.len(), *at as usize == bytes.len())
             }
@@ -220,26 +221,32 @@ impl<'g> Successor<'g> {
                 };
                 (!can_end || can_grow(), can_end)
             }
-            (Position::Text(state), _) => (!self.has_text(thread.node, *state), state.can_end()),
+            (Position::Text(state), _) => (!self.has_text(candidate.node, *state), state.can_end()),
             _ => (true, false),
         };
-        let crossed = can_end.then(|| thread.crossed.clone());
-        self.state.threads.extend(goes_on.then_some(thread));
-        if let Some(crossed) = crossed {
-            self.enter(next, &crossed);
+        let mut trail = can_end.then(|| candidate.trail.clone());
+        // A bare number is ended by the section after it.
+        if let Some(Trail { landmarks: Some(landmarks), .. }) = &mut trail
+            && let Position::Json(Json { phase: Phase::Number(_), .. }) = candidate.position
+        {
+            landmarks.end_at(self.state.offset);
+        }
+        self.state.candidates.extend(goes_on.then_some(candidate));
+        if let Some(trail) = trail {
+            self.enter(next, &trail);
         }
     }
 
     fn has_text(&self, node: NodeId, state: TextState) -> bool {
         let is_same =
-            |t: &Thread| t.node == node && matches!(t.position, Position::Text(s) if s == state);
-        self.state.threads.iter().any(is_same)
+            |t: &Candidate| t.node == node && matches!(t.position, Position::Text(s) if s == state);
+        self.state.candidates.iter().any(is_same)
     }
 
-    /// Adds the threads that start at `node`.
-    fn enter(&mut self, node: NodeId, crossed: &ListSync<Boundary>) {
-        let mut stack: SmallVec<[_; 4]> = smallvec::smallvec![(node, crossed.clone())];
-        while let Some((node, crossed)) = stack.pop() {
+    /// Adds the candidates that start at `node`.
+    fn enter(&mut self, node: NodeId, trail: &Trail) {
+        let mut stack: SmallVec<[_; 4]> = smallvec::smallvec![(node, trail.clone())];
+        while let Some((node, mut trail)) = stack.pop() {
             let is_first = match node {
                 Grammar::END => !self.state.can_stop(),
                 _ => self.entered.insert(node),
@@ -247,18 +254,17 @@ impl<'g> Successor<'g> {
             let position = match self.grammar.node(node) {
                 _ if !is_first => continue,
                 Node::Fork(options) => {
-                    stack.extend(options.iter().rev().map(|&option| (option, crossed.clone())));
+                    stack.extend(options.iter().rev().map(|&option| (option, trail.clone())));
                     continue;
                 }
                 &Node::Mark(label, edge, next) => {
-                    stack.push((
-                        next,
-                        crossed.push_front(Boundary { label, edge, offset: self.state.offset }),
-                    ));
+                    let boundary = Boundary { label, edge, offset: self.state.offset };
+                    trail.boundaries.push_front_mut(boundary);
+                    stack.push((next, trail));
                     continue;
                 }
                 Node::Text(text, next) => {
-                    stack.push((*next, crossed.clone()));
+                    stack.push((*next, trail.clone()));
                     if self.has_text(node, text.start()) {
                         continue;
                     }
@@ -268,7 +274,7 @@ impl<'g> Successor<'g> {
                 Node::Json(..) => Position::Json(Json::start()),
                 Node::Token(..) | Node::End => Position::Waiting,
             };
-            self.state.threads.push(Thread { node, position, crossed });
+            self.state.candidates.push(Candidate { node, position, trail });
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::json::characters::spell;
 use crate::json::cursor::Scope;
 use crate::json::escape::Pending;
 use crate::json::string::StringLexeme;
-use crate::{Grammar, Mask, MatchError, Matcher, TokenId, Vocabulary, mask};
+use crate::{Grammar, Mask, MatchError, Matcher, TokenId, Vocabulary, bits};
 
 /// Choices that a walk makes freely before it heads for the end.
 const FREE_CHOICES: std::ops::Range<usize> = 10..120;
@@ -63,8 +63,8 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn wander(&mut self) -> Result<(), WalkError> {
         for _ in 0..self.random.usize(FREE_CHOICES) {
-            let frame = self.matcher.json().and_then(|(json, _)| json.frame.as_ref());
-            let is_deep = frame.is_some_and(|frame| frame.depth >= DEEPEST);
+            let is_deep =
+                self.matcher.json().is_some_and(|(json, _)| json.stack.depth() >= DEEPEST);
             if is_deep
                 || self.matcher.must_stop()
                 || self.matcher.can_stop() && self.random.u8(..3) == 0
@@ -115,7 +115,7 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Inside a string, writes the rest of it.
+    /// StringTokens a string, writes the rest of it.
     fn string(&mut self) -> Result<(), WalkError> {
         let mut free_tokens = self.random.usize(..12);
         let mut wants_word = self.random.u8(..5) > 0;
@@ -147,25 +147,30 @@ impl Walker<'_> {
     /// Takes one of the `liked` bytes or, if the mask has none, any token of it.
     fn choose(&mut self, liked: &[u8]) -> Result<(), WalkError> {
         self.fill_mask()?;
-        let liked = liked.iter().filter_map(|&byte| self.vocabulary.longest_prefix(&[byte]));
+        let liked =
+            liked.iter().filter_map(|&byte| self.vocabulary.table().longest_prefix(&[byte]));
         let liked: Vec<_> = liked.filter(|&token| self.mask.contains(token)).collect();
         let token = self.random.choice(liked).unwrap_or_else(|| {
-            mask::nth_member(self.mask.words(), self.random.usize(..self.mask.count()))
+            bits::nth_member(self.mask.words(), self.random.usize(..self.mask.count()))
         });
         self.accept(token)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), WalkError> {
-        let tokens =
-            self.vocabulary.spell(bytes).ok_or_else(|| self.dead_end(MatchError::EmptyMask))?;
+        let tokens = self
+            .vocabulary
+            .table()
+            .spell(bytes)
+            .ok_or_else(|| self.dead_end(MatchError::EmptyMask))?;
         tokens.into_iter().try_for_each(|token| self.take(token))
     }
 
     fn take(&mut self, token: TokenId) -> Result<(), WalkError> {
         self.fill_mask()?;
-        match self.mask.contains(token) {
-            true => self.accept(token),
-            false => Err(self.dead_end(MatchError::TokenRejected(token))),
+        if self.mask.contains(token) {
+            self.accept(token)
+        } else {
+            Err(self.dead_end(MatchError::TokenRejected(token)))
         }
     }
 
@@ -200,6 +205,6 @@ fn random_word(lexeme: &StringLexeme, scope: Scope, random: &mut Rng) -> Option<
     // Favouring early words keeps an ordered object from skipping most of its keys.
     let draws = [(); 2].map(|()| random.choice(&permitted).copied());
     let word = draws.into_iter().flatten().min_by_key(|&word| scope.rank(owner, word))?;
-    let rest = String::from_utf8_lossy(&scope.words(owner).get(word)[lexeme.text.len()..]);
+    let rest = String::from_utf8_lossy(&scope.literals(owner).get(word)[lexeme.text.len()..]);
     Some(rest.chars().map(spell).chain(["\"".to_owned()]).collect())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{LoadError, ffi};
 
 /// llama.cpp comes without its commit, so the release of the crate that holds it names the source.
-const BINDINGS: &str = "llama-cpp-sys-2 0.1.161";
+const BINDINGS: &str = "llama-cpp-2 0.1.161";
 
 /// A description of the llama.cpp inside this program. It prints as a few `name: value` lines.
 ///
@@ -48,9 +48,10 @@ impl BuildInfo {
 
     /// The error that loading any model would give on this CPU. Ask before a long download.
     pub fn check_cpu(&self) -> Result<(), LoadError> {
-        match self.missing_cpu_features.is_empty() {
-            true => Ok(()),
-            false => Err(LoadError::UnsupportedCpu { missing: self.missing_cpu_features.clone() }),
+        if self.missing_cpu_features.is_empty() {
+            Ok(())
+        } else {
+            Err(LoadError::UnsupportedCpu { missing: self.missing_cpu_features.clone() })
         }
     }
 }

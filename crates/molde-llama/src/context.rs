@@ -5,9 +5,10 @@
 
 use std::fmt;
 
-use crate::ffi::{Batch, Outcome, RawContext, Settings};
-use crate::threads::{Threads, physical_cores};
-use crate::{Model, TokenId};
+use molde_backend::{Backend, ContextError, Description, Span};
+
+use crate::Model;
+use crate::cache::{Entry, KvCache, Settings};
 
 const DEFAULT_CAPACITY: usize = 8192;
 const MAX_CAPACITY: usize = 1 << 24;
@@ -26,8 +27,7 @@ pub struct ContextOptions {
     pub sequences: usize,
     /// The most tokens in one decode, 1 to 4,096. It is raised to the number of sequences.
     pub batch: usize,
-    /// CPU threads, 1 to 256. The default is one for each physical core and, on Linux, fewer for
-    /// as long as other work keeps some of the cores busy.
+    /// CPU threads, 1 to 256. The default is [`Model::free_cores`].
     pub threads: Option<usize>,
     /// Whether to use flash attention. By default llama.cpp uses it where the device can.
     pub flash_attention: Option<bool>,
@@ -39,49 +39,10 @@ impl Default for ContextOptions {
     }
 }
 
-/// Tokens to append to one sequence.
-#[derive(Debug, Clone, Copy)]
-pub struct Span<'a> {
-    /// The sequence, counted from 0.
-    pub sequence: usize,
-    /// The tokens.
-    pub tokens: &'a [TokenId],
-    /// How many of the last tokens need logits: 0 inside a prompt, 1 to sample, more for a draft.
-    pub logits: usize,
-}
-
-/// Why a context refused or failed a call. Only `Failed` changes any sequence.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ContextError {
-    /// An option or argument is outside its range.
-    #[error("{what} must be between {min} and {max}, not {value}")]
-    OutOfRange {
-        /// The option or argument.
-        what: &'static str,
-        /// What was given.
-        value: usize,
-        /// The least that is allowed.
-        min: usize,
-        /// The most that is allowed.
-        max: usize,
-    },
-    /// The cache, or one sequence, has no room for the batch.
-    #[error("the context is full")]
-    Full,
-    /// The call needs [`Model::can_rewind`].
-    #[error("this model cannot take tokens back")]
-    CannotRewind,
-    /// llama.cpp failed, for example for want of memory. The sequences in the call are now empty.
-    #[error("llama.cpp failed: {0}")]
-    Failed(String),
-}
-
 /// The KV cache of a fixed number of sequences. It can move to another thread.
 pub struct Context {
-    raw: RawContext,
+    cache: KvCache,
     model: Model,
-    threads: Threads,
     capacity: usize,
     lengths: Vec<usize>,
 }
@@ -91,7 +52,7 @@ impl Context {
     pub fn new(model: &Model, options: &ContextOptions) -> Result<Context, ContextError> {
         let sequences = within("the number of sequences", options.sequences, 1, MAX_SEQUENCES)?;
         let batch = within("the batch size", options.batch, 1, MAX_BATCH)?.max(sequences);
-        let threads = options.threads.unwrap_or_else(|| physical_cores().min(MAX_THREADS));
+        let threads = options.threads.unwrap_or_else(|| model.free_cores().min(MAX_THREADS));
         let threads = within("the number of threads", threads, 1, MAX_THREADS)?;
         let capacity = options.capacity.unwrap_or(DEFAULT_CAPACITY);
         let capacity = capacity.min(model.trained_context().saturating_mul(sequences));
@@ -105,12 +66,8 @@ impl Context {
             threads,
             flash_attention: options.flash_attention,
         };
-        let threads = match options.threads {
-            Some(_) => Threads::fixed(threads),
-            None => Threads::adaptive(threads),
-        };
-        let raw = RawContext::new(model.raw(), &settings).map_err(ContextError::Failed)?;
-        Ok(Context { raw, model: model.clone(), threads, capacity, lengths: vec![0; sequences] })
+        let cache = KvCache::new(model, &settings)?;
+        Ok(Context { cache, model: model.clone(), capacity, lengths: vec![0; sequences] })
     }
 
     /// The model that this context runs.
@@ -130,7 +87,7 @@ impl Context {
 
     /// The most tokens that one call to [`decode`](Self::decode) takes.
     pub fn batch_size(&self) -> usize {
-        self.raw.batch_size()
+        self.cache.batch_size()
     }
 
     /// The number of tokens in each sequence.
@@ -140,25 +97,26 @@ impl Context {
 
     /// Appends each span to its sequence, in one forward pass.
     pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
-        self.raw.forget_logits();
-        let batch = self.batch(spans)?;
-        match self.threads.run(|threads| self.raw.decode(batch, threads)) {
-            Ok(Outcome::Decoded) => {
-                spans.iter().for_each(|span| self.lengths[span.sequence] += span.tokens.len());
-                Ok(())
-            }
-            Ok(Outcome::NoRoom) => Err(ContextError::Full),
-            Err(reason) => {
-                spans.iter().try_for_each(|span| self.cut(span.sequence, 0))?;
-                Err(ContextError::Failed(reason))
+        self.cache.forget_logits();
+        let outcome = self.cache.decode(&self.entries(spans)?);
+        for span in spans {
+            match outcome {
+                Ok(()) => self.lengths[span.sequence] += span.tokens.len(),
+                Err(ContextError::Full) => {}
+                // The pass may have left any part of its tokens behind.
+                Err(_) => {
+                    self.lengths[span.sequence] = 0;
+                    self.cache.cut(span.sequence, 0)?;
+                }
             }
         }
+        outcome
     }
 
     /// A row of logits from the last decode, which has one for each token that asked for them.
     /// Rows are in the order of the spans, and of the tokens in each.
     pub fn logits(&self, row: usize) -> Option<&[f32]> {
-        self.raw.logits(row)
+        self.cache.logits(row)
     }
 
     /// Keeps the first `length` tokens of a sequence.
@@ -166,8 +124,8 @@ impl Context {
     /// A model that cannot rewind can keep all of them or none.
     pub fn cut(&mut self, sequence: usize, length: usize) -> Result<(), ContextError> {
         self.check_prefix(sequence, length)?;
-        if length < self.lengths[sequence] && !self.raw.cut(sequence, length) {
-            return Err(ContextError::CannotRewind);
+        if length < self.lengths[sequence] {
+            self.cache.cut(sequence, length)?;
         }
         self.lengths[sequence] = length;
         Ok(())
@@ -183,17 +141,17 @@ impl Context {
         self.check_prefix(from, length)?;
         self.cut(to, 0)?;
         if length > 0 {
-            self.raw.copy(from, to, length);
+            self.cache.copy(from, to, length)?;
             self.lengths[to] = length;
         }
         Ok(())
     }
 
-    fn batch(&self, spans: &[Span<'_>]) -> Result<Batch, ContextError> {
+    fn entries(&self, spans: &[Span<'_>]) -> Result<Vec<Entry>, ContextError> {
         let total = spans.iter().map(|span| span.tokens.len()).sum();
         within("the tokens in a batch", total, 1, self.batch_size())?;
         let last_token = self.model.tokenizer().tokens().len() - 1;
-        let (mut batch, mut lengths) = (Batch::default(), self.lengths.clone());
+        let (mut entries, mut lengths) = (Vec::new(), self.lengths.clone());
         for span in spans {
             let start = lengths[self.checked(span.sequence)?];
             let logits = within("the rows of logits", span.logits, 0, span.tokens.len())?;
@@ -203,11 +161,12 @@ impl Context {
             }
             for (position, &token) in (start..end).zip(span.tokens) {
                 within("a token id", token as usize, 0, last_token)?;
-                batch.push(token, position, span.sequence, position >= end - logits);
+                let wants_logits = position >= end - logits;
+                entries.push(Entry { token, position, sequence: span.sequence, wants_logits });
             }
             lengths[span.sequence] = end;
         }
-        Ok(batch)
+        Ok(entries)
     }
 
     fn checked(&self, sequence: usize) -> Result<usize, ContextError> {
@@ -219,6 +178,31 @@ impl Context {
         within("the length of a prefix", length, 0, whole)?;
         let is_possible = length == 0 || length == whole || self.model.can_rewind();
         is_possible.then_some(()).ok_or(ContextError::CannotRewind)
+    }
+}
+
+impl Backend for Context {
+    fn describe(&self) -> Description {
+        let model = &self.model;
+        let mut description =
+            Description::new(model.name(), model.tokenizer().clone(), self.sequence_capacity());
+        description.longest_window = model.trained_context();
+        description
+            .with_sequences(self.lengths.len())
+            .with_batch(self.batch_size())
+            .with_rewind(model.can_rewind())
+    }
+
+    fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
+        Context::decode(self, spans)
+    }
+
+    fn logits(&self, row: usize) -> Option<&[f32]> {
+        Context::logits(self, row)
+    }
+
+    fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
+        Context::fork(self, from, to, length)
     }
 }
 

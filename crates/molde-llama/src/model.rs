@@ -2,50 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use crate::ffi::RawModel;
-use crate::gguf::{self, Header};
-use crate::{BuildInfo, Tokenizer};
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::model::params::LlamaModelParams;
+use molde_models::gguf::{self, Header};
 
-/// Why a model file could not be loaded.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    /// The file is missing or cannot be read.
-    #[error("cannot read the model {}: {cause}", path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// The file is damaged, or is not a model that molde can run.
-    #[error("cannot load the model {}: {reason}", path.display())]
-    Invalid {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        reason: String,
-    },
-    /// llama.cpp was compiled with instructions that this CPU does not have.
-    #[error(
-        "this CPU lacks {}, which this build of molde needs to run a model; \
-         build it on this machine with RUSTFLAGS=\"-C target-cpu=native\"",
-        missing.join(", ")
-    )]
-    UnsupportedCpu {
-        /// The instruction sets, such as `avx2`.
-        missing: Vec<&'static str>,
-    },
-}
+use crate::{BuildInfo, LoadError, Tokenizer, cores, ffi};
 
 /// A model's weights and tokenizer. Clones share them.
 #[derive(Debug, Clone)]
 pub struct Model {
     tokenizer: Tokenizer,
     name: String,
+    free_cores: usize,
 }
 
 impl Model {
@@ -54,7 +24,8 @@ impl Model {
     pub fn load(path: impl AsRef<Path>) -> Result<Model, LoadError> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Model { tokenizer: load(path, Content::Everything)?, name })
+        let (tokenizer, free_cores) = cores::free_during(|| load(path, Content::Everything));
+        Ok(Model { tokenizer: tokenizer?, name, free_cores })
     }
 
     /// The vocabulary and the chat template.
@@ -69,26 +40,38 @@ impl Model {
 
     /// The longest sequence that the model was trained on, in tokens.
     pub fn trained_context(&self) -> usize {
-        self.raw().trained_context()
+        self.llama().n_ctx_train() as usize
     }
 
     /// Whether decoded tokens can be taken back. Recurrent and hybrid models cannot do that.
     pub fn can_rewind(&self) -> bool {
-        !self.raw().has_recurrent_layers()
+        !self.llama().is_recurrent() && !self.llama().is_hybrid()
     }
 
-    pub(crate) fn raw(&self) -> &Arc<RawModel> {
-        self.tokenizer.raw()
+    /// The physical cores that other work left free while the model loaded.
+    pub fn free_cores(&self) -> usize {
+        self.free_cores
+    }
+
+    pub(crate) fn llama(&self) -> &LlamaModel {
+        self.tokenizer.llama()
+    }
+}
+
+impl Tokenizer {
+    /// Loads only the vocabulary of a GGUF file, which need not hold any weights.
+    pub fn load(path: impl AsRef<Path>) -> Result<Tokenizer, LoadError> {
+        load(path.as_ref(), Content::Vocabulary)
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Content {
+enum Content {
     Vocabulary,
     Everything,
 }
 
-pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError> {
+fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError> {
     BuildInfo::current().check_cpu()?;
     let invalid = |reason: String| LoadError::Invalid { path: path.to_owned(), reason };
     let header = read_header(path).map_err(|cause| match cause.kind() {
@@ -101,14 +84,23 @@ pub(crate) fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError
         gguf::vet_weights(&header).map_err(invalid)?;
     }
 
-    let mut raw = RawModel::load(path, content == Content::Vocabulary).map_err(|reason| {
+    let mut model = ffi::explained(|| open(path, content)).map_err(|reason| {
         let cut_short = reason.contains("not within the file bounds");
         invalid(if cut_short { CUT_SHORT.to_owned() } else { reason })
     })?;
     if content == Content::Everything {
-        raw.try_a_pass().map_err(invalid)?;
+        ffi::try_a_pass(&mut model).map_err(invalid)?;
     }
-    Tokenizer::new(raw, &header).map_err(invalid)
+    Tokenizer::new(model, &header).map_err(invalid)
+}
+
+fn open(path: &Path, content: Content) -> Option<LlamaModel> {
+    let (backend, vocabulary_only) = (ffi::started(), content == Content::Vocabulary);
+    let params = LlamaModelParams::default().with_vocab_only(vocabulary_only);
+    ffi::with_throwing_aborts(|| match path.to_str() {
+        Some(path) => LlamaModel::load_from_file(backend, path, &params).ok(),
+        None => ffi::load_from_any_path(path, vocabulary_only),
+    })
 }
 
 const CUT_SHORT: &str = "the file is truncated; fetch or copy it again";

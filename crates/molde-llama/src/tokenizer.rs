@@ -1,59 +1,25 @@
-//! A model's vocabulary as plain data, and text to tokens.
-//!
-//! Plain text only ever becomes [`TokenKind::Text`] tokens. A marker gets into a prompt in one way:
-//! its spelling stands whole inside a [`Part::Markup`].
+//! [`Tokenize`] on llama.cpp, which is kept from ever finding a marker in plain text.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken;
+use llama_cpp_2::token_type::LlamaTokenAttr as Attribute;
+use molde_backend::{Part, Token, TokenId, TokenKind, Tokenize};
+use molde_models::gguf::{Header, Value};
 
-use crate::LoadError;
-use crate::ffi::{Attribute, RawModel};
-use crate::gguf::{Header, Value};
-use crate::model::{self, Content};
-
-/// A token's index in the vocabulary and in the logits.
-pub type TokenId = u32;
-
-/// One entry of the vocabulary.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Token {
-    /// The text, which need not be whole UTF-8; for the other kinds, the spelling.
-    pub bytes: Vec<u8>,
-    /// What the token is for.
-    pub kind: TokenKind,
-}
-
-/// What a token is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TokenKind {
-    /// Stands for its bytes, which are never empty.
-    Text,
-    /// Ends a turn or a document, such as `<|im_end|>`.
-    End,
-    /// Any other marker, such as `<tool_call>`; also padding and suppressed tokens.
-    Special,
-}
-
-/// A stretch of a prompt.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part<'a> {
-    /// Trusted text, such as a template's own: a marker's spelling becomes that marker.
-    Markup(&'a str),
-    /// Untrusted text: it stays text, whatever it spells.
-    Text(&'a str),
-}
+use crate::ffi;
 
 /// A model's vocabulary and chat template. Clones share them.
 #[derive(Clone)]
 pub struct Tokenizer(Arc<Shared>);
 
 struct Shared {
-    raw: Arc<RawModel>,
+    model: LlamaModel,
     tokens: Vec<Token>,
     markers: HashMap<String, TokenId>,
     /// Finds the tokens that llama.cpp matches whole instead of merging: the markers, and any
@@ -79,20 +45,17 @@ const LONGEST_RUN: usize = 1024;
 const LONGEST_CALL: usize = 1 << 28;
 
 impl Tokenizer {
-    /// Loads only the vocabulary of a GGUF file, which need not hold any weights.
-    pub fn load(path: impl AsRef<Path>) -> Result<Tokenizer, LoadError> {
-        model::load(path.as_ref(), Content::Vocabulary)
-    }
-
-    pub(crate) fn new(raw: RawModel, header: &Header) -> Result<Tokenizer, String> {
-        let ids = 0..raw.vocabulary_size() as TokenId;
-        let mut tokens: Vec<Token> = ids.clone().map(|id| describe(&raw, id)).collect();
+    pub(crate) fn new(model: LlamaModel, header: &Header) -> Result<Tokenizer, String> {
+        let ids = 0..model.n_vocab().cast_unsigned();
+        let mut tokens: Vec<Token> = ids.clone().map(|id| describe(&model, id)).collect();
         let markers: HashMap<String, TokenId> = (0..)
             .zip(&tokens)
             .filter(|(_, token)| token.kind != TokenKind::Text && !token.bytes.is_empty())
             .filter_map(|(id, token)| Some((String::from_utf8(token.bytes.clone()).ok()?, id)))
             .collect();
-        for suppressed in raw.suppressed() {
+        for suppressed in
+            model.vocab().suppress_tokens().iter().filter_map(|&it| existing(&model, it))
+        {
             tokens[suppressed as usize].kind = TokenKind::Special;
         }
 
@@ -102,7 +65,7 @@ impl Tokenizer {
                 byte_tokens[usize::from(byte)] = Some(id);
             }
         }
-        let added = ids.filter(|&id| raw.has(id, Attribute::UserDefined));
+        let added = ids.filter(|&id| has(&model, id, Attribute::UserDefined));
         let added_text = added.filter(|&id| tokens[id as usize].kind == TokenKind::Text);
         let whole_ids: Vec<TokenId> = markers.values().copied().chain(added_text).collect();
         let whole_finder = AhoCorasick::builder()
@@ -112,7 +75,7 @@ impl Tokenizer {
         let space_prefix = header.text("tokenizer.ggml.model") == Some("llama")
             && header.get("tokenizer.ggml.add_space_prefix") != Some(&Value::Bool(false));
         Ok(Tokenizer(Arc::new(Shared {
-            raw: Arc::new(raw),
+            model,
             tokens,
             markers,
             whole_finder,
@@ -123,8 +86,8 @@ impl Tokenizer {
         })))
     }
 
-    pub(crate) fn raw(&self) -> &Arc<RawModel> {
-        &self.0.raw
+    pub(crate) fn llama(&self) -> &LlamaModel {
+        &self.0.model
     }
 
     /// Every token, by id: exactly one for each logit.
@@ -144,12 +107,12 @@ impl Tokenizer {
 
     /// The token that a template calls `bos_token`.
     pub fn bos(&self) -> Option<TokenId> {
-        self.raw().bos()
+        existing(self.llama(), self.llama().vocab().bos())
     }
 
     /// The token that a template calls `eos_token`. Any [`TokenKind::End`] token ends a turn.
     pub fn eos(&self) -> Option<TokenId> {
-        self.raw().eos()
+        existing(self.llama(), self.llama().vocab().eos())
     }
 
     /// The model's Jinja chat template.
@@ -191,7 +154,7 @@ impl Tokenizer {
             }
         }
         self.push_segment(&text, None, &mut ids);
-        let bos = self.bos().filter(|_| self.raw().wants_bos());
+        let bos = self.bos().filter(|_| self.llama().vocab().should_add_bos());
         if let Some(bos) = bos.filter(|bos| ids.first() != Some(bos)) {
             ids.insert(0, bos);
         }
@@ -200,11 +163,11 @@ impl Tokenizer {
 
     /// Appends the text between two markers, and then the second marker.
     fn push_segment(&self, mut text: &str, next: Option<TokenId>, ids: &mut Vec<TokenId>) {
-        let has = |id: Option<&TokenId>, what| id.is_some_and(|&id| self.raw().has(id, what));
-        if has(ids.last(), Attribute::StripsRight) {
+        let has = |id: Option<&TokenId>, what| id.is_some_and(|&id| has(self.llama(), id, what));
+        if has(ids.last(), Attribute::RStrip) {
             text = text.trim_ascii_start();
         }
-        if has(next.as_ref(), Attribute::StripsLeft) {
+        if has(next.as_ref(), Attribute::LStrip) {
             text = text.trim_ascii_end();
         }
         if self.0.space_prefix && !text.is_empty() {
@@ -269,14 +232,49 @@ impl Tokenizer {
     /// merges with nothing, and the tokens of the space and the decoy are dropped.
     fn tokenize_without_space(&self, text: &str) -> Option<Vec<TokenId>> {
         if !self.0.space_prefix {
-            return self.raw().tokenize(text);
+            return ffi::tokenize(self.llama(), text);
         }
-        let dropped = self.raw().tokenize(DECOY)?.len();
-        Some(self.raw().tokenize(&format!("{DECOY}{text}"))?.into_iter().skip(dropped).collect())
+        let dropped = ffi::tokenize(self.llama(), DECOY)?.len();
+        let ids = ffi::tokenize(self.llama(), &format!("{DECOY}{text}"))?;
+        Some(ids.into_iter().skip(dropped).collect())
     }
 
     fn push_bytes(&self, bytes: &[u8], ids: &mut Vec<TokenId>) {
         ids.extend(bytes.iter().filter_map(|&byte| self.0.byte_tokens[usize::from(byte)]));
+    }
+}
+
+impl Tokenize for Tokenizer {
+    fn tokens(&self) -> &[Token] {
+        self.tokens()
+    }
+
+    fn tokenize(&self, text: &str) -> Vec<TokenId> {
+        self.tokenize(text)
+    }
+
+    fn chat_template(&self) -> Option<&str> {
+        self.chat_template()
+    }
+
+    fn bos(&self) -> Option<TokenId> {
+        self.bos()
+    }
+
+    fn eos(&self) -> Option<TokenId> {
+        self.eos()
+    }
+
+    fn markers(&self) -> Vec<(&str, TokenId)> {
+        self.markers().collect()
+    }
+
+    fn marker(&self, spelling: &str) -> Option<TokenId> {
+        self.marker(spelling)
+    }
+
+    fn tokenize_prompt(&self, parts: &[Part<'_>]) -> Vec<TokenId> {
+        self.tokenize_prompt(parts.iter().copied())
     }
 }
 
@@ -286,14 +284,25 @@ impl fmt::Debug for Tokenizer {
     }
 }
 
-fn describe(raw: &RawModel, id: TokenId) -> Token {
-    let bytes = raw.bytes(id);
-    let has = |attribute| raw.has(id, attribute);
+/// llama.cpp writes -1 for none, and does not hold all of its default ids against the size. It
+/// aborts when it is asked about an id that does not exist.
+fn existing(model: &LlamaModel, LlamaToken(id): LlamaToken) -> Option<TokenId> {
+    (0..model.n_vocab()).contains(&id).then_some(id.cast_unsigned())
+}
+
+fn has(model: &LlamaModel, id: TokenId, attribute: Attribute) -> bool {
+    model.vocab().attr(LlamaToken(id.cast_signed())).contains(attribute)
+}
+
+fn describe(model: &LlamaModel, id: TokenId) -> Token {
+    let token = LlamaToken(id.cast_signed());
+    let bytes = model.vocab().token_to_piece(token, true, None);
+    let has = |attribute| has(model, id, attribute);
     // Some vocabularies add newlines and indentation as user-defined tokens. Those are just text.
     let is_marker =
         [Attribute::Control, Attribute::Unknown, Attribute::Unused].into_iter().any(has)
             || (has(Attribute::UserDefined) && !bytes.trim_ascii().is_empty());
-    let kind = if raw.ends_generation(id) {
+    let kind = if model.vocab().is_eog(token) {
         TokenKind::End
     } else if is_marker || bytes.is_empty() {
         TokenKind::Special

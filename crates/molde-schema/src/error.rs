@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A place in a schema: a JSON pointer, and the document that it points into.
+/// A location in a schema: a JSON pointer, and the document that it points into.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pointer {
     document: Option<String>,
@@ -96,7 +96,7 @@ pub enum SchemaError {
 }
 
 impl SchemaError {
-    /// The place in the schema that caused the error.
+    /// The location in the schema that caused the error.
     pub fn at(&self) -> &Pointer {
         match self {
             Self::Unsupported { at, .. }
@@ -130,7 +130,7 @@ impl fmt::Display for Warning {
     }
 }
 
-/// A [`SchemaError`] that does not know its place yet. Finding a pointer costs a search of the
+/// A [`SchemaError`] that does not know its location yet. Finding a pointer costs a search of the
 /// document, so it is done once, on the way out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -151,7 +151,7 @@ impl Fault {
         Self::Invalid(format!("expected {what}"))
     }
 
-    /// The error's message, without a place.
+    /// The error's message, without a location.
     pub(crate) fn reason(self) -> String {
         let message = self.at(Pointer::default()).to_string();
         message.trim_start_matches("#: ").to_owned()

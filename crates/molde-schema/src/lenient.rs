@@ -38,7 +38,7 @@ const DEAREST: [&str; 7] = ["required", "enum", "const", "items", "properties", 
 const SHARES: u64 = 8;
 
 impl Schema {
-    /// Compiles a schema without the keywords that cannot be enforced, and gives the place of each
+    /// Compiles a schema without the keywords that cannot be enforced, and gives the location of each
     /// with the reason. Its values are then no longer sure to be valid. This takes up to four times
     /// [`Limits::work`](crate::Limits::work).
     ///

@@ -12,7 +12,7 @@
 //! # Ok::<(), SchemaError>(())
 //! ```
 //!
-//! Every assertion is enforced, or the schema is refused with the keyword and its place. The
+//! Every assertion is enforced, or the schema is refused with the keyword and its location. The
 //! work goes one way: `read` turns the document into a boolean `formula`, and `solve` turns the
 //! formula into `shape`s.
 
@@ -23,6 +23,7 @@ mod error;
 mod format;
 mod formula;
 pub mod hosted;
+pub mod json;
 mod lenient;
 mod lint;
 mod options;

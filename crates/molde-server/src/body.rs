@@ -41,9 +41,12 @@ impl Intake {
     }
 
     async fn gather(&self, body: Body, max_bytes: usize) -> Result<Received, Fault> {
-        let require_fit = |length: u64| match length <= max_bytes as u64 {
-            true => Ok(()),
-            false => Err(too_large(format!("is over {} MiB", max_bytes >> 20))),
+        let require_fit = |length: u64| {
+            if length <= max_bytes as u64 {
+                Ok(())
+            } else {
+                Err(too_large(format!("is over {} MiB", max_bytes >> 20)))
+            }
         };
         require_fit(body.size_hint().lower())?;
         let mut received = Received { bytes: Vec::new(), share: self.take(0)? };
@@ -59,7 +62,10 @@ impl Intake {
 
     /// It never waits: bodies that each held a part and waited for more would never end.
     fn take(&self, bytes: u32) -> Result<OwnedSemaphorePermit, Fault> {
-        self.0.clone().try_acquire_many_owned(bytes).map_err(|_| molde::Error::Overloaded.into())
+        self.0
+            .clone()
+            .try_acquire_many_owned(bytes)
+            .map_err(|_| molde_engine::Error::Overloaded.into())
     }
 }
 
@@ -84,31 +90,13 @@ impl ValueBudget {
 
     pub fn parse(&mut self, field: &str, json: &str) -> Result<Value, Fault> {
         let spent = || too_large(format!("holds more than {MAX_VALUES} JSON values"));
-        self.0 = self.0.checked_sub(count_values(json)).ok_or_else(spent)?;
-        molde::json::parse(json).map_err(|error| Fault::invalid(field, error.to_string()))
+        self.0 = self.0.checked_sub(molde_engine::json::count_values(json)).ok_or_else(spent)?;
+        molde_engine::json::parse(json).map_err(|error| Fault::invalid(field, error.to_string()))
     }
 }
 
 fn too_large(how: String) -> Fault {
     Fault::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the request's body {how}"))
-}
-
-/// Counts without parsing: each value is the root, follows a comma, or comes first in a container.
-fn count_values(json: &str) -> usize {
-    let (mut count, mut in_string, mut just_opened) = (1, false, false);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' if in_string => _ = bytes.next(),
-            _ if in_string => in_string = byte != b'"',
-            _ if byte.is_ascii_whitespace() => {}
-            _ => {
-                count += usize::from(byte == b',' || just_opened && !matches!(byte, b']' | b'}'));
-                (in_string, just_opened) = (byte == b'"', matches!(byte, b'[' | b'{'));
-            }
-        }
-    }
-    count
 }
 
 #[cfg(test)]
@@ -118,19 +106,6 @@ mod tests {
     use axum::body::Bytes;
 
     use super::*;
-
-    #[test]
-    fn values_are_counted_outside_strings() {
-        for (json, count) in [
-            ("1", 1),
-            ("[ ]", 1),
-            ("[[], {}, 3]", 4),
-            (r#"{"a": [1, 2], "b": {"c": null}}"#, 6),
-            (r#"["a,[{", "\",", "\\", 4]"#, 5),
-        ] {
-            assert_eq!(count_values(json), count, "{json}");
-        }
-    }
 
     #[tokio::test]
     async fn a_body_of_unstated_length_stops_at_the_limit() {

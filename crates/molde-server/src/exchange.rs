@@ -3,76 +3,33 @@
 //! A record is made exactly once, when the last holder of the exchange lets go. For a stream that
 //! is when it ends or its client leaves.
 
-use std::fmt;
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use axum::body::Body;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::HeaderValue;
 use axum::middleware::Next;
+use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use molde::{Event, Stats, StopReason, Unenforced, Usage};
+use futures_util::{Stream, StreamExt};
+use molde_engine::{Error, Event, Events, Unenforced};
+use serde_json::Value;
 
 use crate::fault::{Api, Fault};
-use crate::routes;
 use crate::service::Service;
+use crate::{Generation, Record};
+
+/// The routes that are treated apart: errors take another form on one, and the other needs no key.
+pub(crate) const CHAT: &str = "/v1/chat/completions";
+pub(crate) const HEALTH: &str = "/health";
+
+/// The name is echoed in every chunk of a chat completion.
+const MAX_MODEL_BYTES: usize = 1024;
 
 /// The status, by nginx's convention, of a request whose client left before the end.
 const CLIENT_LEFT: u16 = 499;
-
-/// The unenforced keywords that one line of the log names.
-const MOST_LOGGED: usize = 20;
-
-/// What became of one request. It holds nothing of the prompt or the reply.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Record {
-    /// The `request-id` that the client was given.
-    pub id: String,
-    /// The pattern of the route, or `other` for a path that has none.
-    pub route: String,
-    /// The HTTP status. A stream that failed after its 200 has its error's, and a request whose
-    /// client left has 499.
-    pub status: u16,
-    /// From the request's headers to the end of the response.
-    pub duration: Duration,
-    /// `None` unless generation came to a stop.
-    pub generation: Option<Generation>,
-    /// What was left out of its tools' schemas.
-    pub unenforced: Vec<Unenforced>,
-}
-
-/// The part of a [`Record`] that comes from the reply.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Generation {
-    /// Why it stopped.
-    pub stop_reason: StopReason,
-    /// The tokens that it read and wrote.
-    pub usage: Usage,
-    /// How long it took.
-    pub stats: Stats,
-}
-
-/// One line for a log.
-impl fmt::Display for Record {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, route, status, duration, generation, unenforced } = self;
-        write!(f, "{id} {route} status={status} seconds={:.3}", duration.as_secs_f64())?;
-        generation.map_or(Ok(()), |Generation { stop_reason: stop, usage, .. }| {
-            let (input, cached) = (usage.input_tokens, usage.cache_read_input_tokens);
-            write!(f, " stop={stop} input={input} cached={cached} output={}", usage.output_tokens)
-        })?;
-        // A pointer holds the client's keys, so it is quoted and escaped.
-        for Unenforced { tool, pointer, .. } in unenforced.iter().take(MOST_LOGGED) {
-            write!(f, " unenforced={:?}", format!("{tool}#{pointer:.200}"))?;
-        }
-        match unenforced.len().saturating_sub(MOST_LOGGED) {
-            0 => Ok(()),
-            more => write!(f, " more_unenforced={more}"),
-        }
-    }
-}
 
 /// A request under way.
 pub(crate) struct Exchange {
@@ -92,6 +49,50 @@ struct Progress {
 }
 
 impl Exchange {
+    /// Reads the body and hands it to `work`, on a thread where it holds up no other request.
+    ///
+    /// If the client leaves meanwhile the result is dropped, and with it whatever it had queued.
+    pub async fn prepare<T: Send + 'static>(
+        &self,
+        body: Body,
+        max_bytes: usize,
+        work: impl FnOnce(&Service, Value) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let service = self.service.clone();
+        let received = service.intake.receive(body, max_bytes).await?;
+        let turn = service.preparers.clone().acquire_owned().await;
+        let prepared = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            let body = received.json()?;
+            if body["model"].as_str().is_some_and(|name| name.len() > MAX_MODEL_BYTES) {
+                let reason = format!("must be at most {MAX_MODEL_BYTES} bytes");
+                return Err(Fault::invalid("model", reason));
+            }
+            work(&service, body)
+        });
+        prepared.await.map_err(|_| Fault::internal("a panic ended this request"))?
+    }
+
+    /// The events of this exchange's reply, each noted for its record.
+    pub fn follow(
+        self: &Arc<Self>,
+        events: Events,
+    ) -> impl Stream<Item = Result<Event, Error>> + Send + Unpin + use<> {
+        self.begin_generation();
+        let exchange = self.clone();
+        events.into_async().inspect(move |event| event.iter().for_each(|it| exchange.observe(it)))
+    }
+
+    /// A response of server-sent events, with `ping` in every silence so that the client stays.
+    pub fn send_events(
+        &self,
+        events: impl Stream<Item = sse::Event> + Send + 'static,
+        ping: sse::Event,
+    ) -> Response {
+        let pings = KeepAlive::new().interval(self.service.options.ping_interval).event(ping);
+        Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(pings).into_response()
+    }
+
     /// Notes that the response is not complete until generation stops.
     pub fn begin_generation(&self) {
         self.progress().is_generating = true;
@@ -113,7 +114,7 @@ impl Exchange {
     }
 
     fn api(&self) -> Api {
-        if self.route == routes::CHAT { Api::Chat } else { Api::Messages }
+        if self.route == CHAT { Api::Chat } else { Api::Messages }
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -145,7 +146,7 @@ pub(crate) async fn oversee(
 ) -> Response {
     let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
     let admission = service.access.check_source(request.headers()).and_then(|()| match &*route {
-        routes::HEALTH => Ok(()),
+        HEALTH => Ok(()),
         _ => service.access.check_key(request.headers()),
     });
     let exchange = Arc::new(Exchange {

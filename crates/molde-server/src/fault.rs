@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use molde::Error;
+use molde_engine::Error;
 use serde_json::{Value, json};
 
 /// Whose wire format a request is in.

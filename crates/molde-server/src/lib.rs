@@ -1,4 +1,4 @@
-//! The Messages API and chat completions over a molde [`Engine`](molde::Engine), so that the
+//! The Messages API and chat completions over a molde [`Engine`](molde_engine::Engine), so that the
 //! Anthropic and OpenAI SDKs work with only their base URL changed.
 //!
 //! A request is checked for access, read within its limits, and then validated and compiled on a
@@ -6,12 +6,13 @@
 //! the client goes they are dropped, and that cancels it.
 //!
 //! ```no_run
-//! use molde::{Engine, EngineOptions};
+//! # use molde_engine as molde;
+//! use molde::{Engine};
 //! use molde_server::{Options, Server};
 //!
 //! # async fn serve(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
 //! let server = Server::bind(Options::default().with_log(|record| eprintln!("{record}")))?;
-//! let engine = Engine::load("model.gguf", EngineOptions::default())?;
+//! # let engine: Engine = unimplemented!();
 //! server.run(engine, shutdown).await?;
 //! # Ok(())
 //! # }
@@ -20,16 +21,19 @@
 mod access;
 mod body;
 mod chat;
+mod error;
 mod exchange;
 mod fault;
 mod messages;
 mod metrics;
 mod options;
+mod record;
 mod routes;
 mod server;
 mod service;
 mod slow_lane;
 
-pub use exchange::{Generation, Record};
+pub use error::StartError;
 pub use options::Options;
-pub use server::{Server, StartError};
+pub use record::{Generation, Record};
+pub use server::Server;

@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response, sse};
 use axum::{Extension, Json};
 use futures_util::StreamExt;
-use molde::{Reply, Request};
+use molde_engine::{Reply, Request};
 use serde_json::{Value, json};
 
 use crate::body::MAX_BYTES;

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use molde::{Counters, StopReason};
+use molde_engine::{Counters, StopReason};
 
 use crate::{Generation, Record};
 

@@ -10,12 +10,10 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 
+use crate::exchange::{CHAT, HEALTH};
 use crate::fault::Fault;
 use crate::service::Service;
 use crate::{chat, exchange, messages};
-
-pub(crate) const CHAT: &str = "/v1/chat/completions";
-pub(crate) const HEALTH: &str = "/health";
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
     Router::new()
@@ -70,9 +68,10 @@ async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
 }
 
 async fn not_found(uri: Uri) -> Fault {
-    let hint = match uri.path().starts_with("/v1/responses") {
-        true => "use chat completions",
-        false => "the base URL ends in /v1 for OpenAI's SDK, and has no path for Anthropic's",
+    let hint = if uri.path().starts_with("/v1/responses") {
+        "use chat completions"
+    } else {
+        "the base URL ends in /v1 for OpenAI's SDK, and has no path for Anthropic's"
     };
     Fault::new(StatusCode::NOT_FOUND, format!("{} is not a route; {hint}", uri.path()))
 }

@@ -1,23 +1,23 @@
 //! The listening socket and its connections, from binding to the end of the drain.
 
+use std::fmt;
 use std::net::{SocketAddr, TcpListener};
 use std::ops::RangeInclusive;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use molde::Engine;
+use molde_engine::Engine;
 use tokio::task::JoinSet;
 
 use crate::access::Access;
 use crate::service::Service;
-use crate::{Options, routes};
+use crate::{Options, StartError, routes};
 
 /// Less would flood a client, and far more would overflow the clock.
 const PING_INTERVALS: RangeInclusive<Duration> =
@@ -25,35 +25,6 @@ const PING_INTERVALS: RangeInclusive<Duration> =
 
 /// How long a connection may take over a request's headers, which includes sitting idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// Why a [`Server`] could not start, or did not end cleanly.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// The address is not a loopback one, and no key is set.
-    #[error("other machines could reach {0}, so it needs an API key")]
-    KeyRequired(SocketAddr),
-    /// No client could send this key in a header.
-    #[error("an API key must be one or more printable ASCII characters, without spaces")]
-    MalformedKey,
-    /// An allowed host could never match a request's.
-    #[error("`{0}` is not a host name; give it without a scheme, port or wildcard")]
-    MalformedHost(String),
-    /// The time between pings is out of range.
-    #[error("the ping interval must be from a millisecond to a day")]
-    PingInterval,
-    /// Requests were still under way when the [grace](Options::grace) ended, and were cut off.
-    #[error("stopped with requests under way")]
-    CutOff,
-    /// The system refused the socket.
-    #[error("cannot listen on {address}: {error}")]
-    Listen {
-        /// The address that was asked for.
-        address: SocketAddr,
-        /// The system's reason.
-        error: io::Error,
-    },
-}
 
 /// A bound socket. It comes before the engine, so that a mistake shows before a model is loaded.
 pub struct Server {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::thread;
 
-use molde::{Canceller, Engine, Error, Events, Request};
+use molde_engine::{Canceller, Engine, Error, Events, Request};
 use tokio::sync::{Semaphore, oneshot};
 
 /// Each holds its parsed request while it waits.

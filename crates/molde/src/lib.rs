@@ -23,38 +23,12 @@
 //!
 //! The library never prints, and writes no prompt or reply to disk.
 
-mod api;
-pub mod backend;
-mod cache;
-mod chat;
-mod counters;
-mod decode;
-mod engine;
-mod error;
-mod guard;
-mod health;
-pub mod json;
-mod options;
-mod room;
-mod sampler;
-mod schemas;
-mod stream;
+pub use molde_engine::*;
+pub use molde_llama::BuildInfo;
+pub use molde_models as models;
 
-pub use api::{
-    Block, Cause, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply,
-    Request, Role, Sharing, Start, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice,
-    ToolResult, ToolUse, Unenforced, Usage,
-};
-pub use backend::vocabulary_of;
-pub use counters::Counters;
-pub use engine::Engine;
-pub use error::{Error, LoadError};
-pub use guard::{Guard, RuleError, RuleGuard};
-pub use health::Unhealthy;
-pub use molde_grammar as grammar;
-pub use molde_llama::{BuildInfo, store as models};
-pub use molde_schema as schema;
-pub use options::{EngineOptions, Shortcuts};
-pub use sampler::{Sampler, Sampling};
-pub use stream::{Canceller, Events};
-pub use {schemars, serde_json};
+/// Compiles the programs in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/architecture.md")]
+struct Manual;

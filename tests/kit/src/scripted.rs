@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
-use molde::{Engine, EngineOptions, LoadError, Reply, Request};
+use molde_engine::backend::{
+    Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenize,
+};
+use molde_engine::{Engine, EngineOptions, LoadError, Reply, Request};
 
 use crate::vocabularies;
 
@@ -43,8 +45,8 @@ pub struct State {
 
 /// A [`Rig`] that is yet to start.
 pub struct Setup {
-    /// The model's vocabulary.
-    pub tokenizer: Tokenizer,
+    /// The model. The fields below override its own.
+    pub description: Description,
     /// The most tokens in one sequence.
     pub window: usize,
     /// Whether part of a sequence can be forked.
@@ -60,9 +62,10 @@ impl Setup {
     }
 
     /// The template over this vocabulary.
-    pub fn over(tokenizer: &Tokenizer, template: &str) -> Self {
+    pub fn over(tokenizer: &(impl Tokenize + Clone + 'static), template: &str) -> Self {
         let options = EngineOptions::default().with_chat_template(template);
-        Self { tokenizer: tokenizer.clone(), window: 100_000, can_rewind: true, options }
+        let description = Description::new("scripted", tokenizer.clone(), 100_000);
+        Self { window: description.window, description, can_rewind: true, options }
     }
 
     /// Starts the engine, which must succeed.
@@ -79,13 +82,14 @@ impl Setup {
             last_read: Vec::new(),
             fails: false,
         }));
-        let description = Description::new("scripted", self.tokenizer.clone(), self.window)
-            .with_sequences(self.options.parallel + 2)
-            .with_rewind(self.can_rewind);
+        let mut description =
+            self.description.with_sequences(self.options.parallel + 2).with_rewind(self.can_rewind);
+        description.window = self.window;
+        let tokenizer = description.tokenizer.clone();
         let sequences = vec![Vec::new(); description.sequences];
         let model = Scripted { description, state: state.clone(), sequences, rows: Vec::new() };
         let engine = Engine::with_backend(model, self.options)?;
-        Ok(Rig { engine, tokenizer: self.tokenizer, state })
+        Ok(Rig { engine, tokenizer, state })
     }
 }
 
@@ -94,7 +98,7 @@ pub struct Rig {
     /// The engine.
     pub engine: Engine,
     /// Its vocabulary.
-    pub tokenizer: Tokenizer,
+    pub tokenizer: Arc<dyn Tokenize>,
     /// The controls, for when the engine has been given away.
     pub state: Arc<Mutex<State>>,
 }
@@ -157,7 +161,7 @@ impl Backend for Scripted {
             assert!(sequence.len() <= self.description.window);
             if span.logits > 0 {
                 state.last_read = sequence.iter().map(|(token, _)| *token).collect();
-                self.rows.push(state.script.logits(&self.description.tokenizer, &state.last_read));
+                self.rows.push(state.script.logits(&*self.description.tokenizer, &state.last_read));
             }
         }
         Ok(())
@@ -177,7 +181,7 @@ impl Backend for Scripted {
 }
 
 impl Script {
-    fn logits(&self, tokenizer: &Tokenizer, sequence: &[TokenId]) -> Vec<f32> {
+    fn logits(&self, tokenizer: &dyn Tokenize, sequence: &[TokenId]) -> Vec<f32> {
         let tokens = tokenizer.tokens();
         let mut hasher = DefaultHasher::new();
         sequence.hash(&mut hasher);

@@ -9,9 +9,10 @@ use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::Encoding;
 use super::columns::Wanted;
 use super::lines::{Lines, MOST_BYTES, TOO_LARGE};
-use super::{Encoding, Found, Id, NO_TEXT, Raw, Refusal, TEXT};
+use super::raw::{Found, Id, NO_TEXT, Raw, Refusal, TEXT};
 
 /// The field that holds a file's path within the folder.
 const FILE: &str = "file";

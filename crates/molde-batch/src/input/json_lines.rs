@@ -1,11 +1,11 @@
 //! JSON Lines: each line is an object, and `{a.b}` reaches into nested ones.
 
-use molde::json::{self, ParseError};
+use molde_engine::json::{self, ParseError};
 use serde_json::Value;
 
 use super::columns::{self, ID, Wanted};
 use super::lines::Line;
-use super::{Found, Id, Raw, Refusal};
+use super::raw::{Found, Id, Raw, Refusal};
 
 pub fn read<'a>(
     lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,

@@ -6,7 +6,8 @@ use std::iter::Peekable;
 use encoding_rs::UTF_8;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::{Encoding, Refusal};
+use super::Encoding;
+use super::raw::Refusal;
 
 /// The most text in one record, which is far more than any context holds.
 pub const MOST_BYTES: usize = 16 << 20;

@@ -6,11 +6,12 @@
 mod columns;
 mod encoding;
 mod folder;
-mod ids;
 mod json_lines;
 mod lines;
+mod raw;
 mod rows;
 mod table;
+mod version_1;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -20,22 +21,12 @@ use unicode_normalization::UnicodeNormalization;
 
 use self::columns::Wanted;
 pub use self::encoding::{Encoding, UnknownEncoding};
-use self::ids::Id;
 use self::lines::{Line, Lines};
+use self::raw::{Found, HEAD_BYTES, HEAD_LINES, Id, NO_TEXT, Raw, Refusal, TEXT};
 pub use self::rows::Quoting;
 use crate::error::Result;
 use crate::records::Record;
 use crate::{Error, Output, Records, Template};
-
-/// The one field of a line or of a file.
-const TEXT: &str = "text";
-
-/// Given nothing, a model makes something up, and that would look like any other value.
-const NO_TEXT: &str = "there is no text to put in the prompt";
-
-/// A header is looked for in so many lines, or in as many as it takes to have so many bytes.
-const HEAD_LINES: usize = 50;
-const HEAD_BYTES: usize = 1 << 20;
 
 /// Where the records are, and which of their fields to use.
 #[derive(Clone, Debug)]
@@ -71,27 +62,7 @@ pub enum Layout {
     Lines,
 }
 
-/// Why the whole input is refused.
-type Refusal = String;
-
-/// Records as they are read, before their text is tidied.
-type Found<'a> = Box<dyn Iterator<Item = Result<Raw, Refusal>> + 'a>;
-
-struct Raw {
-    /// Where to look for it, such as `line 7`.
-    place: String,
-    id: Id,
-    /// From 1, and from below the header. Rows that hold no record count too.
-    row: u64,
-    fields: Result<Vec<String>, String>,
-    equals_header: bool,
-}
-
 impl Raw {
-    fn new(place: String, id: Id, row: u64, fields: Result<Vec<String>, String>) -> Self {
-        Self { place, id, row, fields, equals_header: false }
-    }
-
     fn into_record(self) -> Record {
         let (id, place) = (self.id(), self.place);
         Record {
@@ -162,7 +133,7 @@ impl Input {
         let mut found =
             self.open(output.is_version_1(), &mut records.title_lines).map_err(refuse)?;
         if output.is_version_1() {
-            found = ids::of_version_1(found, self.id.is_some(), self.path.is_dir());
+            found = version_1::renumber(found, self.id.is_some(), self.path.is_dir());
         }
         for raw in found {
             let raw = raw.map_err(refuse)?;
@@ -190,9 +161,10 @@ impl Input {
         if self.path.is_dir() {
             return folder::read(&self.path, wanted, self.encoding);
         }
-        let source: Box<dyn Read> = match self.path == Path::new("-") {
-            true => Box::new(io::stdin()),
-            false => Box::new(File::open(&self.path).map_err(|error| error.to_string())?),
+        let source: Box<dyn Read> = if self.path == Path::new("-") {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(&self.path).map_err(|error| error.to_string())?)
         };
         let named = self.layout.map_or_else(|| layout_of(&self.path), |layout| Ok(Some(layout)))?;
         let mut lines = Lines::new(source, self.encoding);
@@ -204,9 +176,8 @@ impl Input {
         if first.text.matches('\0').count() * 3 > first.text.len() {
             return Err(lines::HAS_NUL.to_owned());
         }
-        let layout = named.unwrap_or_else(|| match table::is_one(&head, wanted) {
-            true => Layout::Table,
-            false => Layout::Lines,
+        let layout = named.unwrap_or_else(|| {
+            if table::is_one(&head, wanted) { Layout::Table } else { Layout::Lines }
         });
         let lines = head.clone().into_iter().map(Ok).chain(lines);
         match layout {

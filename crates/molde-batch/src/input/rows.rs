@@ -5,8 +5,8 @@
 
 use std::io::{self, Cursor, Read};
 
-use super::Refusal;
 use super::lines::{Line, MOST_BYTES, TOO_LARGE};
+use super::raw::Refusal;
 
 /// Stands for the separator of a table with one column, in which a comma is only text.
 pub const NO_SEPARATOR: u8 = 0x1f;

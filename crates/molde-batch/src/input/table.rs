@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use super::columns::Wanted;
 use super::lines::Line;
+use super::raw::{Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
 use super::rows::{self, Dialect, NO_SEPARATOR, Quoting, Row};
-use super::{Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 

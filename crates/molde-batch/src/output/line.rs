@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use molde::Reply;
+use molde_engine::Reply;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -33,7 +33,7 @@ impl Line {
         if !reply.has_value() {
             return line;
         }
-        match molde::json::parse(&reply.text()) {
+        match molde_engine::json::parse(&reply.text()) {
             Ok(value) => line = line.with("value", value),
             Err(error) => return line.with("error", format!("unreadable value: {error}").into()),
         }
@@ -57,7 +57,7 @@ impl Line {
     }
 
     pub fn was_repeating(&self) -> bool {
-        self.0.get("stop_cause") == Some(&json!(molde::Cause::Repetition))
+        self.0.get("stop_cause") == Some(&json!(molde_engine::Cause::Repetition))
     }
 
     pub fn has(&self, key: &str) -> bool {

@@ -1,4 +1,4 @@
-use molde::{EngineOptions, Format, Sampling, Tool};
+use molde_engine::{EngineOptions, Format, Sampling, Tool};
 use serde_json::{Value, json};
 
 use crate::support::{ECHOING, QUOTING, Setup, WINDOW, engine, engine_with, quote};

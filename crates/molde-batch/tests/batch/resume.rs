@@ -1,7 +1,7 @@
 use std::fs;
 
-use molde::{Format, Thinking};
 use molde_batch::Fingerprint;
+use molde_engine::{Format, Thinking};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

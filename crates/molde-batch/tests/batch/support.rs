@@ -4,9 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenizer};
-use molde::{Engine, EngineOptions, Format, Request};
 use molde_batch::{Error, Fingerprint, Input, Job, Output, Summary};
+use molde_engine::backend::{
+    Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenize,
+};
+use molde_engine::{Engine, EngineOptions, Format, Request};
 use molde_testkit::vocabularies;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -16,7 +18,7 @@ pub const WINDOW: usize = 4000;
 const CHAT: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n\
     {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
 
-static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| vocabularies::fitted_to(CHAT));
+static TOKENIZER: LazyLock<vocabularies::Fitted> = LazyLock::new(|| vocabularies::fitted_to(CHAT));
 
 /// Answers with its prompt as a JSON string, so that the results show what was read.
 pub static QUOTING: LazyLock<Engine> = LazyLock::new(|| engine(|prompt| Some(quote(prompt))));

@@ -79,3 +79,20 @@ fn a_present_model_needs_no_network() {
         assert!(output.status.success(), "{arguments}: {output:?}");
     }
 }
+
+#[test]
+fn llama_cpps_log_shows_only_when_it_is_asked_for() {
+    let scratch = Scratch::with_model();
+    scratch.write("s.json", r#"{"type": "null"}"#);
+    for (command, is_logged) in [("generate", false), ("generate -v", true), ("-v generate", true)]
+    {
+        let outcome = scratch.run(&format!("{command} -s s.json Hi"));
+        assert_eq!(
+            outcome.stderr.contains("llama.cpp: print_info"),
+            is_logged,
+            "{}",
+            outcome.stderr
+        );
+        assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "null\n"));
+    }
+}

@@ -6,19 +6,19 @@ use smallvec::SmallVec;
 
 use super::Shapes;
 use super::datum::{Datum, Values};
-use super::frame::served;
+use super::frame::{AfterValue, served};
 use crate::work;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ArrayThread {
+pub(super) struct LiveArrayRule {
     shape: ShapeId,
     index: u32,
     pub(super) progress: ArrayProgress,
 }
 
-identify_by_fields!(ArrayThread { shape, index, progress });
+identify_by_fields!(LiveArrayRule { shape, index, progress });
 
-impl ArrayThread {
+impl LiveArrayRule {
     #[inline]
     pub(super) fn rule<'s>(&self, schema: &'s Schema) -> &'s ArrayRule {
         &schema.shape(self.shape).arrays[self.index as usize]
@@ -38,7 +38,7 @@ impl ArrayThread {
 
 #[derive(Clone, Debug)]
 pub(super) struct ArrayFrame {
-    pub(super) threads: SmallVec<[ArrayThread; 2]>,
+    pub(super) live_rules: SmallVec<[LiveArrayRule; 2]>,
     pub(super) compares_items: bool,
     /// The items so far, if they are compared.
     pub(super) items: Values,
@@ -47,66 +47,69 @@ pub(super) struct ArrayFrame {
 
 impl ArrayFrame {
     pub(super) fn new(schema: &Schema, shapes: &[ShapeId]) -> Option<Self> {
-        let (mut threads, mut compares_items) = (SmallVec::new(), false);
+        let (mut live_rules, mut compares_items) = (SmallVec::new(), false);
         for &shape in shapes {
             for (rule, index) in schema.shape(shape).arrays.iter().zip(0..) {
-                threads.push(ArrayThread { shape, index, progress: rule.start() });
+                live_rules.push(LiveArrayRule { shape, index, progress: rule.start() });
                 compares_items |= rule.distinctness() != Distinctness::Any;
             }
         }
-        work::charge(threads.len());
+        work::charge(live_rules.len());
         let items = Values::default();
-        (!threads.is_empty()).then_some(Self { threads, compares_items, items, has_repeat: false })
+        (!live_rules.is_empty()).then_some(Self {
+            live_rules,
+            compares_items,
+            items,
+            has_repeat: false,
+        })
     }
 
-    /// `None` if no rule takes the item, and `Some(None)` if it changes nothing.
     #[inline]
     pub(super) fn after_item(
         &self,
         schema: &Schema,
         matched: &[ShapeId],
         item: Option<&Datum>,
-    ) -> Option<Option<Self>> {
+    ) -> AfterValue<Self> {
         let item = item.filter(|_| self.compares_items);
         let is_repeat = item.is_some_and(|item| self.items.contains(item));
-        let mut threads = SmallVec::new();
-        for thread in self.threads.iter().filter(|thread| !(is_repeat && thread.is_unique(schema)))
-        {
+        let mut live_rules = SmallVec::new();
+        for live in self.live_rules.iter().filter(|live| !(is_repeat && live.is_unique(schema))) {
             let duties =
-                served(thread.variants(schema), |shape| matched.binary_search(&shape).is_ok());
-            let progress = duties.and_then(|d| thread.rule(schema).after_item(thread.progress, d));
+                served(live.variants(schema), |shape| matched.binary_search(&shape).is_ok());
+            let progress = duties.and_then(|d| live.rule(schema).after_item(live.progress, d));
             if let Some(progress) = progress {
-                threads.push(ArrayThread { progress, ..*thread });
+                live_rules.push(LiveArrayRule { progress, ..*live });
             }
         }
-        if threads.is_empty() {
-            return None;
+        if live_rules.is_empty() {
+            return AfterValue::Refused;
         }
-        Some((item.is_some() || threads != self.threads).then(|| {
-            let mut items = self.items.clone();
-            if let Some(item) = item.filter(|_| !is_repeat) {
-                items.insert(item.clone());
-            }
-            Self { threads, items, has_repeat: self.has_repeat || is_repeat, ..*self }
-        }))
+        if item.is_none() && live_rules == self.live_rules {
+            return AfterValue::Unchanged;
+        }
+        let mut items = self.items.clone();
+        if let Some(item) = item.filter(|_| !is_repeat) {
+            items.insert(item.clone());
+        }
+        let has_repeat = self.has_repeat || is_repeat;
+        AfterValue::Changed(Self { live_rules, items, has_repeat, ..*self })
     }
 
     /// The shapes under which the array may end here.
     #[inline]
     pub(super) fn closable(&self, schema: &Schema) -> Shapes {
-        let closable = self.threads.iter().filter(|thread| {
-            let rule = thread.rule(schema);
-            rule.can_close(thread.progress)
+        let closable = self.live_rules.iter().filter(|live| {
+            let rule = live.rule(schema);
+            rule.can_close(live.progress)
                 && (self.has_repeat || rule.distinctness() != Distinctness::Repeated)
         });
         let mut shapes = Shapes::new();
-        closable.for_each(|thread| shapes.push(thread.shape));
+        closable.for_each(|live| shapes.push(live.shape));
         shapes
     }
 
     pub(super) fn is_unique_tuple(&self, schema: &Schema) -> bool {
-        self.threads
-            .iter()
-            .any(|thread| thread.is_unique(schema) && !thread.rule(schema).is_uniform())
+        self.live_rules.iter().any(|live| live.is_unique(schema) && !live.rule(schema).is_uniform())
     }
 }

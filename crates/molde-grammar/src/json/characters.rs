@@ -30,9 +30,10 @@ impl StringLexeme {
         let tried_per_run = if self.is_near_end(scope, 64) { 26 } else { 1 };
         // Each with its distance from the end, and then how unreadable it is.
         let mut options: Vec<((u32, u8), char)> = Vec::new();
-        for (owner, words) in self.lists() {
-            let permitted = words.filter(|&word| self.permits(scope, owner, word));
-            let rests = permitted.map(|word| &scope.words(owner).get(word)[self.text.len()..]);
+        for (owner, literals) in self.lists() {
+            let permitted = literals.filter(|&literal| self.permits(scope, owner, literal));
+            let rests =
+                permitted.map(|literal| &scope.literals(owner).get(literal)[self.text.len()..]);
             options.extend(
                 rests.filter_map(|rest| Some(((rest.len() as u32, 0), first_character(rest)?))),
             );

@@ -16,7 +16,7 @@ use super::datum::Datum;
 use super::escape::Pending;
 use super::frame::{Body, Frame};
 use super::number::NumberLexeme;
-use super::object::ObjectThread;
+use super::object::LiveObjectRule;
 use super::{Json, Phase};
 use crate::work;
 
@@ -57,7 +57,7 @@ impl Completer<'_> {
             return self.take(b' ');
         }
         match &self.json.phase {
-            Phase::Spelling(rest) => self.take(rest[0]),
+            Phase::Constant(rest) => self.take(rest[0]),
             Phase::Colon => self.take(b':'),
             Phase::Number(_) => self.number(),
             Phase::String(_) => self.string(),
@@ -74,7 +74,7 @@ impl Completer<'_> {
     /// Inside an item that may become a copy, writes a number or a string that has not been seen.
     /// The smallest value would often leave the item to differ in some far larger member.
     fn fresh_scalar(&mut self) -> Option<()> {
-        let seen = self.json.frame.as_ref().filter(|frame| frame.has_rivals())?.suspects()?;
+        let seen = self.json.stack.top().filter(|frame| frame.may_be_duplicate())?.suspects()?;
         let number = (0..).find(|&it| !seen.contains(&Datum::Number(it.into())))?;
         let mut texts = (0..).map(|it: u32| format!("{it:x}"));
         let text = texts.find(|text| !seen.strings.contains(text.as_bytes()))?;
@@ -108,7 +108,7 @@ impl Completer<'_> {
                 b'0' => b"0123456789-",
                 _ => std::slice::from_ref(byte),
             });
-            bytes.find_map(|&byte| Some((byte, Json::begin_as(scope, &[shape], byte)?)))
+            bytes.find_map(|&byte| Some((byte, self.json.begin_as(schema, &[shape], byte)?)))
         };
         let (byte, json) = shapes.into_iter().find_map(begin)?;
         self.json = json;
@@ -149,19 +149,19 @@ impl Completer<'_> {
 
     /// Narrows a key to the one that the most promising rule wants, among those it can still become.
     fn commit_to_key(&mut self) -> Option<()> {
-        let (schema, frame) = (self.schema, self.json.frame.clone()?);
+        let (schema, frame) = (self.schema, self.json.stack.top()?.clone());
         let Phase::String(lexeme) = &mut self.json.phase else { return None };
-        let threads = frame.object_threads();
-        let mut order: Vec<usize> = (0..threads.len()).filter(|_| lexeme.is_key).collect();
-        order.sort_by_cached_key(|&t| rest_of_object(schema, &threads[t], 0));
+        let live_rules = frame.live_object_rules();
+        let mut order: Vec<usize> = (0..live_rules.len()).filter(|_| lexeme.is_key).collect();
+        order.sort_by_cached_key(|&t| rest_of_object(schema, &live_rules[t], 0));
         let scope = Scope { schema, frame: Some(&frame) };
-        let narrowed = |thread: usize, key: Key| {
-            let own = Owner::Key(thread as u32);
+        let narrowed = |live: usize, key: Key| {
+            let own = Owner::Key(live as u32);
             lexeme.cursors.iter().find_map(|&cursor| match (cursor, key) {
-                (Cursor::Words { owner, start, end }, Key::Name(name))
+                (Cursor::Literals { owner, start, end }, Key::Name(name))
                     if owner == own && (start..end).contains(&name) =>
                 {
-                    let cursor = Cursor::Words { owner, start: name, end: name + 1 };
+                    let cursor = Cursor::Literals { owner, start: name, end: name + 1 };
                     let is_open = lexeme.pending == Pending::None || lexeme.awaits(scope, cursor);
                     (is_open && lexeme.permits(scope, owner, name)).then_some(cursor)
                 }
@@ -172,7 +172,7 @@ impl Completer<'_> {
             })
         };
         let cursor = order.into_iter().find_map(|t| {
-            let (rule, progress) = (threads[t].rule(schema), &threads[t].progress);
+            let (rule, progress) = (live_rules[t].rule(schema), &live_rules[t].progress);
             rule.needed_key(progress).and_then(|key| narrowed(t, key)).or_else(|| {
                 work::spend(4 * rule.names().indices().len() * rule.cost_of_a_key())?;
                 let keys = schema.sizes().next_keys(rule, progress);
@@ -180,7 +180,7 @@ impl Completer<'_> {
             })
         })?;
         // While a unique item may still become a copy, this rule alone may have nothing new to offer.
-        if frame.suspects().is_none() || threads.len() == 1 {
+        if frame.suspects().is_none() || live_rules.len() == 1 {
             lexeme.cursors = [cursor].into_iter().collect();
         }
         Some(())
@@ -222,18 +222,18 @@ impl Frame {
             return expected.into_vec();
         }
         match &self.body {
-            Body::Array(array) => sorted(array.threads.iter().flat_map(|thread| {
-                let (rule, progress) = (thread.rule(schema), thread.progress);
-                thread.variants(schema).filter_map(move |variant| {
+            Body::Array(array) => sorted(array.live_rules.iter().flat_map(|live| {
+                let (rule, progress) = (live.rule(schema), live.progress);
+                live.variants(schema).filter_map(move |variant| {
                     let progress = rule.after_item(progress, variant.serves)?;
                     work::spend(rule.cost_of_the_rest(progress))?;
                     let rest = sizes.rest_of_array(rule, progress);
                     Some((rest.saturating_add(sizes.of(variant.shape)), variant.shape))
                 })
             })),
-            Body::Object(object) => sorted(object.threads.iter().flat_map(|thread| {
-                thread.variants(schema).map(move |variant| {
-                    let rest = rest_of_object(schema, thread, variant.serves);
+            Body::Object(object) => sorted(object.live_rules.iter().flat_map(|live| {
+                live.variants(schema).map(move |variant| {
+                    let rest = rest_of_object(schema, live, variant.serves);
                     (rest.saturating_add(sizes.of(variant.shape)), variant.shape)
                 })
             })),
@@ -242,8 +242,8 @@ impl Frame {
 }
 
 /// The size of the members that an object still needs, once it has served some more duties.
-fn rest_of_object(schema: &Schema, thread: &ObjectThread, served: Duties) -> u32 {
-    let (rule, mut progress) = (thread.rule(schema), thread.progress.clone());
+fn rest_of_object(schema: &Schema, live: &LiveObjectRule, served: Duties) -> u32 {
+    let (rule, mut progress) = (live.rule(schema), live.progress.clone());
     progress.serve(served);
     let is_affordable = work::spend(rule.cost_of_the_rest(&progress)).is_some();
     if is_affordable { schema.sizes().rest_of_object(rule, progress) } else { UNBOUNDED }

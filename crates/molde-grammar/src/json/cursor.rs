@@ -1,21 +1,21 @@
-//! Places in the sets of strings that a key or a value may belong to.
+//! Positions in the sets of strings that a key or a value may belong to.
 //!
 //! A cursor holds indices, not references, so that a position owns nothing of its schema. A
 //! [`Scope`] looks them up.
 
 use std::sync::Arc;
 
-use molde_schema::shape::{Identify, Key, Language, ShapeId, StateId, Words};
+use molde_schema::shape::{Identify, Key, Language, Literals, ShapeId, StateId};
 use molde_schema::{Schema, Spelling, identify_by_fields};
 
 use super::frame::Frame;
-use super::object::ObjectThread;
+use super::object::LiveObjectRule;
 
 /// Whose strings a cursor follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {
     Value(ShapeId),
-    /// The keys of the object thread with this index.
+    /// The keys of the live rule with this index.
     Key(u32),
 }
 
@@ -29,8 +29,8 @@ pub(crate) struct Source {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Cursor {
-    /// The owner's listed words that start with the text so far.
-    Words {
+    /// The owner's listed literals that start with the text so far.
+    Literals {
         owner: Owner,
         start: u32,
         end: u32,
@@ -46,7 +46,7 @@ impl Identify for Owner {
     fn identify(&self, out: &mut impl FnMut(u32)) {
         match self {
             Self::Value(shape) => (false, shape).identify(out),
-            Self::Key(thread) => (true, thread).identify(out),
+            Self::Key(live) => (true, live).identify(out),
         }
     }
 }
@@ -57,7 +57,7 @@ impl Identify for Cursor {
     #[inline]
     fn identify(&self, out: &mut impl FnMut(u32)) {
         match self {
-            Self::Words { owner, start, end } => (false, (owner, (start, end))).identify(out),
+            Self::Literals { owner, start, end } => (false, (owner, (start, end))).identify(out),
             Self::Language { source, state } => (true, (source, state)).identify(out),
         }
     }
@@ -78,10 +78,10 @@ impl<'a> Scope<'a> {
     }
 
     #[inline]
-    pub(crate) fn words(self, owner: Owner) -> &'a Words {
+    pub(crate) fn literals(self, owner: Owner) -> &'a Literals {
         match owner {
-            Owner::Value(shape) => &self.schema.shape(shape).words,
-            Owner::Key(thread) => self.thread(thread).rule(self.schema).names(),
+            Owner::Value(shape) => &self.schema.shape(shape).literals,
+            Owner::Key(live) => self.live_rule(live).rule(self.schema).names(),
         }
     }
 
@@ -89,8 +89,8 @@ impl<'a> Scope<'a> {
     pub(crate) fn language(self, source: Source) -> &'a Language {
         let languages = match source.owner {
             Owner::Value(shape) => &self.schema.shape(shape).languages,
-            Owner::Key(thread) => {
-                self.thread(thread).rule(self.schema).regions()[usize::from(source.region)].keys()
+            Owner::Key(live) => {
+                self.live_rule(live).rule(self.schema).regions()[usize::from(source.region)].keys()
             }
         };
         &languages[usize::from(source.index)]
@@ -98,14 +98,14 @@ impl<'a> Scope<'a> {
 
     /// The strings that a language's cursor must not end on.
     #[inline]
-    pub(crate) fn exceptions(self, source: Source) -> &'a Words {
+    pub(crate) fn exceptions(self, source: Source) -> &'a Literals {
         match source.owner {
             Owner::Value(_) => self.language(source).exceptions(),
-            Owner::Key(_) => self.words(source.owner),
+            Owner::Key(_) => self.literals(source.owner),
         }
     }
 
-    /// Whether the owner's words, or a `language` of its, must be spelled the plain way. Free text
+    /// Whether the owner's literals, or a `language` of its, must be spelled the plain way. Free text
     /// never must: a model that wants `\u00e9` would be forced into a control character.
     #[inline]
     pub(crate) fn is_plain(self, owner: Owner, language: Option<&Language>) -> bool {
@@ -114,16 +114,16 @@ impl<'a> Scope<'a> {
                 || language.is_none_or(|l| l.dfa().is_printable_ascii()))
     }
 
-    /// Where one of the owner's words stands in the order of writing.
-    pub(crate) fn rank(self, owner: Owner, word: u32) -> u32 {
+    /// Where one of the owner's literals stands in the order of writing.
+    pub(crate) fn rank(self, owner: Owner, literal: u32) -> u32 {
         match owner {
             Owner::Value(_) => 0,
-            Owner::Key(thread) => self.thread(thread).rule(self.schema).rank(Key::Name(word)),
+            Owner::Key(live) => self.live_rule(live).rule(self.schema).rank(Key::Name(literal)),
         }
     }
 
     #[inline]
-    pub(super) fn thread(self, index: u32) -> &'a ObjectThread {
-        &self.frame.map_or(&[][..], |frame| frame.object_threads())[index as usize]
+    pub(super) fn live_rule(self, index: u32) -> &'a LiveObjectRule {
+        &self.frame.map_or(&[][..], |frame| frame.live_object_rules())[index as usize]
     }
 }

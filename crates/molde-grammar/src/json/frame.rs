@@ -1,7 +1,9 @@
 //! One open array or object, and through its parents, the whole stack.
 //!
-//! A frame holds a *thread* for each rule that the container can still meet. Frames never change:
-//! a step makes a new one that shares its parent, so a copy of the stack is one pointer.
+//! A frame holds a *live rule* for each rule that the container can still meet, with its progress.
+//! Under `anyOf` of a cat and a dog, `{` makes two, and `"kind": "cat"` leaves one.
+//!
+//! Frames never change. A step makes a new one that shares its parent.
 
 use std::sync::Arc;
 
@@ -12,9 +14,9 @@ use super::Shapes;
 use super::array::ArrayFrame;
 use super::cursor::Owner;
 use super::datum::Datum;
-use super::object::{ObjectFrame, ObjectThread};
+use super::memory::{Memory, Seen};
+use super::object::{LiveObjectRule, ObjectFrame};
 use super::string::StringLexeme;
-use super::unique::{Memory, Seen};
 use crate::work;
 
 #[derive(Clone, Debug)]
@@ -32,20 +34,30 @@ pub(super) enum Body {
     Object(ObjectFrame),
 }
 
-impl Frame {
-    /// Opens a container, unless it could only become a copy of an earlier item.
-    #[inline]
-    pub(super) fn open(
-        schema: &Schema,
-        parent: Option<&Arc<Self>>,
-        body: Body,
-    ) -> Option<Arc<Self>> {
-        Self::opened(parent, body).filter(|frame| frame.is_live(schema))
-    }
+/// What a value does to the container that it ends in.
+pub(super) enum AfterValue<T> {
+    /// No live rule takes it.
+    Refused,
+    /// The frame can be kept, which spares an allocation.
+    Unchanged,
+    Changed(T),
+}
 
+impl<T> AfterValue<T> {
+    #[inline]
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> AfterValue<U> {
+        match self {
+            Self::Refused => AfterValue::Refused,
+            Self::Unchanged => AfterValue::Unchanged,
+            Self::Changed(body) => AfterValue::Changed(change(body)),
+        }
+    }
+}
+
+impl Frame {
     /// Opens a container, unless it would lie deeper than parsers read.
     #[inline]
-    pub(super) fn opened(parent: Option<&Arc<Self>>, body: Body) -> Option<Arc<Self>> {
+    pub(super) fn open(parent: Option<&Arc<Self>>, body: Body) -> Option<Arc<Self>> {
         let depth = parent.map_or(0, |parent| parent.depth) + 1;
         let memory = Memory::new(parent.map(|parent| &**parent), &body, depth);
         let frame = Self { parent: parent.cloned(), body, memory, depth };
@@ -67,34 +79,34 @@ impl Frame {
     #[inline]
     pub(crate) fn describe(&self, out: &mut impl FnMut(u32)) -> bool {
         const MOST_KEYS: usize = 4;
-        const MOST_THREADS: usize = 32;
+        const MOST_LIVE_RULES: usize = 32;
         // An array that keeps no values has no items and no repeat.
         let Self { parent: _, depth: _, memory: None, body } = self else { return false };
         match body {
-            Body::Array(array) if array.threads.len() <= MOST_THREADS => {
-                (b'[', &array.threads).identify(out);
+            Body::Array(array) if array.live_rules.len() <= MOST_LIVE_RULES => {
+                (b'[', &array.live_rules).identify(out);
             }
-            Body::Object(ObjectFrame { threads, keys })
-                if threads.len() <= MOST_THREADS && keys.len() <= MOST_KEYS =>
+            Body::Object(ObjectFrame { live_rules, keys })
+                if live_rules.len() <= MOST_LIVE_RULES && keys.len() <= MOST_KEYS =>
             {
-                (b'{', (threads, keys)).identify(out);
+                (b'{', (live_rules, keys)).identify(out);
             }
             _ => return false,
         }
         true
     }
 
-    fn threads(&self) -> usize {
+    fn live_rule_count(&self) -> usize {
         match &self.body {
-            Body::Array(array) => array.threads.len(),
-            Body::Object(object) => object.threads.len(),
+            Body::Array(array) => array.live_rules.len(),
+            Body::Object(object) => object.live_rules.len(),
         }
     }
 
     #[inline]
-    pub(super) fn object_threads(&self) -> &[ObjectThread] {
+    pub(super) fn live_object_rules(&self) -> &[LiveObjectRule] {
         match &self.body {
-            Body::Object(object) => &object.threads,
+            Body::Object(object) => &object.live_rules,
             Body::Array(_) => &[],
         }
     }
@@ -112,15 +124,15 @@ impl Frame {
         match &self.body {
             Body::Array(array) => {
                 array
-                    .threads
+                    .live_rules
                     .iter()
-                    .for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
+                    .for_each(|live| live.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
             Body::Object(object) => {
                 object
-                    .threads
+                    .live_rules
                     .iter()
-                    .for_each(|thread| thread.variants(schema).for_each(|v| shapes.push(v.shape)));
+                    .for_each(|live| live.variants(schema).for_each(|v| shapes.push(v.shape)));
             }
         }
         sorted(shapes)
@@ -140,21 +152,22 @@ impl Frame {
     ) -> Option<Arc<Self>> {
         let change = match &self.body {
             Body::Array(array) => {
-                array.after_item(schema, matched, datum.as_ref())?.map(Body::Array)
+                array.after_item(schema, matched, datum.as_ref()).map(Body::Array)
             }
-            Body::Object(object) => object.after_value(schema, matched)?.map(Body::Object),
+            Body::Object(object) => object.after_value(schema, matched).map(Body::Object),
         };
-        let memory =
-            self.memory.as_ref().zip(datum).map(|(memory, datum)| memory.with_value(datum, inside));
-        Some(match (change, memory) {
-            (None, None) => self.clone(),
-            (body, memory) => {
-                Arc::new(self.with(body.unwrap_or_else(|| self.body.clone()), memory))
-            }
-        })
+        let remembered = self.memory.as_ref().zip(datum);
+        let body = match change {
+            AfterValue::Refused => return None,
+            AfterValue::Unchanged if remembered.is_none() => return Some(self.clone()),
+            AfterValue::Unchanged => self.body.clone(),
+            AfterValue::Changed(body) => body,
+        };
+        let memory = remembered.map(|(memory, datum)| memory.with_value(datum, inside));
+        Some(Arc::new(self.with(body, memory)))
     }
 
-    /// The frame after the key `text`, which the threads in `matches` take.
+    /// The frame after the key `text`, which the live rules in `matches` take.
     pub(super) fn after_key(
         &self,
         schema: &Schema,
@@ -166,43 +179,54 @@ impl Frame {
         Some(Arc::new(self.with(body, self.memory.as_ref().map(|memory| memory.with_key(text)))))
     }
 
-    /// Whether a comma may come.
+    /// Whether there may be another item or member.
     #[inline]
     pub(super) fn can_go_on(self: &Arc<Self>, schema: &Schema) -> bool {
         let is_obvious =
-            |thread: &ObjectThread| thread.rule(schema).has_obvious_next_key(&thread.progress);
+            |live: &LiveObjectRule| live.rule(schema).has_obvious_next_key(&live.progress);
         match &self.body {
             Body::Array(_) => self.has_next_value(schema),
             Body::Object(object) => {
-                self.suspects().is_none() && object.threads.iter().any(is_obvious)
+                self.suspects().is_none() && object.live_rules.iter().any(is_obvious)
                     || StringLexeme::key(schema, self).is_some()
             }
         }
     }
 
-    /// What is left of the stack if the container ends here, unless it cannot.
+    /// Whether some value may come next.
     #[inline]
-    pub(super) fn close(&self, schema: &Schema) -> Option<Option<Arc<Self>>> {
-        self.closed(schema).filter(|rest| rest.as_ref().is_none_or(|it| it.is_live(schema)))
+    pub(super) fn has_next_value(self: &Arc<Self>, schema: &Schema) -> bool {
+        let shapes = self.expected(schema);
+        match self.suspects() {
+            None => !shapes.is_empty(),
+            Some(_) => self.has_unused_value(schema, &shapes),
+        }
     }
 
-    /// As [`Self::close`], though the parent may then be bound to become a copy.
+    /// The shapes under which the container may end here.
     #[inline]
-    pub(super) fn closed(&self, schema: &Schema) -> Option<Option<Arc<Self>>> {
-        work::charge(self.threads());
-        let shapes = match &self.body {
+    pub(super) fn closable(&self, schema: &Schema) -> Shapes {
+        work::charge(self.live_rule_count());
+        match &self.body {
             Body::Array(array) => array.closable(schema),
             Body::Object(object) => object.closable(schema),
-        };
-        shapes.first()?;
-        let Some(parent) = &self.parent else { return Some(None) };
+        }
+    }
+
+    /// The parent, if this container ends here. As after [`Self::with_value`], it may not be live.
+    #[inline]
+    pub(super) fn parent_after_closing(&self, schema: &Schema) -> Option<Arc<Self>> {
+        let (parent, shapes) = (self.parent.as_ref()?, self.closable(schema));
+        if shapes.is_empty() {
+            return None;
+        }
         let (datum, inside) =
             self.memory.as_ref().and_then(|memory| memory.finish(&self.body, self.depth)).unzip();
-        parent.with_value(schema, &sorted(shapes), datum, inside).map(Some)
+        parent.with_value(schema, &sorted(shapes), datum, inside)
     }
 }
 
-/// Sorts `shapes`, so that each thread finds its own among them by halving.
+/// Sorts `shapes`, so that each live rule finds its own among them by halving.
 #[inline]
 pub(super) fn sorted(mut shapes: Shapes) -> Shapes {
     if shapes.len() > 1 {

@@ -19,7 +19,7 @@ pub(super) fn has(schema: &Schema, shape: ShapeId, datum: &Datum) -> bool {
         Datum::Boolean(value) => shape.booleans[usize::from(*value)],
         Datum::Number(number) => shape.numbers.iter().any(|rule| rule.contains(number)),
         Datum::String(text) => {
-            shape.words.find(text).is_some()
+            shape.literals.find(text).is_some()
                 || shape.languages.iter().any(|l| l.contains(&String::from_utf8_lossy(text)))
         }
         Datum::Array(items) => shape.arrays.iter().any(|rule| has_array(schema, rule, items)),

@@ -271,9 +271,10 @@ impl Prefix {
     fn cell(&self, scale: i32) -> (Decimal, Decimal, Decimal) {
         let first = self.at_scale(scale);
         let beyond = self.signed((&self.mantissa + &Decimal::from(1)).shifted(scale));
-        match self.is_negative {
-            true => (beyond.clone(), first, beyond),
-            false => (first, beyond.clone(), beyond),
+        if self.is_negative {
+            (beyond.clone(), first, beyond)
+        } else {
+            (first, beyond.clone(), beyond)
         }
     }
 
@@ -294,17 +295,17 @@ impl Prefix {
     /// The scales within reach whose cells may hold a member, the likeliest first.
     fn scales(&self, rule: &NumberRule) -> impl Iterator<Item = i32> + use<> {
         let form = rule.form();
-        let (written, room) = (-self.fraction_digits, self.digits_left(form));
+        let (written, digits_left) = (-self.fraction_digits, self.digits_left(form));
         let (least, most) = match 10i32.pow(form.exponent_digits.into()) - 1 {
-            0 if self.part == Part::Whole => (0, room),
+            0 if self.part == Part::Whole => (0, digits_left),
             reach => (written - reach, written + reach),
         };
         let useful = self.useful_scales(rule);
         // A cell of leading zeros also holds everything smaller, as far as its digits reach.
-        let slack = if self.mantissa.is_zero() { room } else { 0 };
+        let slack = if self.mantissa.is_zero() { digits_left } else { 0 };
         let (least, most) = (least.max(*useful.start()), most.min(useful.end() + slack));
         // Only an exponent reaches so far that the search has to be cut short.
-        let last = (form.exponent_digits > 0).then(|| rule.last_scale(&self.mantissa, room));
+        let last = (form.exponent_digits > 0).then(|| rule.last_scale(&self.mantissa, digits_left));
         let most = last.flatten().map_or(most, |last| most.min(last));
         let first = written.max(least).min(most + 1);
         (first..=most).chain((least..first).rev())

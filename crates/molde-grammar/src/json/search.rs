@@ -19,7 +19,7 @@ use super::array::ArrayFrame;
 use super::cursor::Owner;
 use super::datum::{Datum, Text};
 use super::frame::{Body, Frame};
-use super::object::{ObjectFrame, ObjectThread};
+use super::object::{LiveObjectRule, ObjectFrame};
 use super::{Shapes, membership};
 use crate::work;
 
@@ -43,7 +43,7 @@ pub(super) fn finds_fresh_item(schema: &Schema, first: Moves) -> bool {
 
 /// The container's end, and each way to give it one more value.
 pub(super) fn moves<'s>(schema: &'s Schema, frame: &Arc<Frame>) -> Moves<'s> {
-    let (closed, frame) = (frame.closed(schema).flatten(), frame.clone());
+    let (closed, frame) = (frame.parent_after_closing(schema), frame.clone());
     let longer = once_with(move || match frame.body {
         Body::Array(_) => values(schema, frame),
         Body::Object(_) => Box::new(keys(schema, frame).flat_map(|it| values(schema, it))),
@@ -58,7 +58,7 @@ pub(super) fn values(schema: &Schema, frame: Arc<Frame>) -> Moves<'_> {
     let object = ObjectFrame::new(schema, &shapes).map(Body::Object);
     let parent = frame.clone();
     let containers = array.into_iter().chain(object);
-    let containers = containers.filter_map(move |body| Frame::opened(Some(&parent), body));
+    let containers = containers.filter_map(move |body| Frame::open(Some(&parent), body));
     let scalars = shapes.clone().into_iter().flat_map(|shape| scalars(schema.shape(shape)));
     let scalars = scalars
         .take_while(|_| work::spend(16).is_some())
@@ -70,9 +70,9 @@ pub(super) fn values(schema: &Schema, frame: Arc<Frame>) -> Moves<'_> {
 fn scalars(shape: &Shape) -> impl Iterator<Item = Datum> {
     let booleans = [false, true].into_iter().filter(|&value| shape.booleans[usize::from(value)]);
     let numbers = shape.numbers.iter().flat_map(|rule| rule.examples());
-    let words = shape.words.indices().map(|word| Text::from(shape.words.get(word)));
+    let literals = shape.literals.indices().map(|literal| Text::from(shape.literals.get(literal)));
     let described = shape.languages.iter().flat_map(|language| language.members());
-    let strings = words.chain(described.map(|text| text.as_bytes().into()));
+    let strings = literals.chain(described.map(|text| text.as_bytes().into()));
     let null = shape.null.then_some(Datum::Null);
     null.into_iter()
         .chain(booleans.map(Datum::Boolean))
@@ -80,7 +80,7 @@ fn scalars(shape: &Shape) -> impl Iterator<Item = Datum> {
         .chain(strings.map(Datum::String))
 }
 
-/// The frame after `scalar`, whose place has the `expected` shapes.
+/// The frame after `scalar`, whose position has the `expected` shapes.
 pub(super) fn after_scalar(
     schema: &Schema,
     frame: &Arc<Frame>,
@@ -99,7 +99,7 @@ fn keys(schema: &Schema, frame: Arc<Frame>) -> impl Iterator<Item = Arc<Frame>> 
     let tries = from_fn(move || {
         let frame = untried.take()?;
         let Body::Object(object) = &frame.body else { return None };
-        let key = object.threads.iter().find_map(|thread| some_key(schema, object, thread))?;
+        let key = object.live_rules.iter().find_map(|live| some_key(schema, object, live))?;
         let rest = object.without_key(schema, &key);
         untried = rest.map(|rest| Arc::new(frame.with(Body::Object(rest), frame.memory.clone())));
         Some(after_key(schema, &frame, &key))
@@ -107,16 +107,16 @@ fn keys(schema: &Schema, frame: Arc<Frame>) -> impl Iterator<Item = Arc<Frame>> 
     tries.flatten()
 }
 
-/// A key that `thread` has room for. One that it needs leaves nothing else to try.
-fn some_key(schema: &Schema, object: &ObjectFrame, thread: &ObjectThread) -> Option<Text> {
-    let rule = thread.rule(schema);
-    let has_room = |key: &Key| {
-        work::spend(rule.cost_of_a_key()).is_some() && rule.has_room_for(&thread.progress, *key)
+/// A key that `live` can hold. One that it needs leaves nothing else to try.
+fn some_key(schema: &Schema, object: &ObjectFrame, live: &LiveObjectRule) -> Option<Text> {
+    let rule = live.rule(schema);
+    let fits = |key: &Key| {
+        work::spend(rule.cost_of_a_key()).is_some() && rule.can_hold(&live.progress, *key)
     };
     let names = rule.names().indices().map(Key::Name);
     let regions = (0..rule.regions().len() as u32).map(Key::Region);
-    let keys = rule.needed_key(&thread.progress).into_iter().chain(names).chain(regions);
-    keys.filter(has_room).find_map(|key| match key {
+    let keys = rule.needed_key(&live.progress).into_iter().chain(names).chain(regions);
+    keys.filter(fits).find_map(|key| match key {
         Key::Name(name) => Some(rule.names().get(name).into()),
         Key::Region(region) => {
             let languages = rule.regions()[region as usize].keys().iter();
@@ -131,10 +131,10 @@ fn some_key(schema: &Schema, object: &ObjectFrame, thread: &ObjectThread) -> Opt
 
 /// The frame after the key `text`, whether or not it is that key's turn.
 pub(super) fn after_key(schema: &Schema, frame: &Frame, text: &[u8]) -> Option<Arc<Frame>> {
-    let matches = frame.object_threads().iter().zip(0..).filter_map(|(thread, index)| {
-        let key = membership::classify(thread.rule(schema), text)?;
-        let has_room = thread.rule(schema).has_room_for(&thread.progress, key);
-        has_room.then_some((Owner::Key(index), key))
+    let matches = frame.live_object_rules().iter().zip(0..).filter_map(|(live, index)| {
+        let key = membership::classify(live.rule(schema), text)?;
+        let fits = live.rule(schema).can_hold(&live.progress, key);
+        fits.then_some((Owner::Key(index), key))
     });
     frame.after_key(schema, text, matches)
 }

@@ -62,7 +62,7 @@ impl StringLexeme {
         let mut lexeme = Self::new(false);
         lexeme.keeps_text = scope.keeps_values();
         for &shape in shapes {
-            lexeme.add_words(scope, Owner::Value(shape));
+            lexeme.add_literals(scope, Owner::Value(shape));
             lexeme.add_languages(
                 scope,
                 Owner::Value(shape),
@@ -77,10 +77,10 @@ impl StringLexeme {
     pub(super) fn key(schema: &Schema, frame: &Arc<Frame>) -> Option<Self> {
         let scope = Scope { schema, frame: Some(frame) };
         let mut lexeme = Self::new(true);
-        for (thread, index) in frame.object_threads().iter().zip(0..) {
-            lexeme.add_words(scope, Owner::Key(index));
-            for (keys, region) in thread.rule(schema).regions().iter().zip(0..) {
-                if thread.allows(schema, Key::Region(region.into())) {
+        for (live, index) in frame.live_object_rules().iter().zip(0..) {
+            lexeme.add_literals(scope, Owner::Key(index));
+            for (keys, region) in live.rule(schema).regions().iter().zip(0..) {
+                if live.allows(schema, Key::Region(region.into())) {
                     lexeme.add_languages(scope, Owner::Key(index), region, keys.keys());
                 }
             }
@@ -93,10 +93,10 @@ impl StringLexeme {
         Self { pending, length: 0, text, keeps_text: is_key, is_key, cursors }
     }
 
-    fn add_words(&mut self, scope: Scope, owner: Owner) {
-        let Range { start, end } = scope.words(owner).indices();
-        if let Some(start) = (start..end).find(|&word| self.permits(scope, owner, word)) {
-            self.cursors.push(Cursor::Words { owner, start, end });
+    fn add_literals(&mut self, scope: Scope, owner: Owner) {
+        let Range { start, end } = scope.literals(owner).indices();
+        if let Some(start) = (start..end).find(|&literal| self.permits(scope, owner, literal)) {
+            self.cursors.push(Cursor::Literals { owner, start, end });
             self.keeps_text = true;
         }
     }
@@ -138,11 +138,11 @@ impl StringLexeme {
         self.pending = Pending::None;
         self.length = self.length.saturating_add(1);
         self.keep(|lexeme, cursor| match cursor {
-            Cursor::Words { owner, start, end } => {
-                let words = scope.words(owner);
-                let Range { start, end } = words.narrow(start..end, depth, bytes);
-                let start = (start..end).find(|&word| lexeme.permits(scope, owner, word))?;
-                (is_plain || !scope.is_plain(owner, None)).then_some(Cursor::Words {
+            Cursor::Literals { owner, start, end } => {
+                let literals = scope.literals(owner);
+                let Range { start, end } = literals.narrow(start..end, depth, bytes);
+                let start = (start..end).find(|&literal| lexeme.permits(scope, owner, literal))?;
+                (is_plain || !scope.is_plain(owner, None)).then_some(Cursor::Literals {
                     owner,
                     start,
                     end,
@@ -173,8 +173,8 @@ impl StringLexeme {
     /// The owners whose strings include the text as it stands, each with what it is as a key.
     pub(super) fn matches(&self, scope: Scope) -> impl Iterator<Item = (Owner, Key)> {
         self.cursors.iter().filter_map(move |&cursor| match cursor {
-            // A cursor starts at a permitted word, and a word sorts before all that extend it.
-            Cursor::Words { owner, start, .. } => (scope.words(owner).get(start).len()
+            // A cursor starts at a permitted literal, and a literal sorts before all that extend it.
+            Cursor::Literals { owner, start, .. } => (scope.literals(owner).get(start).len()
                 == self.text.len())
             .then_some((owner, Key::Name(start))),
             Cursor::Language { source, state } => {
@@ -190,7 +190,7 @@ impl StringLexeme {
     pub(crate) fn languages(&self) -> impl Iterator<Item = (Source, StateId)> {
         self.cursors.iter().filter_map(|cursor| match *cursor {
             Cursor::Language { source, state } => Some((source, state)),
-            Cursor::Words { .. } => None,
+            Cursor::Literals { .. } => None,
         })
     }
 
@@ -200,36 +200,36 @@ impl StringLexeme {
         self.languages().all(|(source, _)| scope.language(source).is_endless())
     }
 
-    /// The cursors in lists of words.
+    /// The cursors in lists of literals.
     #[inline]
     pub(crate) fn lists(&self) -> impl Iterator<Item = (Owner, Range<u32>)> {
         self.cursors.iter().filter_map(|cursor| match *cursor {
-            Cursor::Words { owner, start, end } => Some((owner, start..end)),
+            Cursor::Literals { owner, start, end } => Some((owner, start..end)),
             Cursor::Language { .. } => None,
         })
     }
 
-    /// Whether the owner's word with this index may be written here.
+    /// Whether the owner's literal with this index may be written here.
     #[inline]
-    pub(crate) fn permits(&self, scope: Scope, owner: Owner, word: u32) -> bool {
+    pub(crate) fn permits(&self, scope: Scope, owner: Owner, literal: u32) -> bool {
         work::charge(1 + 8 * usize::from(scope.keeps_values()));
         let is_allowed = match owner {
             Owner::Value(_) => true,
-            Owner::Key(thread) => scope.thread(thread).allows(scope.schema, Key::Name(word)),
+            Owner::Key(live) => scope.live_rule(live).allows(scope.schema, Key::Name(literal)),
         };
-        is_allowed && !scope.forbids_string(self.is_key, scope.words(owner).get(word))
+        is_allowed && !scope.forbids_string(self.is_key, scope.literals(owner).get(literal))
     }
 
     /// Whether the pending character can become one that `cursor` goes on with.
     pub(super) fn awaits(&self, scope: Scope, cursor: Cursor) -> bool {
         match cursor {
-            Cursor::Words { owner, start, end } => {
+            Cursor::Literals { owner, start, end } => {
                 let can_become = |next| self.pending.can_become(next, scope.is_plain(owner, None));
                 work::charge((end - start) as usize);
-                (start..end).any(|word| {
-                    first_character(&scope.words(owner).get(word)[self.text.len()..])
+                (start..end).any(|literal| {
+                    first_character(&scope.literals(owner).get(literal)[self.text.len()..])
                         .is_some_and(can_become)
-                        && self.permits(scope, owner, word)
+                        && self.permits(scope, owner, literal)
                 })
             }
             Cursor::Language { source, state } => {
@@ -272,7 +272,7 @@ impl StringLexeme {
     #[inline]
     pub(crate) fn begins_exception(&self, scope: Scope, source: Source, text: &[u8]) -> bool {
         let exceptions = scope.exceptions(source);
-        let extends_text = |word: &[u8]| word.starts_with(text);
+        let extends_text = |literal: &[u8]| literal.starts_with(text);
         !scope.language(source).is_endless()
             && (scope
                 .suspect_strings(self.is_key)
@@ -280,7 +280,7 @@ impl StringLexeme {
                 || exceptions.at_or_after(text).is_some_and(extends_text))
     }
 
-    /// Searches for a way out of the shadow. It only ever follows prefixes of strings that are
+    /// Searches for a string that is not ruled out. It only ever follows prefixes of strings that are
     /// ruled out, so it is short.
     fn can_escape(
         &self,

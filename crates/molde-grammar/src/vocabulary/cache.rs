@@ -1,70 +1,34 @@
-//! A map that stays under a size, shared by all matchers of a vocabulary.
+//! The parts of masks that all matchers of a vocabulary share, within a fixed size.
 
-use std::hash::Hash;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use super::bounded_map::BoundedMap;
+use super::interior::{Interior, InteriorKey};
+use super::recordings::Recordings;
 
-/// Two generations: when the young one has half of the bytes it becomes the old one, and what was
-/// not used since the last time is dropped.
-#[derive(Debug)]
-pub(crate) struct Cache<K, V> {
-    capacity: usize,
-    generations: Mutex<[Generation<K, V>; 2]>,
+/// The two are kept apart, so that the quick turnover of recordings cannot push out interiors.
+pub(crate) struct MaskCache {
+    /// Each may take milliseconds to build, and serves every schema.
+    pub(crate) interiors: BoundedMap<InteriorKey, Arc<Interior>>,
+    /// Each takes microseconds, and serves one position in one schema.
+    pub(crate) recordings: Recordings,
 }
 
-#[derive(Debug)]
-struct Generation<K, V> {
-    entries: FxHashMap<K, (V, usize)>,
-    bytes: usize,
-}
-
-impl<K, V> Default for Generation<K, V> {
-    fn default() -> Self {
-        Self { entries: FxHashMap::default(), bytes: 0 }
-    }
-}
-
-impl<K: Hash + Eq, V: Clone> Cache<K, V> {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, generations: Mutex::default() }
-    }
-
-    /// `compute` gives the value and its heap bytes. It runs unlocked, and may use the cache.
-    #[inline]
-    pub(crate) fn get_or_insert(&self, key: K, compute: impl FnOnce() -> (V, usize)) -> V {
-        let aged = {
-            let [young, old] = &mut *self.lock();
-            if let Some((value, _)) = young.entries.get(&key) {
-                return value.clone();
-            }
-            old.entries.remove(&key).inspect(|(_, bytes)| old.bytes -= bytes)
-        };
-        let (value, bytes) = aged.unwrap_or_else(|| {
-            let (value, heap_bytes) = compute();
-            (value, heap_bytes + 2 * size_of::<(K, V, usize)>())
-        });
-        if bytes <= self.capacity / 2 {
-            let [young, old] = &mut *self.lock();
-            if young.bytes + bytes > self.capacity / 2 {
-                *old = std::mem::take(young);
-            }
-            if young.entries.insert(key, (value.clone(), bytes)).is_none() {
-                young.bytes += bytes;
-            }
+impl MaskCache {
+    pub(super) fn new(bytes: usize) -> Self {
+        let for_recordings = bytes / 16;
+        Self {
+            interiors: BoundedMap::new(bytes - for_recordings),
+            recordings: Recordings::new(for_recordings),
         }
-        value
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.lock().iter().map(|generation| generation.bytes).sum()
+        self.interiors.bytes() + self.recordings.bytes()
     }
 
     pub(super) fn clear(&self) {
-        *self.lock() = Default::default();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, [Generation<K, V>; 2]> {
-        self.generations.lock().unwrap_or_else(PoisonError::into_inner)
+        self.interiors.clear();
+        self.recordings.clear();
     }
 }

@@ -3,9 +3,8 @@
 //! In one trie, every large subtree has some odd token in it, and has to be walked. In a slice,
 //! "all lowercase words" or "a space and then letters" is admitted, or ruled out, at the top.
 
-use super::Entry;
-use super::trie::{NodeId, Trie};
-use crate::mask;
+use super::trie::{Entry, NodeId, Trie};
+use crate::bits;
 
 /// A subtree with this many tokens has them as a bitset too.
 const FEWEST_DENSE: usize = 2000;
@@ -22,11 +21,12 @@ impl Slice {
     pub(super) fn cut(sorted: &[Entry], width: usize) -> Vec<Self> {
         let mut groups: [Vec<Entry>; 6] = Default::default();
         for &(bytes, id) in sorted {
-            let is_word = bytes[1..].iter().all(u8::is_ascii_alphabetic) && bytes[0].is_ascii();
+            let has_only_letters_after_first =
+                bytes[1..].iter().all(u8::is_ascii_alphabetic) && bytes[0].is_ascii();
             let group = match bytes[0] {
                 _ if bytes.iter().all(u8::is_ascii_lowercase) => 0,
-                first if is_word && first.is_ascii_alphabetic() => 1,
-                _ if is_word => 2,
+                first if has_only_letters_after_first && first.is_ascii_alphabetic() => 1,
+                _ if has_only_letters_after_first => 2,
                 _ if bytes.is_ascii() || !super::trie::is_regular(bytes) => 3,
                 first if first.is_ascii() => 4,
                 _ => 5,
@@ -41,7 +41,7 @@ impl Slice {
         let top = trie.children(Trie::ROOT).map(|(_, node)| node).chain([Trie::ROOT]);
         let dense = top.filter(|&node| trie.ids_from(node).len() >= FEWEST_DENSE).map(|node| {
             let mut words = vec![0; width];
-            mask::insert_all(&mut words, trie.ids_from(node));
+            bits::insert_all(&mut words, trie.ids_from(node));
             (node, words.into())
         });
         Self { dense: dense.collect(), trie }
@@ -52,8 +52,8 @@ impl Slice {
     pub(crate) fn add_subtree(&self, node: NodeId, words: &mut [u32]) {
         let ids = self.trie.ids_from(node);
         match (ids.len() >= FEWEST_DENSE).then(|| self.dense.iter().find(|(top, _)| *top == node)) {
-            Some(Some((_, dense))) => mask::union(words, dense),
-            _ => mask::insert_all(words, ids),
+            Some(Some((_, dense))) => bits::union(words, dense),
+            _ => bits::insert_all(words, ids),
         }
     }
 }

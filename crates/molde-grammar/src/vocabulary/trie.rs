@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use molde_schema::shape::Charset;
 
-use super::Entry;
+/// Bytes, and the id that they belong to.
+pub(crate) type Entry<'a> = (&'a [u8], u32);
 
 pub(crate) type NodeId = u32;
 
@@ -90,6 +91,12 @@ pub(super) fn sorted<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Vec<Entry<
 }
 
 impl Trie {
+    /// The kinds of byte on the way down through `child`, which `byte` leads to.
+    #[inline]
+    pub(crate) fn marks_from(&self, byte: u8, child: NodeId) -> Marks {
+        self.below(child).marks | mark(byte)
+    }
+
     pub(crate) const ROOT: NodeId = 0;
 
     /// Several entries may have the same bytes.

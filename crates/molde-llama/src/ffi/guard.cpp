@@ -27,20 +27,18 @@ void on_abort(const char * message) {
     std::fprintf(stderr, "%s\n", message);
 }
 
-// An exception must never unwind into Rust.
-template <typename Result, typename Call> Result caught(Result failure, Call call) noexcept {
-    try {
-        return call();
-    } catch (const std::exception & error) {
-        log_line(GGML_LOG_LEVEL_ERROR, (std::string("guarded: ") + error.what()).c_str(), nullptr);
-    } catch (...) {
-    }
-    return failure;
+void report(const std::exception & error) {
+    log_line(GGML_LOG_LEVEL_ERROR, (std::string("guarded: ") + error.what()).c_str(), nullptr);
 }
 
-template <typename Result, typename Call> Result guarded(Result failure, Call call) noexcept {
+template <typename Result, typename Call> Result guarded(Result result, Call call) noexcept {
     is_guarded = true;
-    const Result result = caught(failure, call);
+    try {
+        result = call();
+    } catch (const std::exception & error) {
+        report(error);
+    } catch (...) {
+    }
     is_guarded = false;
     return result;
 }
@@ -66,19 +64,23 @@ bool vet_step(ggml_tensor * step, bool /* is_before */, void * /* user_data */) 
 
 extern "C" {
 
-void molde_start(ggml_log_callback log) {
+void molde_install_hooks(ggml_log_callback log) {
     log_line = log;
     llama_log_set(log, nullptr);
     ggml_set_abort_callback(on_abort);
-    llama_backend_init();
 }
 
-llama_model * molde_load_model(const char * path, const llama_model_params * params) {
-    return guarded<llama_model *>(nullptr, [&] { return llama_model_load_from_file(path, *params); });
+void molde_set_throwing_aborts(bool is_on) {
+    is_guarded = is_on;
 }
 
-llama_context * molde_new_context(llama_model * model, const llama_context_params * params) {
-    return guarded<llama_context *>(nullptr, [&] { return llama_init_from_model(model, *params); });
+// Anything but a C++ error, such as a Rust panic, goes on its way.
+void molde_catch(void (*call)(void *), void * data) {
+    try {
+        call(data);
+    } catch (const std::exception & error) {
+        report(error);
+    }
 }
 
 // The kernels have assertions of their own, which can be caught only on one thread: unwinding one
@@ -95,15 +97,10 @@ bool molde_try_model(llama_model * model) {
     });
 }
 
-// The abort hook stays off here: the pass runs on several threads.
-int32_t molde_decode(llama_context * context, const llama_batch * batch) {
-    return caught<int32_t>(-1, [&] { return llama_decode(context, *batch); });
-}
-
 int32_t molde_tokenize(
-    const llama_vocab * vocab, const char * text, int32_t length, llama_token * ids, int32_t room) {
+    const llama_model * model, const char * text, int32_t length, llama_token * ids, int32_t capacity) {
     return guarded<int32_t>(-1, [&] {
-        return llama_tokenize(vocab, text, length, ids, room, false, false);
+        return llama_tokenize(llama_model_get_vocab(model), text, length, ids, capacity, false, false);
     });
 }
 

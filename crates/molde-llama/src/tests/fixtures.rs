@@ -1,9 +1,10 @@
 //! Tiny GGUF models with seeded random weights: one of each kind that llama.cpp treats apart.
 
+use molde_testkit::checkpoint::random_values;
 use tempfile::TempDir;
 
-use crate::gguf::{Encoding, Tensor, Value, Writer};
 use crate::{Context, ContextOptions, LoadError, Model, Span, TokenId};
+use molde_models::gguf::{Encoding, Tensor, Value, Writer};
 
 const WIDTH: usize = 32;
 const HEADS: usize = 2;
@@ -153,11 +154,6 @@ impl Tiny {
     pub fn load(&self) -> Result<Model, LoadError> {
         load_bytes(&self.bytes())
     }
-}
-
-pub fn random_values(seed: u64, count: usize) -> Vec<f32> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    (0..count).map(|_| 2.0 * random.f32() - 1.0).collect()
 }
 
 pub fn load_bytes(bytes: &[u8]) -> Result<Model, LoadError> {

@@ -2,8 +2,8 @@
 
 use super::assert_fails_with;
 use super::fixtures::{Tiny, load_bytes, spellings, vocabulary};
-use crate::gguf::{Encoding, Value};
 use crate::{Model, Tokenizer};
+use molde_models::gguf::{Encoding, Value};
 
 #[test]
 fn damaged_files_say_what_is_wrong() {
@@ -67,6 +67,16 @@ fn what_the_kernels_cannot_run_is_an_error() {
     ] {
         assert_fails_with(tiny.load(), expected);
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_need_not_be_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(std::ffi::OsStr::from_bytes(b"mod\xe8le.gguf"));
+    std::fs::write(&path, Tiny::llama().bytes()).unwrap();
+    assert_eq!(Model::load(&path).unwrap().tokenizer().tokens().len(), vocabulary().len());
 }
 
 #[test]

@@ -1,18 +1,13 @@
-//! Tests that run llama.cpp. They live inside the crate to make tiny models with its GGUF writer.
+//! Tests that run llama.cpp, mostly on tiny models with random weights.
 
 mod context;
-#[cfg(feature = "download")]
-mod faults;
-mod fixtures;
-#[cfg(feature = "download")]
-mod hub;
+pub(crate) mod fixtures;
 mod import;
 mod load;
-#[cfg(feature = "download")]
-mod mock_hub;
 mod mutation;
-mod subprocess;
 mod tokenizer;
+
+use molde_testkit::{assert_fails_with, subprocess};
 
 #[track_caller]
 fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, why: &str) {
@@ -23,13 +18,4 @@ fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, why: &str) {
             "{why}: logit {id} is {actual}, not {expected}"
         );
     }
-}
-
-#[track_caller]
-fn assert_fails_with<T>(result: Result<T, impl ToString>, expected: &str) {
-    let message = result.err().map(|error| error.to_string());
-    assert!(
-        message.as_ref().is_some_and(|text| text.contains(expected)),
-        "{expected}: {message:?}"
-    );
 }

@@ -4,8 +4,8 @@ use tempfile::TempDir;
 
 use super::fixtures::Tiny;
 use super::subprocess;
-use crate::gguf::{Encoding, Value};
 use crate::{Context, ContextOptions, Model, Part, Span};
+use molde_models::gguf::{Encoding, Value};
 
 /// Keys that llama.cpp reads for these architectures if they are there. `*` is the architecture.
 const OPTIONAL_KEYS: &str = "general.alignment general.file_type general.name split.count split.no \

@@ -1,3 +1,5 @@
+use molde_testkit::vocabularies::{SMOLLM2_PATH, in_corpora};
+
 use super::fixtures::Tiny;
 use crate::{Part, TokenId, TokenKind, Tokenizer};
 
@@ -26,19 +28,15 @@ fn sentencepiece_text_stays_text() {
     assert_text_stays_text(Tiny::llama().load().unwrap().tokenizer(), "tiny");
 }
 
-#[cfg(feature = "download")]
 #[test]
 fn smollm2_text_stays_text() {
-    let path = crate::store::Store::from_env().fetch("smollm2-135m", drop).unwrap();
-    assert_text_stays_text(&Tokenizer::load(path).unwrap(), "smollm2");
+    assert_text_stays_text(&Tokenizer::load(&*SMOLLM2_PATH).unwrap(), "smollm2");
 }
 
 #[test]
+#[ignore = "needs MOLDE_CORPORA"]
 fn corpus_text_stays_text() {
-    let Some(corpora) = std::env::var_os("MOLDE_CORPORA") else {
-        return eprintln!("skipped: MOLDE_CORPORA is not set");
-    };
-    for file in std::fs::read_dir(std::path::Path::new(&corpora).join("vocab")).unwrap() {
+    for file in std::fs::read_dir(in_corpora("vocab")).unwrap() {
         let path = file.unwrap().path();
         assert_text_stays_text(&Tokenizer::load(&path).unwrap(), &path.to_string_lossy());
     }

@@ -11,7 +11,7 @@ use super::punycode::{self, LONGEST_ENDING};
 
 const PREFIX: &[u8] = b"xn--";
 
-/// What every format's automaton has room for in one label.
+/// What every format's automaton allows in one label.
 const LONGEST_LABEL: usize = 62;
 
 /// Where a format's text has its domain name.
@@ -50,30 +50,30 @@ impl Domain {
         self.are_valid(text, self.labels(text).count())
     }
 
-    /// Bytes, at most `room` of them, after which the `xn--` labels of `text` are valid. Each
+    /// Bytes, at most `bytes_left` of them, after which the `xn--` labels of `text` are valid. Each
     /// prefix of an ending leaves the rest as a shorter one, so following them makes progress.
-    pub fn ending(self, text: &[u8], room: usize) -> Option<Vec<u8>> {
+    pub fn ending(self, text: &[u8], bytes_left: usize) -> Option<Vec<u8>> {
         let open = self.open_label(text);
         let code = match open.strip_prefix(PREFIX) {
             Some(code) if !self.is_valid(text) => code,
             _ => return self.is_valid(text).then(Vec::new),
         };
-        let room = room.min(LONGEST_LABEL.saturating_sub(open.len()));
+        let bytes_left = bytes_left.min(LONGEST_LABEL.saturating_sub(open.len()));
         let begun = (0..=code.len().min(LONGEST_ENDING)).rev();
         let mut rests = begun.filter_map(|begun| {
             let (before, begun) = code.split_at(code.len() - begun);
             Some(punycode::ending(before.len()).strip_prefix(begun)?.to_vec())
         });
         let are_others_valid = self.are_valid(text, self.labels(text).count() - 1);
-        rests.find(|rest| rest.len() <= room && are_others_valid)
+        rests.find(|rest| rest.len() <= bytes_left && are_others_valid)
     }
 
-    /// True only if a text that has an [ending](Self::ending) within `room` still has one after
+    /// True only if a text that has an [ending](Self::ending) within `bytes_left` still has one after
     /// any `count` ASCII letters and digits.
-    pub fn takes_any_letters(self, text: &[u8], count: usize, room: usize) -> bool {
+    pub fn takes_any_letters(self, text: &[u8], count: usize, bytes_left: usize) -> bool {
         let open = self.open_label(text);
         !open.is_empty()
-            && count + LONGEST_ENDING <= room.min(LONGEST_LABEL.saturating_sub(open.len()))
+            && count + LONGEST_ENDING <= bytes_left.min(LONGEST_LABEL.saturating_sub(open.len()))
     }
 
     /// Checks the first `count` labels, and how all of them begin.

@@ -92,9 +92,10 @@ fn width(name: &str) -> Option<Format> {
         _ => return None,
     };
     let unused = 128 - bits;
-    let (least, greatest) = match is_signed {
-        true => (i128::MIN >> unused, i128::MAX as u128 >> unused),
-        false => (0, u128::MAX >> unused),
+    let (least, greatest) = if is_signed {
+        (i128::MIN >> unused, i128::MAX as u128 >> unused)
+    } else {
+        (0, u128::MAX >> unused)
     };
     Some(Format::Width(Decimal::parse(&least.to_string())?, Decimal::parse(&greatest.to_string())?))
 }

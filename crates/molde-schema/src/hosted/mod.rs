@@ -49,14 +49,14 @@ pub struct Violation {
 
 /// The way from the root to the value in hand. It becomes text only when something is wrong.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
-    step: Option<(&'a Place<'a>, &'a str)>,
+struct Location<'a> {
+    step: Option<(&'a Location<'a>, &'a str)>,
     depth: usize,
 }
 
-impl<'a> Place<'a> {
-    fn child(&'a self, key: &'a str) -> Place<'a> {
-        Place { step: Some((self, key)), depth: self.depth + 1 }
+impl<'a> Location<'a> {
+    fn child(&'a self, key: &'a str) -> Location<'a> {
+        Location { step: Some((self, key)), depth: self.depth + 1 }
     }
 
     fn pointer(&self) -> String {

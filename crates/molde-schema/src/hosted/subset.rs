@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Counts, FORMATS, Keywords, Place, Violation, is_primitive, type_names};
+use super::{Counts, FORMATS, Keywords, Location, Violation, is_primitive, type_names};
 
 const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "$schema"];
@@ -26,7 +26,7 @@ pub enum Role {
 
 /// Checks a schema against the hosted subset, and counts its parameters for the limits.
 pub fn check(schema: &Value, role: Role) -> Result<Counts, Violation> {
-    let root = Place::default();
+    let root = Location::default();
     let combinator = ["anyOf", "oneOf", "allOf"].into_iter().find(|key| schema.get(key).is_some());
     if let (Role::Tool, Some(combinator)) = (role, combinator) {
         let reason = "input_schema does not support oneOf, allOf, or anyOf at the top level";
@@ -55,30 +55,35 @@ struct Reference<'v> {
 }
 
 impl<'v> Walk<'v> {
-    fn schema(&mut self, schema: &'v Value, place: &Place) -> Result<usize, Violation> {
-        let keywords = place.keywords(schema)?;
+    fn schema(&mut self, schema: &'v Value, location: &Location) -> Result<usize, Violation> {
+        let keywords = location.keywords(schema)?;
         let number = self.leads_to.len();
         self.numbers.insert(schema, number);
         self.leads_to.push(Vec::new());
 
-        check_combination(keywords, place)?;
+        check_combination(keywords, location)?;
         for (key, value) in keywords {
-            let place = place.child(key);
-            check_keyword(key, value, keywords, &place)?;
-            let members = self.members(key, value, &place)?;
+            let location = location.child(key);
+            check_keyword(key, value, keywords, &location)?;
+            let members = self.members(key, value, &location)?;
             match (key.as_str(), value) {
                 ("$defs" | "definitions", _) => {}
                 ("$ref", Value::String(target)) => {
-                    self.references.push(Reference { from: number, target, at: place.pointer() });
+                    self.references.push(Reference {
+                        from: number,
+                        target,
+                        at: location.pointer(),
+                    });
                 }
                 _ => self.leads_to[number].extend(members),
             }
         }
         if !DEFINING.iter().any(|key| keywords.contains_key(*key)) {
-            return place.reject("Empty schema ({}) is not supported. Please specify a type");
+            return location.reject("Empty schema ({}) is not supported. Please specify a type");
         }
         if has_type(keywords, "object") && !keywords.contains_key("additionalProperties") {
-            return place.reject("For 'object' type, 'additionalProperties' must be set to false");
+            return location
+                .reject("For 'object' type, 'additionalProperties' must be set to false");
         }
         self.count(keywords);
         Ok(number)
@@ -89,7 +94,7 @@ impl<'v> Walk<'v> {
         &mut self,
         key: &str,
         value: &'v Value,
-        at: &Place,
+        at: &Location,
     ) -> Result<Vec<usize>, Violation> {
         match (key, value) {
             ("properties" | "$defs" | "definitions", Value::Object(members)) => {
@@ -160,35 +165,40 @@ fn finite_nodes(leads_to: &[Vec<usize>]) -> Vec<bool> {
 }
 
 /// Rejects keywords that are accepted alone but not together.
-fn check_combination(keywords: &Keywords, place: &Place) -> Result<(), Violation> {
+fn check_combination(keywords: &Keywords, location: &Location) -> Result<(), Violation> {
     let has = |key: &str| keywords.contains_key(key);
     if let Some(key) = ["type", "properties"].into_iter().find(|key| has("anyOf") && has(key)) {
-        return place.child(key).reject(format!("For 'anyOf', '{key}' is not supported"));
+        return location.child(key).reject(format!("For 'anyOf', '{key}' is not supported"));
     }
     if has("enum") && keywords.get("type").is_some_and(Value::is_array) {
-        return place.child("enum").reject("'enum' beside a type array is not supported");
+        return location.child("enum").reject("'enum' beside a type array is not supported");
     }
     if let Some(members @ [_, _, ..]) =
         keywords.get("allOf").and_then(Value::as_array).map(Vec::as_slice)
     {
-        let place = place.child("allOf");
+        let location = location.child("allOf");
         let held = |key: &&str| members.iter().any(|member| member.get(key).is_some());
         if let Some(key) = ["$ref", "anyOf", "allOf"].into_iter().find(held) {
-            return place
+            return location
                 .reject(format!("For 'allOf' with several members, '{key}' is not supported"));
         }
         for key in ["type", "const"] {
             let mut values = members.iter().filter_map(|m| m.get(key)).filter(|v| !v.is_array());
             if values.next().is_some_and(|first| values.any(|other| other != first)) {
-                return place.reject(format!("The members of 'allOf' conflict in '{key}'"));
+                return location.reject(format!("The members of 'allOf' conflict in '{key}'"));
             }
         }
     }
     Ok(())
 }
 
-fn check_keyword(key: &str, value: &Value, all: &Keywords, place: &Place) -> Result<(), Violation> {
-    let require = |holds: bool, reason: &str| if holds { Ok(()) } else { place.reject(reason) };
+fn check_keyword(
+    key: &str,
+    value: &Value,
+    all: &Keywords,
+    location: &Location,
+) -> Result<(), Violation> {
+    let require = |holds: bool, reason: &str| if holds { Ok(()) } else { location.reject(reason) };
     let well_formed = |holds: bool| require(holds, &format!("The value of '{key}' is not valid"));
     let members = value.as_array().filter(|members| !members.is_empty());
     match key {
@@ -228,7 +238,7 @@ fn check_keyword(key: &str, value: &Value, all: &Keywords, place: &Place) -> Res
             ),
         ),
         "pattern" if has_type(all, "string") => match value.as_str().and_then(unsupported_syntax) {
-            Some(syntax) => place.reject(format!("In 'pattern', {syntax} is not supported")),
+            Some(syntax) => location.reject(format!("In 'pattern', {syntax} is not supported")),
             None => well_formed(value.is_string()),
         },
         _ => match type_names(all.get("type"))
@@ -237,9 +247,9 @@ fn check_keyword(key: &str, value: &Value, all: &Keywords, place: &Place) -> Res
             .find(|t| *t != "null")
         {
             Some(name) => {
-                place.reject(format!("For '{name}' type, property '{key}' is not supported"))
+                location.reject(format!("For '{name}' type, property '{key}' is not supported"))
             }
-            None => place.reject(format!("Schema keyword '{key}' is not supported")),
+            None => location.reject(format!("Schema keyword '{key}' is not supported")),
         },
     }
 }

@@ -5,19 +5,20 @@
 
 use serde_json::Value;
 
-use super::{FORMATS, Keywords, Place, Violation, is_primitive, python, type_names};
+use super::{FORMATS, Keywords, Location, Violation, is_primitive, python, type_names};
 
 /// Rewrites a schema as the SDK's `transform_schema` does.
 ///
 /// The result means something else: objects are closed, `oneOf` becomes `anyOf`, and bounds are only
 /// described. It can also still fail [`check`](super::check), since recursion passes through.
 pub fn transform(schema: &Value) -> Result<Value, Violation> {
-    rewrite(schema, &Place::default())
+    rewrite(schema, &Location::default())
 }
 
-fn rewrite(schema: &Value, place: &Place) -> Result<Value, Violation> {
-    let rest = place.keywords(schema)?.iter().map(|(key, value)| (key.as_str(), value)).collect();
-    let mut node = Node { rest, kept: Keywords::new(), place };
+fn rewrite(schema: &Value, location: &Location) -> Result<Value, Violation> {
+    let rest =
+        location.keywords(schema)?.iter().map(|(key, value)| (key.as_str(), value)).collect();
+    let mut node = Node { rest, kept: Keywords::new(), location };
     node.rewrite_named("$defs")?;
     if node.keep("$ref", |_| true) {
         node.keep("description", |_| true);
@@ -40,7 +41,7 @@ fn rewrite(schema: &Value, place: &Place) -> Result<Value, Violation> {
     }
     if types.iter().any(|name| name == "array") {
         if let Some(items) = node.take("items") {
-            node.kept.insert("items".to_owned(), rewrite(items, &place.child("items"))?);
+            node.kept.insert("items".to_owned(), rewrite(items, &location.child("items"))?);
         }
         node.keep("minItems", |count| count == 0 || count == 1);
     }
@@ -50,7 +51,7 @@ fn rewrite(schema: &Value, place: &Place) -> Result<Value, Violation> {
 struct Node<'v, 'p> {
     rest: Vec<(&'v str, &'v Value)>,
     kept: Keywords,
-    place: &'p Place<'p>,
+    location: &'p Location<'p>,
 }
 
 impl<'v> Node<'v, '_> {
@@ -64,14 +65,14 @@ impl<'v> Node<'v, '_> {
         let literal = self.keep_literals();
 
         if let Some((key, members)) = combinator {
-            let place = self.place.child(key);
+            let location = self.location.child(key);
             let members = members.iter().enumerate();
             let members =
-                members.map(|(index, member)| rewrite(member, &place.child(&index.to_string())));
+                members.map(|(index, member)| rewrite(member, &location.child(&index.to_string())));
             self.kept.insert(key.replace("oneOf", "anyOf"), members.collect::<Result<_, _>>()?);
         } else if !literal {
             let Some(types) = types else {
-                return self.place.reject("A schema needs a type, a combinator, or literals that are not objects or arrays");
+                return self.location.reject("A schema needs a type, a combinator, or literals that are not objects or arrays");
             };
             self.kept.insert("type".to_owned(), types.clone());
         }
@@ -116,15 +117,15 @@ impl<'v> Node<'v, '_> {
 
     /// Keeps a keyword that maps names to subschemas.
     fn rewrite_named(&mut self, key: &str) -> Result<(), Violation> {
-        let place = self.place.child(key);
+        let location = self.location.child(key);
         let members = match self.take(key) {
             Some(Value::Object(members)) => members,
-            Some(_) => return place.reject(format!("The value of '{key}' is not valid")),
+            Some(_) => return location.reject(format!("The value of '{key}' is not valid")),
             None => return Ok(()),
         };
         let mut rewritten = Keywords::new();
         for (name, member) in members {
-            rewritten.insert(name.clone(), rewrite(member, &place.child(name))?);
+            rewritten.insert(name.clone(), rewrite(member, &location.child(name))?);
         }
         self.kept.insert(key.to_owned(), rewritten.into());
         Ok(())

@@ -79,9 +79,10 @@ impl<'a> Builder<'a> {
             table.accepting.push(at_end.iter().any(|thread| self.matches_at_end(thread)));
 
             let before_other = self.closure(&threads, before, Side::Other)?;
-            let before_word = match self.is_word.contains(&true) {
-                true => self.closure(&threads, before, Side::Word)?,
-                false => Vec::new(),
+            let before_word = if self.is_word.contains(&true) {
+                self.closure(&threads, before, Side::Word)?
+            } else {
+                Vec::new()
             };
             for (&is_word, class) in self.is_word.iter().zip(0..=u8::MAX) {
                 let (side, ready) =

@@ -44,7 +44,7 @@ impl<'a> Reader<'a, '_> {
         }
         for atom in atoms {
             let term = self.add(Expr::Array(atom));
-            self.formula.attribute(term, site.place.value);
+            self.formula.attribute(term, site.location.value);
             terms.push(term);
         }
         Ok(())

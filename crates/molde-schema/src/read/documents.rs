@@ -1,4 +1,4 @@
-//! The documents that a compilation can see, and the places in them.
+//! The documents that a compilation can see, and the locations in them.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -24,8 +24,8 @@ impl<'a> Documents<'a> {
 
     /// Gives each message the pointer of its value.
     pub(crate) fn warnings(&self, found: Vec<(&Value, String)>) -> Vec<Warning> {
-        let (places, messages): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let pointers = if places.is_empty() { Vec::new() } else { self.locate_all(&places) };
+        let (locations, messages): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let pointers = if locations.is_empty() { Vec::new() } else { self.locate_all(&locations) };
         pointers.into_iter().zip(messages).map(|(at, message)| Warning { at, message }).collect()
     }
 

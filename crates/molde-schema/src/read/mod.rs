@@ -19,7 +19,7 @@ use self::dialect::{Declared, Keywords, declared, drafts_with};
 pub(crate) use self::dialect::{Holds, holds, subschemas};
 pub(crate) use self::documents::Documents;
 pub(crate) use self::references::refers_only_to_subschemas;
-use self::references::{Place, References};
+use self::references::{Location, References};
 pub(crate) use self::waivers::Waivers;
 use crate::budget::{Budget, check_depth};
 use crate::decimal::Decimal;
@@ -27,7 +27,7 @@ use crate::error::Fault;
 use crate::formula::{Builder, Expr, Formula, ObjectAtom, Term};
 use crate::{Draft, Warning};
 
-pub(crate) struct Reading<'a> {
+pub(crate) struct ReadSchema<'a> {
     pub(crate) formula: Formula<'a>,
     pub(crate) root: Term,
     pub(crate) warnings: Vec<Warning>,
@@ -38,7 +38,7 @@ pub(crate) fn read<'a>(
     draft: Draft,
     waivers: &mut Waivers<'a>,
     budget: &mut Budget,
-) -> Read<'a, Reading<'a>> {
+) -> Read<'a, ReadSchema<'a>> {
     let (references, root) = References::new(documents, draft);
     let mut reader = Reader {
         formula: Builder::new(),
@@ -51,14 +51,14 @@ pub(crate) fn read<'a>(
         warnings: Vec::new(),
     };
     let root = reader.defer(root);
-    while let Some((place, handle)) = reader.deferred.pop() {
-        let term = reader.schema(place)?;
+    while let Some((location, handle)) = reader.deferred.pop() {
+        let term = reader.schema(location)?;
         reader.formula.define(handle, term);
     }
     let formula = reader.formula.finish();
     let formula = formula.map_err(|(fault, at)| (fault, at.unwrap_or(documents.root)))?;
 
-    Ok(Reading { formula, root, warnings: documents.warnings(reader.warnings) })
+    Ok(ReadSchema { formula, root, warnings: documents.warnings(reader.warnings) })
 }
 
 /// A result whose error points at the value that caused it.
@@ -70,7 +70,7 @@ struct Reader<'a, 'b> {
     waivers: &'b mut Waivers<'a>,
     budget: &'b mut Budget,
     /// Targets of references are read from this list, so that long chains need no deep stack.
-    deferred: Vec<(Place<'a>, usize)>,
+    deferred: Vec<(Location<'a>, usize)>,
     declared: FxHashMap<(*const Value, usize), Term>,
     depth: usize,
     warnings: Vec<(&'a Value, String)>,
@@ -79,28 +79,28 @@ struct Reader<'a, 'b> {
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
 struct Site<'a> {
-    place: Place<'a>,
+    location: Location<'a>,
     keywords: Keywords<'a>,
 }
 
 impl<'a> Reader<'a, '_> {
-    fn defer(&mut self, place: Place<'a>) -> Term {
-        *self.declared.entry(place.identity()).or_insert_with(|| {
+    fn defer(&mut self, location: Location<'a>) -> Term {
+        *self.declared.entry(location.identity()).or_insert_with(|| {
             let (term, handle) = self.formula.declare();
-            self.formula.attribute(term, place.value);
-            self.deferred.push((place, handle));
+            self.formula.attribute(term, location.value);
+            self.deferred.push((location, handle));
             term
         })
     }
 
-    fn site(&self, place: Place<'a>) -> Option<Site<'a>> {
-        let keywords = Keywords::new(place.value.as_object()?, self.references.draft(place));
-        Some(Site { place, keywords })
+    fn site(&self, location: Location<'a>) -> Option<Site<'a>> {
+        let keywords = Keywords::new(location.value.as_object()?, self.references.draft(location));
+        Some(Site { location, keywords })
     }
 
     fn subschema(&mut self, site: Site<'a>, value: &'a Value) -> Read<'a, Term> {
-        let place = self.references.child(site.place, value);
-        self.nested(value, |reader| reader.schema(place))
+        let location = self.references.child(site.location, value);
+        self.nested(value, |reader| reader.schema(location))
     }
 
     fn subschemas(&mut self, site: Site<'a>, list: &'a Value) -> Read<'a, Vec<Term>> {
@@ -120,20 +120,22 @@ impl<'a> Reader<'a, '_> {
         result
     }
 
-    fn schema(&mut self, place: Place<'a>) -> Read<'a, Term> {
+    fn schema(&mut self, location: Location<'a>) -> Read<'a, Term> {
         let mut terms = Vec::new();
-        self.unless_waived("", place.value, &mut terms, |it, terms| it.keywords(place, terms))?;
+        self.unless_waived("", location.value, &mut terms, |it, terms| {
+            it.keywords(location, terms)
+        })?;
         let term = self.formula.all(terms);
-        self.formula.attribute(term, place.value);
+        self.formula.attribute(term, location.value);
         Ok(term)
     }
 
     /// Adds to `terms` what a subschema asserts.
-    fn keywords(&mut self, place: Place<'a>, terms: &mut Vec<Term>) -> Read<'a, ()> {
-        let Some(site) = self.site(place) else {
+    fn keywords(&mut self, location: Location<'a>, terms: &mut Vec<Term>) -> Read<'a, ()> {
+        let Some(site) = self.site(location) else {
             let expected =
-                || (Fault::expected("a schema: an object, `true` or `false`"), place.value);
-            let holds = place.value.as_bool().ok_or_else(expected)?;
+                || (Fault::expected("a schema: an object, `true` or `false`"), location.value);
+            let holds = location.value.as_bool().ok_or_else(expected)?;
             terms.extend((!holds).then_some(Term::FALSE));
             return Ok(());
         };
@@ -153,7 +155,7 @@ impl<'a> Reader<'a, '_> {
             }
         }
         let added = (self.formula.len() - exprs_before).min(terms.len());
-        self.budget.spend(terms.len() + 8 * added).map_err(|fault| (fault, place.value))
+        self.budget.spend(terms.len() + 8 * added).map_err(|fault| (fault, location.value))
     }
 
     /// Adds to `terms` what one keyword asserts.
@@ -167,7 +169,7 @@ impl<'a> Reader<'a, '_> {
         let term = match keyword {
             "$schema" => return self.check_dialect(site, value),
             "$ref" | "$dynamicRef" | "$recursiveRef" => {
-                let target = self.references.follow(site.place, keyword, value);
+                let target = self.references.follow(site.location, keyword, value);
                 self.defer(target.map_err(|fault| (fault, value))?)
             }
             "allOf" => {

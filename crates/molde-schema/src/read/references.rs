@@ -37,13 +37,13 @@ const RECURSIVE: &str = "";
 
 /// A subschema, with what its references depend on.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct Location<'a> {
     pub(super) value: &'a Value,
     resource: usize,
     scope: usize,
 }
 
-impl Place<'_> {
+impl Location<'_> {
     pub(super) fn identity(&self) -> (*const Value, usize) {
         (self.value, self.scope)
     }
@@ -71,8 +71,8 @@ pub(super) struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    /// Indexes the documents, and gives the place of the schema itself.
-    pub(super) fn new(documents: &Documents<'a>, default: Draft) -> (Self, Place<'a>) {
+    /// Indexes the documents, and gives the location of the schema itself.
+    pub(super) fn new(documents: &Documents<'a>, default: Draft) -> (Self, Location<'a>) {
         let mut references = Self {
             resources: Vec::new(),
             by_uri: FxHashMap::default(),
@@ -93,26 +93,26 @@ impl<'a> References<'a> {
         (references, root)
     }
 
-    pub(super) fn draft(&self, place: Place) -> Draft {
-        let other = self.other_drafts.get(&ptr::from_ref(place.value));
-        other.copied().unwrap_or(self.resources[place.resource].draft)
+    pub(super) fn draft(&self, location: Location) -> Draft {
+        let other = self.other_drafts.get(&ptr::from_ref(location.value));
+        other.copied().unwrap_or(self.resources[location.resource].draft)
     }
 
-    /// The place of a subschema written inside `parent`.
-    pub(super) fn child(&mut self, parent: Place<'a>, value: &'a Value) -> Place<'a> {
+    /// The location of a subschema written inside `parent`.
+    pub(super) fn child(&mut self, parent: Location<'a>, value: &'a Value) -> Location<'a> {
         match self.by_root.get(&ptr::from_ref(value)) {
             Some(&resource) => self.enter(parent.scope, resource, value),
-            None => Place { value, ..parent },
+            None => Location { value, ..parent },
         }
     }
 
     /// Follows a reference that stands in `from` under `keyword`.
     pub(super) fn follow(
         &mut self,
-        from: Place<'a>,
+        from: Location<'a>,
         keyword: &str,
         reference: &Value,
-    ) -> Result<Place<'a>, Fault> {
+    ) -> Result<Location<'a>, Fault> {
         let reference = reference.as_str().ok_or_else(|| Fault::expected("a URI"))?;
         let (uri, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
@@ -158,7 +158,7 @@ impl<'a> References<'a> {
         Some((resource, value))
     }
 
-    fn enter(&mut self, mut scope: usize, resource: usize, value: &'a Value) -> Place<'a> {
+    fn enter(&mut self, mut scope: usize, resource: usize, value: &'a Value) -> Location<'a> {
         let anchors = &self.resources[resource].dynamic_anchors;
         if !anchors.is_empty() {
             let mut wider = self.scopes[scope].clone();
@@ -171,7 +171,7 @@ impl<'a> References<'a> {
                 self.scopes.len() - 1
             });
         }
-        Place { value, resource, scope }
+        Location { value, resource, scope }
     }
 
     /// Finds the resources and anchors of one document, and gives its outermost resource.
@@ -239,17 +239,17 @@ impl<'a> References<'a> {
 pub(crate) fn refers_only_to_subschemas(documents: &Documents, draft: Draft) -> bool {
     let (mut references, root) = References::new(documents, draft);
     let (mut stack, mut reached, mut targets) = (vec![root], FxHashSet::default(), Vec::new());
-    while let Some(place) = stack.pop() {
-        reached.insert(ptr::from_ref(place.value));
-        let Some(keywords) = place.value.as_object() else { continue };
+    while let Some(location) = stack.pop() {
+        reached.insert(ptr::from_ref(location.value));
+        let Some(keywords) = location.value.as_object() else { continue };
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
-            let target = keywords.get(keyword).map(|uri| references.follow(place, keyword, uri));
+            let target = keywords.get(keyword).map(|uri| references.follow(location, keyword, uri));
             match target.transpose() {
-                Ok(target) => targets.extend(target.map(|place| ptr::from_ref(place.value))),
+                Ok(target) => targets.extend(target.map(|location| ptr::from_ref(location.value))),
                 Err(_) => return false,
             }
         }
-        stack.extend(subschemas(keywords).map(|schema| references.child(place, schema)));
+        stack.extend(subschemas(keywords).map(|schema| references.child(location, schema)));
     }
     targets.iter().all(|target| reached.contains(target))
 }

@@ -73,9 +73,10 @@ impl<'a> Reader<'a, '_> {
         let most = self.waivers.work_for_a_pattern();
         let compiled = self.budget.within(most, |budget| pattern::compile(source, budget));
         let pattern::Pattern { dfa, min, max } = compiled?;
-        let matches = match dfa.is_universal() {
-            true => Term::TRUE,
-            false => self.add(Expr::String(StringAtom::Matches(Automaton(dfa)))),
+        let matches = if dfa.is_universal() {
+            Term::TRUE
+        } else {
+            self.add(Expr::String(StringAtom::Matches(Automaton(dfa))))
         };
         let length = self.length(min, max);
         Ok(self.formula.all([matches, length]))

@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use super::references::Place;
+use super::references::Location;
 use super::{Read, Reader, Site};
 use crate::Draft;
 use crate::formula::{ArrayAtom, Expr, Term};
@@ -129,7 +129,7 @@ impl<'a> Reader<'a, '_> {
         };
         match keyword {
             "$ref" | "$dynamicRef" | "$recursiveRef" => {
-                let target = self.references.follow(site.place, keyword, value);
+                let target = self.references.follow(site.location, keyword, value);
                 Ok(vec![self.cases_at(target.map_err(|fault| (fault, value))?, parts)?])
             }
             "allOf" => branches.map(|branch| self.cases_given(site, None, branch, parts)).collect(),
@@ -179,25 +179,25 @@ impl<'a> Reader<'a, '_> {
         schema: &'a Value,
         parts: Parts,
     ) -> Read<'a, Vec<Case<'a>>> {
-        let place = self.references.child(site.place, schema);
-        let mut cases = self.cases_at(place, parts)?;
+        let location = self.references.child(site.location, schema);
+        let mut cases = self.cases_at(location, parts)?;
         cases.iter_mut().for_each(|case| case.conditions.extend(condition));
         Ok(cases)
     }
 
-    fn cases_at(&mut self, place: Place<'a>, parts: Parts) -> Read<'a, Vec<Case<'a>>> {
-        let Some(site) = self.site(place) else { return Ok(vec![Case::default()]) };
+    fn cases_at(&mut self, location: Location<'a>, parts: Parts) -> Read<'a, Vec<Case<'a>>> {
+        let Some(site) = self.site(location) else { return Ok(vec![Case::default()]) };
         let own = if parts == Parts::Items { "unevaluatedItems" } else { "unevaluatedProperties" };
         if site.keywords.get(own).is_some() {
             let evaluated = Evaluated { everything: true, ..Evaluated::default() };
             return Ok(vec![Case { conditions: Vec::new(), evaluated }]);
         }
-        self.nested(place.value, |reader| reader.cases(site, parts))
+        self.nested(location.value, |reader| reader.cases(site, parts))
     }
 
     fn condition(&mut self, site: Site<'a>, schema: &'a Value) -> Term {
-        let place = self.references.child(site.place, schema);
-        self.defer(place)
+        let location = self.references.child(site.location, schema);
+        self.defer(location)
     }
 
     fn product(

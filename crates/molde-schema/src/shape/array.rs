@@ -92,18 +92,18 @@ impl ArrayRule {
     /// The progress after an item that serves the given duties, unless a count overflows.
     #[inline]
     pub fn after_item(&self, progress: ArrayProgress, serves: Duties) -> Option<ArrayProgress> {
-        let (mut counters, mut place) = (progress.counters, 1);
+        let (mut counters, mut weight) = (progress.counters, 1);
         for (index, tally) in self.tallies.iter().enumerate() {
-            let left = progress.counters / place % (tally.count + 1);
+            let left = progress.counters / weight % (tally.count + 1);
             let is_counted = (serves >> index & 1 == 1) == tally.is_minimum;
             if is_counted && progress.length >= tally.from {
                 match left {
                     0 if tally.is_minimum => {}
                     0 => return None,
-                    _ => counters -= place,
+                    _ => counters -= weight,
                 }
             }
-            place *= tally.count + 1;
+            weight *= tally.count + 1;
         }
         // Where the length no longer matters it stands still, and so does the caller's state.
         let is_counted = self.max < UNBOUNDED || progress.length < self.horizon();
@@ -130,9 +130,10 @@ impl ArrayRule {
 
     #[inline]
     pub(super) fn missing_items(&self, progress: ArrayProgress) -> u32 {
-        match self.tallies.is_empty() {
-            true => self.min.saturating_sub(progress.length),
-            false => self.distances[self.cell(progress)],
+        if self.tallies.is_empty() {
+            self.min.saturating_sub(progress.length)
+        } else {
+            self.distances[self.cell(progress)]
         }
     }
 

@@ -4,6 +4,9 @@
 //! A [`Shape`] is a union of rules, each for one kind of value. Rules may overlap. Every rule has
 //! a value, and so has every shape that a rule mentions: whatever a rule lets a writer begin, the
 //! writer can finish.
+//!
+//! A rule is more than data. It also answers the matcher's questions about *progress* through it,
+//! such as [`ObjectRule::allows`] for "may this key come next?".
 
 mod array;
 mod bits;
@@ -24,7 +27,7 @@ pub use self::number::{NumberForm, NumberRule};
 pub(crate) use self::object::Member;
 pub use self::object::{Key, ObjectProgress, ObjectRule, Region};
 pub use self::size::Sizes;
-pub use self::string::{Language, Words};
+pub use self::string::{Language, Literals};
 pub use crate::decimal::Decimal;
 pub use crate::dfa::{Charset, Dfa, StateId};
 pub use crate::format::Domain;
@@ -49,7 +52,7 @@ impl ShapeId {
     }
 }
 
-/// The values allowed at one place.
+/// The values allowed at one position.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Shape {
@@ -60,7 +63,7 @@ pub struct Shape {
     /// The numbers.
     pub numbers: Vec<NumberRule>,
     /// The strings that are listed.
-    pub words: Words,
+    pub literals: Literals,
     /// The strings that are described.
     pub languages: Vec<Language>,
     /// The arrays.
@@ -77,13 +80,13 @@ impl Shape {
         self.null
             || self.booleans.contains(&true)
             || !self.numbers.is_empty()
-            || !self.words.is_empty()
+            || !self.literals.is_empty()
             || !self.languages.is_empty()
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         size_of::<Self>()
-            + self.words.heap_bytes()
+            + self.literals.heap_bytes()
             + self.numbers.iter().map(NumberRule::heap_bytes).sum::<usize>()
             + self.languages.iter().map(Language::heap_bytes).sum::<usize>()
             + self.arrays.iter().map(ArrayRule::heap_bytes).sum::<usize>()

@@ -109,9 +109,10 @@ impl NumberRule {
         let split =
             self.intervals.partition_point(|interval| reaches_side(interval) == is_negative);
         let (below, above) = self.intervals.split_at(split);
-        let (nearest, farthest) = match is_negative {
-            true => (below.last()?, below.first()?),
-            false => (above.first()?, above.last()?),
+        let (nearest, farthest) = if is_negative {
+            (below.last()?, below.first()?)
+        } else {
+            (above.first()?, above.last()?)
         };
         let floors =
             nearest.ends()[near].filter(|end| is_on_side(end)).into_iter().chain(&self.step);
@@ -119,12 +120,12 @@ impl NumberRule {
         Some(least..=farthest.ends()[far].map_or(i32::MAX / 2, Decimal::magnitude))
     }
 
-    /// A scale past which no member starts with the integer `digits` and has at most `room` more.
+    /// A scale past which no member starts with the integer `digits` and has at most `digits_left` more.
     /// More factors of ten soon stop changing what a number is a multiple of.
-    pub fn last_scale(&self, digits: &Decimal, room: i32) -> Option<i32> {
+    pub fn last_scale(&self, digits: &Decimal, digits_left: i32) -> Option<i32> {
         let grain =
             self.step.iter().chain(&self.excluded).map(Decimal::saturating_exponent).max()?;
-        let (scale, step) = (grain + room, self.step_at(grain));
+        let (scale, step) = (grain + digits_left, self.step_at(grain));
         let (first, beyond) = (digits.shifted(scale), (digits + &Decimal::from(1)).shifted(scale));
         let may_hold =
             self.divides(&first) || !self.is_excluded(&step) && first.next_multiple(&step) < beyond;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{
-    Bits, Duties, Identify, Language, PLENTY, ShapeId, UNBOUNDED, Variant, Variants, Words,
+    Bits, Duties, Identify, Language, Literals, PLENTY, ShapeId, UNBOUNDED, Variant, Variants,
 };
 
 /// A key that the rule names.
@@ -51,7 +51,7 @@ pub enum Key {
 /// The objects with given members, counts, implications between keys, and duties.
 #[derive(Clone, Debug)]
 pub struct ObjectRule {
-    pub(crate) names: Words,
+    pub(crate) names: Literals,
     /// For each name, its index in `members`.
     pub(crate) ranks: Vec<u32>,
     /// In the order of writing.
@@ -116,7 +116,7 @@ impl ObjectProgress {
 impl ObjectRule {
     /// The keys that the rule names, whether it allows them or not.
     #[inline]
-    pub fn names(&self) -> &Words {
+    pub fn names(&self) -> &Literals {
         &self.names
     }
 
@@ -134,7 +134,7 @@ impl ObjectRule {
             needed: self.required.clone(),
             count: 0,
             open_duties: self.duties,
-            taken: smallvec::smallvec![0; if self.is_plain() { 0 } else { self.regions.len() }],
+            taken: smallvec::smallvec![0; if self.is_uncounted() { 0 } else { self.regions.len() }],
         }
     }
 
@@ -143,15 +143,15 @@ impl ObjectRule {
     #[inline]
     pub fn allows(&self, progress: &ObjectProgress, key: Key) -> bool {
         let is_in_turn = || progress.needed.first().is_none_or(|needed| needed >= self.rank(key));
-        (!self.is_ordered || is_in_turn()) && self.has_room_for(progress, key)
+        (!self.is_ordered || is_in_turn()) && self.can_hold(progress, key)
     }
 
     /// Whether `key` may come, now or in its turn.
     #[inline]
-    pub fn has_room_for(&self, progress: &ObjectProgress, key: Key) -> bool {
+    pub fn can_hold(&self, progress: &ObjectProgress, key: Key) -> bool {
         !progress.seen.contains(self.rank(key))
             && !self.variants(key).is_empty()
-            && (self.is_plain()
+            && (self.is_uncounted()
                 || self.values(&self.after_key(progress, key), key).next().is_some())
     }
 
@@ -160,7 +160,7 @@ impl ObjectRule {
     pub fn has_obvious_next_key(&self, progress: &ObjectProgress) -> bool {
         let is_open = |region: &Region| region.keys.iter().any(Language::is_endless);
         progress.needed.first().is_some()
-            || self.is_plain()
+            || self.is_uncounted()
                 && (self.regions.iter().any(is_open) || self.unwritten(progress).next().is_some())
     }
 
@@ -169,7 +169,7 @@ impl ObjectRule {
     pub fn after_key(&self, progress: &ObjectProgress, key: Key) -> ObjectProgress {
         let mut next = progress.clone();
         // What cannot matter is not recorded, so that more objects come to the same progress.
-        next.count = next.count.saturating_add((!self.is_plain()).into());
+        next.count = next.count.saturating_add((!self.is_uncounted()).into());
         if let Key::Region(region) = key {
             next.taken.get_mut(region as usize).into_iter().for_each(|taken| *taken += 1);
         }
@@ -222,7 +222,7 @@ impl ObjectRule {
     ) -> bool {
         let mut keys = self.regions.iter().flat_map(|region| &region.keys);
         self.max == UNBOUNDED && self.duties == 0 && keys.any(|keys| keys.count() == PLENTY)
-            || self.is_plain()
+            || self.is_uncounted()
                 && !self.has_implications
                 && self
                     .unwritten(progress)
@@ -246,7 +246,7 @@ impl ObjectRule {
     #[inline]
     pub fn cost_of_a_key(&self) -> usize {
         match self.duties {
-            _ if self.is_plain() => 1,
+            _ if self.is_uncounted() => 1,
             0 => 4 + self.members.len() / 256 + self.regions.len(),
             duties => 4 + (self.members.len() + self.regions.len()) * usize::from(duties) / 4,
         }
@@ -262,7 +262,7 @@ impl ObjectRule {
     }
 
     #[inline]
-    fn is_plain(&self) -> bool {
+    fn is_uncounted(&self) -> bool {
         self.min == 0 && self.max == UNBOUNDED && self.duties == 0
     }
 
@@ -276,7 +276,7 @@ impl ObjectRule {
 
     #[inline]
     fn can_finish(&self, progress: &ObjectProgress, open_duties: Duties) -> bool {
-        if self.is_plain() {
+        if self.is_uncounted() {
             return true;
         }
         let fewest = progress.count.saturating_add(progress.needed.len());
@@ -284,7 +284,7 @@ impl ObjectRule {
         let missing = self.min.saturating_sub(progress.count) as usize;
         let most = || {
             let regions =
-                (0..self.regions.len()).map(|region| self.room(progress, region) as usize);
+                (0..self.regions.len()).map(|region| self.free_keys(progress, region) as usize);
             let names = self.allowed_names - progress.seen.len();
             regions.fold(names as usize, usize::saturating_add)
         };
@@ -316,7 +316,7 @@ impl ObjectRule {
             offer(&member.variants, (!progress.needed.contains(rank)).into());
         }
         for (index, region) in self.regions.iter().enumerate() {
-            for _ in 0..self.room(progress, index).min(open.count_ones()) {
+            for _ in 0..self.free_keys(progress, index).min(open.count_ones()) {
                 offer(&region.variants, 1);
             }
         }
@@ -329,7 +329,7 @@ impl ObjectRule {
             .filter(|(rank, member)| !member.variants.is_empty() && !progress.seen.contains(*rank))
     }
 
-    fn room(&self, progress: &ObjectProgress, region: usize) -> u32 {
+    fn free_keys(&self, progress: &ObjectProgress, region: usize) -> u32 {
         match self.regions[region].capacity {
             PLENTY => UNBOUNDED,
             capacity => capacity.saturating_sub(progress.taken[region]),
@@ -360,7 +360,7 @@ impl ObjectRule {
     pub(crate) fn is_possible(&self, has_values: impl Fn(ShapeId) -> bool) -> bool {
         // What is required is closed under implication.
         self.required_shapes().all(|shape| shape.is_some_and(&has_values))
-            && (self.is_plain() || self.clone().settle(has_values))
+            && (self.is_uncounted() || self.clone().settle(has_values))
     }
 
     /// The shape of each required member, or `None` where it is forbidden too.
@@ -377,7 +377,7 @@ impl ObjectRule {
         if !declares_keys {
             return;
         }
-        if self.is_plain() {
+        if self.is_uncounted() {
             return self.keep_undeclared(|_| false);
         }
         let attempts: [fn(&mut Variant) -> bool; 2] = [|_| false, |variant| variant.serves != 0];

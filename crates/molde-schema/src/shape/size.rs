@@ -53,8 +53,8 @@ impl Sizes {
     pub fn by_first_byte(&self, shape: &Shape) -> [(u8, u32); 7] {
         let least = |sizes: &mut dyn Iterator<Item = u32>| sizes.min().unwrap_or(UNBOUNDED);
         let constant = |is_allowed: bool, size| if is_allowed { size } else { UNBOUNDED };
-        let words = shape.words.iter().map(|word| word.len() as u32);
-        let strings = least(&mut words.chain(shape.languages.iter().map(shortest)));
+        let literals = shape.literals.iter().map(|literal| literal.len() as u32);
+        let strings = least(&mut literals.chain(shape.languages.iter().map(shortest)));
         let arrays =
             least(&mut shape.arrays.iter().map(|rule| self.rest_of_array(rule, rule.start())));
         let objects =
@@ -97,9 +97,10 @@ impl Sizes {
             let after = rule.after_key(progress, key);
             let best =
                 rule.values(&after, key).map(|variant| self.rank_value(&after, variant)).min();
-            match progress.needs(rule.rank(key)) {
-                true => (None, rule.rank(key)),
-                false => (best, key_size(rule, key)),
+            if progress.needs(rule.rank(key)) {
+                (None, rule.rank(key))
+            } else {
+                (best, key_size(rule, key))
             }
         });
         keys

@@ -1,4 +1,4 @@
-//! Sets of strings: listed as [`Words`], or described as a [`Language`].
+//! Sets of strings: listed as [`Literals`], or described as a [`Language`].
 
 use std::iter::repeat;
 use std::ops::Range;
@@ -8,50 +8,50 @@ use super::{Dfa, Domain, PLENTY, StateId, UNBOUNDED};
 use crate::budget::Budget;
 use crate::error::Fault;
 
-/// A sorted list of strings. The words with one prefix form a range, so the list is also a trie.
+/// A sorted list of strings. The literals with one prefix form a range, so the list is also a trie.
 #[derive(Clone, Debug, Default)]
-pub struct Words {
+pub struct Literals {
     text: String,
     ends: Vec<u32>,
 }
 
-impl Words {
+impl Literals {
     /// `sorted` is ascending and has no repeats.
     pub(crate) fn new<'a>(sorted: impl Iterator<Item = &'a str> + Clone) -> Self {
         let mut text = String::with_capacity(sorted.clone().map(str::len).sum());
-        let ends = sorted.map(|word| {
-            text.push_str(word);
+        let ends = sorted.map(|literal| {
+            text.push_str(literal);
             text.len() as u32
         });
         Self { ends: ends.collect(), text }
     }
 
-    /// The indices of all the words.
+    /// The indices of all the literals.
     #[inline]
     pub fn indices(&self) -> Range<u32> {
         0..self.ends.len() as u32
     }
 
-    /// Whether there is no word.
+    /// Whether there is no literal.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
     }
 
-    /// The UTF-8 of the word at `index`.
+    /// The UTF-8 of the literal at `index`.
     #[inline]
     pub fn get(&self, index: u32) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         &self.text.as_bytes()[start as usize..self.ends[index as usize] as usize]
     }
 
-    /// The index of `word`.
+    /// The index of `literal`.
     #[inline]
-    pub fn find(&self, word: &[u8]) -> Option<u32> {
-        self.first_from(word).filter(|&index| self.get(index) == word)
+    pub fn find(&self, literal: &[u8]) -> Option<u32> {
+        self.first_from(literal).filter(|&index| self.get(index) == literal)
     }
 
-    /// The least word that is not below `text`.
+    /// The least literal that is not below `text`.
     #[inline]
     pub fn at_or_after(&self, text: &[u8]) -> Option<&[u8]> {
         self.first_from(text).map(|index| self.get(index))
@@ -59,32 +59,29 @@ impl Words {
 
     #[inline]
     fn first_from(&self, text: &[u8]) -> Option<u32> {
-        let index = self.partition(self.indices(), |word| word.iter().lt(text));
+        let index = self.partition(self.indices(), |literal| literal.iter().lt(text));
         self.indices().contains(&index).then_some(index)
     }
 
-    /// Of the words in `range`, which share their first `depth` bytes, those that go on with `bytes`.
+    /// Of the literals in `range`, which share their first `depth` bytes, those that go on with `bytes`.
     #[inline]
     pub fn narrow(&self, range: Range<u32>, depth: usize, bytes: &[u8]) -> Range<u32> {
-        let start = self.partition(range.clone(), |word| word[depth..].iter().lt(bytes));
+        let start = self.partition(range.clone(), |literal| literal[depth..].iter().lt(bytes));
         start..self.run_end(start..range.end, depth, bytes)
     }
 
-    /// The first word in `range` that does not have `bytes` at `depth`. Those that do come first.
+    /// The first literal in `range` that does not have `bytes` at `depth`. Those that do come first.
     #[inline]
     pub fn run_end(&self, range: Range<u32>, depth: usize, bytes: &[u8]) -> u32 {
-        self.partition(range, |word| word[depth..].iter().take(bytes.len()).eq(bytes))
+        self.partition(range, |literal| literal[depth..].iter().take(bytes.len()).eq(bytes))
     }
 
-    /// The first index in `range` whose word fails `is_before`.
+    /// The first index in `range` whose literal fails `is_before`.
     #[inline]
     fn partition(&self, mut range: Range<u32>, is_before: impl Fn(&[u8]) -> bool) -> u32 {
         while !range.is_empty() {
             let middle = range.start.midpoint(range.end - 1);
-            match is_before(self.get(middle)) {
-                true => range.start = middle + 1,
-                false => range.end = middle,
-            }
+            if is_before(self.get(middle)) { range.start = middle + 1 } else { range.end = middle }
         }
         range.start
     }
@@ -106,7 +103,7 @@ pub struct Language {
     dfa: Arc<Dfa>,
     min: u32,
     max: u32,
-    except: Words,
+    except: Literals,
     domain: Option<Domain>,
     /// Row `k - 1` gives, for each state, the shortest way to finish that has at least `k`
     /// characters. Empty where any longer length works as well as the shortest.
@@ -120,7 +117,7 @@ impl Language {
     pub(crate) fn new(
         dfa: Arc<Dfa>,
         lengths: (u32, u32),
-        except: Words,
+        except: Literals,
         domain: Option<Domain>,
         budget: &mut Budget,
     ) -> Result<Option<Self>, Fault> {
@@ -181,7 +178,7 @@ impl Language {
 
     /// The strings that are left out. The other methods that take a state do not look at them.
     #[inline]
-    pub fn exceptions(&self) -> &Words {
+    pub fn exceptions(&self) -> &Literals {
         &self.except
     }
 
@@ -269,7 +266,8 @@ impl Language {
             if self.is_endless() {
                 return PLENTY;
             }
-            let excepted = self.except.iter().filter(|word| self.describes(word)).count() as u64;
+            let excepted =
+                self.except.iter().filter(|literal| self.describes(literal)).count() as u64;
             let described = self.count_described(u64::from(PLENTY) + excepted);
             described.saturating_sub(excepted) as u32
         })

@@ -10,6 +10,7 @@ mod number;
 mod object;
 mod search;
 mod settle;
+mod solver;
 mod string;
 mod uniqueness;
 
@@ -21,19 +22,16 @@ use self::array::ArraySketch;
 use self::number::NumberSketch;
 use self::object::ObjectSketch;
 use self::search::Sketch;
+use self::solver::{Goal, Solver};
 use self::string::StringSketch;
 use crate::budget::Budget;
-use crate::dfa::Dfa;
 use crate::error::Fault;
-use crate::formula::{Formula, Kinds, Term, Truth};
-use crate::shape::{Duties, Shape, ShapeId, Variant, Variants};
+use crate::formula::{Formula, Kinds, Term};
+use crate::shape::{Duties, Shape, Variant, Variants};
 use crate::{Limits, Style, UndeclaredKeys};
 
 /// How many levels of values a test for emptiness looks into. Past that it answers "maybe".
 const DEEPEST_LOOK: usize = 8;
-
-/// The terms that one value must satisfy. Their order decides the order of declared keys.
-type Goal = SmallVec<[Term; 4]>;
 
 /// Why there are no shapes, and the subschema to blame.
 pub(crate) type Failure<'a> = (Fault, Option<&'a Value>);
@@ -69,21 +67,6 @@ pub(crate) fn solve<'a>(
     Ok(shapes)
 }
 
-struct Solver<'s, 'a> {
-    formula: &'s Formula<'a>,
-    style: Style,
-    limits: Limits,
-    budget: &'s mut Budget,
-    /// The goal of each shape, and the subschema that it comes from.
-    goals: Vec<Goal>,
-    origins: Vec<Option<&'a Value>>,
-    shape_of: FxHashMap<Goal, ShapeId>,
-    /// False for a goal that is known to have no value.
-    verdicts: FxHashMap<Goal, bool>,
-    products: FxHashMap<(u128, u128, bool), std::sync::Arc<Dfa>>,
-    depth: usize,
-}
-
 impl<'a> Solver<'_, 'a> {
     fn shape(&mut self, goal: &[Term]) -> Result<Shape, Fault> {
         self.budget.spend(32)?;
@@ -94,7 +77,7 @@ impl<'a> Solver<'_, 'a> {
             ..Shape::default()
         };
         shape.numbers = number::rules(self.sketches(goal)?, self.style.spelling);
-        (shape.words, shape.languages) = self.strings(goal)?;
+        (shape.literals, shape.languages) = self.strings(goal)?;
         for sketch in self.sketches::<ArraySketch>(goal)? {
             shape.arrays.push(sketch.rule(self)?);
         }
@@ -107,15 +90,6 @@ impl<'a> Solver<'_, 'a> {
             shape.objects.extend(sketch.rules(&offers, self)?);
         }
         Ok(shape)
-    }
-
-    /// The shape that answers `terms`. It is built later, if it is new.
-    fn shape_for(&mut self, terms: &[Term]) -> ShapeId {
-        *self.shape_of.entry(self.goal(terms)).or_insert_with_key(|goal| {
-            self.goals.push(goal.clone());
-            self.origins.push(terms.iter().find_map(|&term| self.formula.origin(term)));
-            ShapeId(self.goals.len() as u32 - 1)
-        })
     }
 
     /// The variants of a value that satisfies `base`, and may serve each duty by any of its terms.
@@ -187,20 +161,5 @@ impl<'a> Solver<'_, 'a> {
 
     fn may_have<S: Sketch<'a>>(&mut self, goal: &[Term]) -> Result<bool, Fault> {
         Ok(!self.truth(goal).never.has(S::KIND) && self.may_extend(S::default(), goal)?)
-    }
-
-    fn goal(&self, terms: &[Term]) -> Goal {
-        let mut goal = Goal::new();
-        for &term in terms {
-            let (term, _) = self.formula.resolve(term);
-            if self.formula.truth(term).always != Kinds::ALL && !goal.contains(&term) {
-                goal.push(term);
-            }
-        }
-        goal
-    }
-
-    fn truth(&self, terms: &[Term]) -> Truth {
-        terms.iter().fold(Truth::TRUE, |all, &term| all.and(self.formula.truth(term)))
     }
 }

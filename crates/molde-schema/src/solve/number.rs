@@ -48,9 +48,8 @@ impl<'a> Sketch<'a> for NumberSketch {
     fn assume(&mut self, term: Term, atom: &Expr<'a>) -> Result<bool, Fault> {
         let Expr::Number(atom) = atom else { return Ok(true) };
         let holds = !term.is_negated();
-        let end = |bound: &Decimal, strictly: bool| match strictly == holds {
-            true => Excluded(bound.clone()),
-            false => Included(bound.clone()),
+        let end = |bound: &Decimal, strictly: bool| {
+            if strictly == holds { Excluded(bound.clone()) } else { Included(bound.clone()) }
         };
         let above = |low| [Interval { low, high: Unbounded }];
         let below = |high| [Interval { low: Unbounded, high }];
@@ -130,9 +129,10 @@ impl NumberSketch {
         let (mut mine, mut theirs) = (self.intervals.as_slice(), allowed);
         while let ([a, ..], [b, ..]) = (mine, theirs) {
             let low = if low_end(&a.low) >= low_end(&b.low) { &a.low } else { &b.low };
-            let (high, done) = match high_end(&a.high) <= high_end(&b.high) {
-                true => (&a.high, &mut mine),
-                false => (&b.high, &mut theirs),
+            let (high, done) = if high_end(&a.high) <= high_end(&b.high) {
+                (&a.high, &mut mine)
+            } else {
+                (&b.high, &mut theirs)
             };
             if low_end(low) <= high_end(high) {
                 common.push(Interval { low: low.clone(), high: high.clone() });

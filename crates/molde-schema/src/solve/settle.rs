@@ -57,9 +57,8 @@ fn check_nesting(shapes: &[Shape], budget: &mut Budget) -> Result<(), Blame> {
         if fits[ShapeId::ROOT.index()] || has_container(&shapes[0], &fits, budget).map_err(blame)? {
             return Ok(());
         }
-        let fits_deeper = |(shape, &fit): (&Shape, &bool)| match fit {
-            true => Ok(true),
-            false => has_container(shape, &fits, budget),
+        let fits_deeper = |(shape, &fit): (&Shape, &bool)| {
+            if fit { Ok(true) } else { has_container(shape, &fits, budget) }
         };
         fits =
             shapes.iter().zip(&fits).map(fits_deeper).collect::<Result<_, _>>().map_err(blame)?;

@@ -9,7 +9,7 @@ use crate::Spelling;
 use crate::dfa::Dfa;
 use crate::error::Fault;
 use crate::formula::{Automaton, Expr, Formatted, Kinds, StringAtom, Term};
-use crate::shape::{Language, UNBOUNDED, Words};
+use crate::shape::{Language, Literals, UNBOUNDED};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct StringSketch<'a> {
@@ -55,17 +55,23 @@ impl<'a> Sketch<'a> for StringSketch<'a> {
                     self.run(Automaton(format.inner.clone()), false);
                 }
             }
-            (StringAtom::Among(words), true) => {
+            (StringAtom::Among(literals), true) => {
                 let common = |known: &Rc<[&'a str]>| {
-                    let (few, many) =
-                        if known.len() < words.len() { (known, words) } else { (words, known) };
-                    few.iter().copied().filter(|word| many.binary_search(word).is_ok()).collect()
+                    let (few, many) = if known.len() < literals.len() {
+                        (known, literals)
+                    } else {
+                        (literals, known)
+                    };
+                    few.iter()
+                        .copied()
+                        .filter(|literal| many.binary_search(literal).is_ok())
+                        .collect()
                 };
-                self.among = Some(self.among.as_ref().map_or_else(|| words.clone(), common));
+                self.among = Some(self.among.as_ref().map_or_else(|| literals.clone(), common));
             }
-            (StringAtom::Among(words), false) => self.except.push(words.clone()),
+            (StringAtom::Among(literals), false) => self.except.push(literals.clone()),
         }
-        Ok(self.min <= self.max && self.among.as_ref().is_none_or(|words| !words.is_empty()))
+        Ok(self.min <= self.max && self.among.as_ref().is_none_or(|literals| !literals.is_empty()))
     }
 
     fn is_viable(&mut self, solver: &mut Solver<'_, 'a>) -> Result<bool, Fault> {
@@ -89,11 +95,11 @@ impl<'a> StringSketch<'a> {
     }
 
     fn listed(&self) -> impl Iterator<Item = &'a str> {
-        self.among.iter().flat_map(|words| words.iter().copied()).filter(|word| {
-            (self.min..=self.max).contains(&(word.chars().count() as u32))
-                && self.except.iter().all(|words| words.binary_search(word).is_err())
-                && self.automata.iter().all(|(dfa, wanted)| dfa.0.accepts(word) == *wanted)
-                && self.formats.iter().all(|format| format.0.accepts(word))
+        self.among.iter().flat_map(|literals| literals.iter().copied()).filter(|literal| {
+            (self.min..=self.max).contains(&(literal.chars().count() as u32))
+                && self.except.iter().all(|literals| literals.binary_search(literal).is_err())
+                && self.automata.iter().all(|(dfa, wanted)| dfa.0.accepts(literal) == *wanted)
+                && self.formats.iter().all(|format| format.0.accepts(literal))
         })
     }
 
@@ -102,7 +108,8 @@ impl<'a> StringSketch<'a> {
         for (Automaton(other), wanted) in &self.automata {
             dfa = solver.product(&dfa, other, *wanted)?;
         }
-        let except = words(self.except.iter().flat_map(|words| words.iter().copied()).collect());
+        let except =
+            literals(self.except.iter().flat_map(|literals| literals.iter().copied()).collect());
         solver.budget.spend(except.indices().len())?;
         let domain = self.formats.iter().find_map(|format| format.0.domain);
         Language::new(dfa, (self.min, self.max), except, domain, solver.budget)
@@ -123,7 +130,7 @@ impl<'a> StringSketch<'a> {
 
 impl<'a> Solver<'_, 'a> {
     /// The strings that satisfy `goal`: those that are listed, and those that are described.
-    pub(super) fn strings(&mut self, goal: &[Term]) -> Result<(Words, Vec<Language>), Fault> {
+    pub(super) fn strings(&mut self, goal: &[Term]) -> Result<(Literals, Vec<Language>), Fault> {
         let (mut listed, mut languages) = (Vec::new(), Vec::new());
         let is_plain = self.style.spelling == Spelling::Plain;
         for sketch in self.sketches::<StringSketch>(goal)? {
@@ -139,8 +146,8 @@ impl<'a> Solver<'_, 'a> {
             }
         }
         self.budget.spend(listed.len() * languages.len())?;
-        listed.retain(|word| !languages.iter().any(|language| language.contains(word)));
-        Ok((words(listed), languages))
+        listed.retain(|literal| !languages.iter().any(|language| language.contains(literal)));
+        Ok((literals(listed), languages))
     }
 
     /// Whether `text` satisfies `term`.
@@ -168,7 +175,7 @@ impl<'a> Solver<'_, 'a> {
             Expr::String(StringAtom::Matches(Automaton(dfa))) => dfa.accepts(text),
             Expr::String(StringAtom::Formatted(Formatted(format))) => format.accepts(text),
             Expr::Waived(_) => return Ok(true),
-            Expr::String(StringAtom::Among(words)) => words.binary_search(&text).is_ok(),
+            Expr::String(StringAtom::Among(literals)) => literals.binary_search(&text).is_ok(),
             _ => true,
         };
         Ok(holds != term.is_negated())
@@ -186,8 +193,8 @@ impl<'a> Solver<'_, 'a> {
     }
 }
 
-fn words(mut list: Vec<&str>) -> Words {
+fn literals(mut list: Vec<&str>) -> Literals {
     list.sort_unstable();
     list.dedup();
-    Words::new(list.iter().copied())
+    Literals::new(list.iter().copied())
 }

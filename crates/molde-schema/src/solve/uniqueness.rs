@@ -73,12 +73,13 @@ impl Counter<'_> {
         if rule.distinctness == Distinctness::Repeated {
             // The last item can be written again, if nothing limits what comes next.
             let is_free = rule.max == UNBOUNDED && rule.tallies.iter().all(|t| t.is_minimum);
-            return match rule.is_uniform() && is_free {
-                true => Ok(true),
-                false => refuse(
+            return if rule.is_uniform() && is_free {
+                Ok(true)
+            } else {
+                refuse(
                     "it has to fail here, in a tuple or beside a maximum count; \
-                     move it out of the `not`, `oneOf` or `if`",
-                ),
+                 move it out of the `not`, `oneOf` or `if`",
+                )
             };
         }
 
@@ -101,14 +102,16 @@ impl Counter<'_> {
             let count = self.count_slot(rule.slot(index), 0);
             let is_rest = index as usize == rule.slots.len() - 1;
             let earlier = rule.slots[..index as usize].iter();
-            let rivals = earlier.filter(|slot| self.may_overlap(slot, rule.slot(index))).count();
-            if count.at_least < rivals as u32 + if is_rest { rule.min - index } else { 1 } {
-                return match count.is_exact && rule.is_uniform() {
-                    true => Ok(false),
-                    false => refuse(
+            let overlapping =
+                earlier.filter(|slot| self.may_overlap(slot, rule.slot(index))).count();
+            if count.at_least < overlapping as u32 + if is_rest { rule.min - index } else { 1 } {
+                return if count.is_exact && rule.is_uniform() {
+                    Ok(false)
+                } else {
+                    refuse(
                         "earlier items might use up the values of a required one; \
-                         lower `minItems`, or list the allowed arrays in an `enum`",
-                    ),
+                     lower `minItems`, or list the allowed arrays in an `enum`",
+                    )
                 };
             }
         }
@@ -117,10 +120,10 @@ impl Counter<'_> {
 
     fn may_overlap(&self, a: &Variants, b: &Variants) -> bool {
         let [a, b] = [a, b].map(|slot| &self.shapes[slot[0].shape.index()]);
-        let has_word_of = |a: &Shape, b: &Shape| {
-            a.words.iter().any(|word| {
-                b.words.find(word.as_bytes()).is_some()
-                    || b.languages.iter().any(|l| l.contains(word))
+        let has_literal_of = |a: &Shape, b: &Shape| {
+            a.literals.iter().any(|literal| {
+                b.literals.find(literal.as_bytes()).is_some()
+                    || b.languages.iter().any(|l| l.contains(literal))
             })
         };
         let kinds = |shape: &Shape| {
@@ -132,7 +135,7 @@ impl Counter<'_> {
             ];
             lengths.map(|length| length > 0).into_iter().chain(shape.booleans).chain([shape.null])
         };
-        kinds(a).zip(kinds(b)).any(|(a, b)| a && b) || has_word_of(a, b) || has_word_of(b, a)
+        kinds(a).zip(kinds(b)).any(|(a, b)| a && b) || has_literal_of(a, b) || has_literal_of(b, a)
     }
 
     fn count_slot(&mut self, slot: &Variants, depth: usize) -> Count {
@@ -154,7 +157,7 @@ impl Counter<'_> {
         let kinds = [
             [shape.null, shape.booleans[0], shape.booleans[1]].map(u32::from).iter().sum(),
             numbers.0,
-            shape.words.indices().end,
+            shape.literals.indices().end,
             shape.languages.iter().map(|language| language.count()).max().unwrap_or(0),
             shape.arrays.iter().map(|rule| self.count_arrays(rule, depth + 1)).max().unwrap_or(0),
             shape.objects.iter().map(|rule| self.count_objects(rule, depth + 1)).max().unwrap_or(0),
@@ -188,9 +191,10 @@ impl Counter<'_> {
     }
 
     fn count_objects(&mut self, rule: &ObjectRule, depth: usize) -> u32 {
-        let has_room = rule.max > rule.required.len().saturating_add(rule.duties.count_ones());
+        let takes_another_key =
+            rule.max > rule.required.len().saturating_add(rule.duties.count_ones());
         let mut languages = rule.regions.iter().flat_map(|region| &region.keys);
-        if has_room && languages.any(|language| language.count() == PLENTY) {
+        if takes_another_key && languages.any(|language| language.count() == PLENTY) {
             return PLENTY;
         }
         if rule.duties != 0 {

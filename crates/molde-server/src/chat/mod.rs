@@ -9,7 +9,7 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response, sse};
 use axum::{Extension, Json};
 use futures_util::{StreamExt, stream};
-use molde::Event;
+use molde_engine::Event;
 
 use self::reply::Completion;
 use self::request::Translation;
@@ -24,7 +24,7 @@ pub(crate) async fn create(
 ) -> Result<Response, Fault> {
     let queued = exchange.prepare(body, MAX_BYTES, |service, body| {
         let (translation, body) = Translation::new(body)?;
-        let rename = |error: molde::Error| translation.rename(error.into());
+        let rename = |error: molde_engine::Error| translation.rename(error.into());
         let request = read_without_limit(body).map_err(rename)?;
         Ok((request.stream, service.submit(request).map_err(rename)?, translation))
     });

@@ -3,7 +3,7 @@
 //! Clients join the strings of the chunks, so the role and each call's id and name are sent once.
 //! A call that was cut keeps its raw arguments, which no client can take for a complete value.
 
-use molde::{Block, Cause, Delta, Event, Stop, StopReason, Usage};
+use molde_engine::{Block, Cause, Delta, Event, Stop, StopReason, Usage};
 use serde_json::{Map, Value, json};
 
 use crate::fault::Fault;

@@ -1,6 +1,6 @@
 //! Chat completions mean what the same Messages request means, and their faults name their fields.
 
-use molde::EngineOptions;
+use molde_engine::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
-use molde::EngineOptions;
+use molde_engine::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 

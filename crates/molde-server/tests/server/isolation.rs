@@ -1,6 +1,6 @@
 //! What one client sends is kept from the others, and what is not enforced is kept from nobody.
 
-use molde::EngineOptions;
+use molde_engine::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
-use molde::EngineOptions;
+use molde_engine::EngineOptions;
 use molde_server::{Options, StartError};
 use serde_json::json;
 

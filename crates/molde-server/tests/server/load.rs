@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
 
-use molde::EngineOptions;
+use molde_engine::EngineOptions;
 use molde_server::Options;
 use serde_json::{Value, json};
 
@@ -127,9 +127,10 @@ fn complete(client: &Client, number: usize) {
     (fields["stream"], fields["max_tokens"]) = (is_streamed.into(), 200.into());
     let response = client.post(path, body(fields));
     assert_eq!(response.status(), 200, "request {number}");
-    let (parts, place) = match is_streamed {
-        true => (events_of(response).collect(), piece),
-        false => (vec![json_of(response)], whole),
+    let (parts, place) = if is_streamed {
+        (events_of(response).collect(), piece)
+    } else {
+        (vec![json_of(response)], whole)
     };
     let stops = ["/stop_reason", "/delta/stop_reason", "/choices/0/finish_reason"];
     let stopped = parts.iter().flat_map(|part| stops.map(|at| part.pointer(at))).flatten();

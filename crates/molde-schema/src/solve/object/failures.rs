@@ -44,8 +44,9 @@ impl<'a> ObjectSketch<'a> {
         cases
     }
 
-    /// The case in which `name` has the `wrong` value, if it is required there or constrained
-    /// here. The case takes in the option that the name is missing.
+    /// To fail `{"kind": "cat", …}`, either `kind` is not `"cat"`, or it is and something else is
+    /// wrong. This gives the first case, in which `name` has the `wrong` value, and narrows `self`
+    /// to the second. It splits only on a name that is required there or constrained here.
     fn split_on_tag(
         &mut self,
         name: &'a str,
@@ -61,7 +62,12 @@ impl<'a> ObjectSketch<'a> {
             let mut case = self.clone();
             case.constrain(name, wrong);
             self.constrain(name, !wrong);
-            if missing.is_some() { self } else { &mut case }.require(name);
+            // An object without the key fails a schema that requires it, and so is of the first case.
+            if missing.is_some() {
+                self.require(name);
+            } else {
+                case.require(name);
+            }
             case
         })
     }

@@ -3,14 +3,14 @@
 use super::{Clause, Flaw, ObjectSketch};
 use crate::error::Fault;
 use crate::formula::Term;
-use crate::shape::{Language, PLENTY, Region, Words};
+use crate::shape::{Language, Literals, PLENTY, Region};
 use crate::solve::string::StringSketch;
 use crate::solve::{Goal, Solver};
 
 /// The regions of one object, and the keys that turned out to be listed one by one.
 pub(super) struct Partition {
     regions: Vec<Region>,
-    listed: Vec<Words>,
+    listed: Vec<Literals>,
 }
 
 impl Solver<'_, '_> {
@@ -30,8 +30,8 @@ impl Solver<'_, '_> {
             if variants.is_empty() {
                 continue;
             }
-            let (words, keys) = self.strings(&cell)?;
-            partition.listed.push(words);
+            let (literals, keys) = self.strings(&cell)?;
+            partition.listed.push(literals);
             partition.listed.extend(keys.iter().map(|language| language.exceptions().clone()));
             if !keys.is_empty() {
                 partition.regions.push(Region { keys, variants, is_asked_for, capacity: PLENTY });
@@ -70,11 +70,11 @@ fn selected<'f, 'a>(flaw: &'f Flaw<'a>) -> Option<&'f Clause<'a>> {
 
 impl Partition {
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.listed.iter().flat_map(Words::iter)
+        self.listed.iter().flat_map(Literals::iter)
     }
 
     /// The regions, less the keys in `names`. Their capacities are worked out if they matter.
-    pub(super) fn regions(&self, names: &Words, is_counted: bool) -> Vec<Region> {
+    pub(super) fn regions(&self, names: &Literals, is_counted: bool) -> Vec<Region> {
         let unnamed = |language: &Language| match language.count() {
             PLENTY => PLENTY,
             count => {

@@ -5,7 +5,7 @@ use super::{Clause, Flaw, ObjectSketch};
 use crate::KeyOrder;
 use crate::error::Fault;
 use crate::formula::Term;
-use crate::shape::{Bits, Duties, Member, ObjectRule, UNBOUNDED, Variants, Words};
+use crate::shape::{Bits, Duties, Literals, Member, ObjectRule, UNBOUNDED, Variants};
 use crate::solve::search::Sketch;
 use crate::solve::{Goal, Solver};
 
@@ -80,7 +80,7 @@ impl<'a> ObjectSketch<'a> {
         for (&index, name) in order.iter().zip(0..) {
             members[rank_of[index] as usize].name = name;
         }
-        let names = Words::new(order.iter().map(|&index| sketch.entries[index].name));
+        let names = Literals::new(order.iter().map(|&index| sketch.entries[index].name));
         let is_counted = sketch.min > 0 || !sketch.duties.is_empty();
         Ok(ObjectRule {
             regions: partition.regions(&names, is_counted),

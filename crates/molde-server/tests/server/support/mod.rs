@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use molde::{Engine, EngineOptions};
+use molde_engine::{Engine, EngineOptions};
 use molde_server::{Options, Record, Server, StartError};
 use tokio::sync::oneshot;
 

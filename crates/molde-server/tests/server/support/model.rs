@@ -5,14 +5,21 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use molde::EngineOptions;
-use molde::backend::{Backend, ContextError, Description, Span, TokenId, TokenKind};
-use molde_testkit::vocabularies::SMOLLM2;
+use molde_engine::EngineOptions;
+use molde_engine::backend::{
+    Backend, ContextError, Description, Span, TokenId, TokenKind, Tokenize,
+};
+use molde_testkit::vocabularies::{Fitted, fitted_to};
+
+const TEMPLATE: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n\
+    {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
+
+static TOKENIZER: LazyLock<Fitted> = LazyLock::new(|| fitted_to(TEMPLATE));
 
 static ROWS: LazyLock<Vec<Vec<f32>>> = LazyLock::new(|| {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut logit = |kind| if kind == TokenKind::Text { rng.f32() } else { -1.0 };
-    let row = |_| SMOLLM2.tokens().iter().map(|token| logit(token.kind)).collect();
+    let row = |_| TOKENIZER.tokens().iter().map(|token| logit(token.kind)).collect();
     (0..32).map(row).collect()
 });
 
@@ -40,7 +47,7 @@ impl Noise {
 
 impl Backend for Noise {
     fn describe(&self) -> Description {
-        Description::new("noise", SMOLLM2.clone(), self.capacity)
+        Description::new("noise", TOKENIZER.clone(), self.capacity)
             .with_sequences(self.sequences.len())
             .with_rewind(true)
     }

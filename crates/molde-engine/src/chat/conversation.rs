@@ -1,0 +1,228 @@
+//! A request as the variables that chat templates expect.
+//!
+//! All that a user wrote passes through the [`Shield`] here, and nowhere else. The system text,
+//! the tools and the schema come first, so that requests which share them share a KV prefix.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::family::{CallSyntax, GENERIC};
+use super::shield::Shield;
+use super::tojson::dumps;
+use crate::{Block, Format, Message, Request, Role, Tool, ToolResult, ToolUse};
+
+/// What a template can be relied on to render.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    /// Without a system role, the system text opens the first user message.
+    pub system_role: bool,
+    /// Without native calls, tools, calls and results are written as ordinary text.
+    pub native_calls: Option<&'static CallSyntax>,
+}
+
+impl Dialect {
+    pub fn call_syntax(self) -> &'static CallSyntax {
+        self.native_calls.unwrap_or(GENERIC)
+    }
+}
+
+pub(super) struct Conversation<'a> {
+    pub request: &'a Request,
+    pub dialect: Dialect,
+    pub shield: &'a Shield,
+}
+
+/// Neighbouring messages of one side, merged.
+#[derive(Default)]
+struct Speech<'a> {
+    is_assistant: bool,
+    texts: Vec<&'a str>,
+    thoughts: Vec<&'a str>,
+    calls: Vec<&'a ToolUse>,
+    results: HashMap<&'a str, &'a ToolResult>,
+}
+
+impl<'a> Speech<'a> {
+    fn all(messages: &'a [Message]) -> Vec<Self> {
+        let is_assistant = |message: &Message| message.role == Role::Assistant;
+        let sides = messages.chunk_by(|a, b| is_assistant(a) == is_assistant(b));
+        let merge = |side: &'a [Message]| {
+            let mut turn = Self { is_assistant: is_assistant(&side[0]), ..Self::default() };
+            for block in side.iter().flat_map(|message| &message.content) {
+                match block {
+                    Block::Text { text } => turn.texts.push(text),
+                    Block::Thinking { thinking, .. } => turn.thoughts.push(thinking),
+                    Block::ToolUse(call) => turn.calls.push(call),
+                    Block::ToolResult(result) => {
+                        turn.results.insert(&result.tool_use_id, result);
+                    }
+                }
+            }
+            turn
+        };
+        sides.map(merge).collect()
+    }
+}
+
+/// A past call and its result.
+type Exchange<'a> = (&'a ToolUse, &'a ToolResult);
+
+impl Conversation<'_> {
+    /// The template's variables for these messages, and the prefill that follows its output.
+    pub fn variables(&self, messages: &[Message], enable_thinking: bool) -> (Value, String) {
+        let mut turns = Speech::all(messages);
+        let prefill = turns.pop_if(|turn| turn.is_assistant).map(|turn| self.join(&turn.texts));
+
+        let mut entries = Vec::new();
+        let mut system = self.system_text();
+        if self.dialect.system_role && !system.is_empty() {
+            entries.push(json!({ "role": "system", "content": std::mem::take(&mut system) }));
+        }
+        // What the next user message must start with, for want of a role of its own.
+        let mut carried = system;
+        for (index, turn) in turns.iter().enumerate() {
+            if !turn.is_assistant {
+                let content = paragraphs([std::mem::take(&mut carried), self.join(&turn.texts)]);
+                if !content.is_empty() || turn.results.is_empty() {
+                    entries.push(json!({ "role": "user", "content": content }));
+                }
+                continue;
+            }
+            // Results follow in the order of their calls, since templates pair them by position.
+            let result = |call: &ToolUse| turns.get(index + 1)?.results.get(&*call.id).copied();
+            let exchanges: Vec<_> =
+                turn.calls.iter().filter_map(|&call| Some((call, result(call)?))).collect();
+            match self.dialect.native_calls {
+                Some(syntax) if !exchanges.is_empty() => {
+                    self.push_native(turn, &exchanges, syntax, &mut entries);
+                }
+                _ => {
+                    let (calls, results) = self.generic_exchanges(&exchanges);
+                    entries.push(self.assistant(turn, calls));
+                    carried = paragraphs([carried, results]);
+                }
+            }
+        }
+
+        let mut variables = json!({ "messages": entries, "enable_thinking": enable_thinking });
+        // An empty list would still switch some templates to their tool prompt.
+        if self.dialect.native_calls.is_some() && !self.request.tools.is_empty() {
+            let wrap = |tool| json!({ "type": "function", "function": self.declaration(tool) });
+            variables["tools"] = self.request.tools.iter().map(wrap).collect();
+        }
+        (variables, prefill.unwrap_or_default())
+    }
+
+    fn join(&self, texts: &[&str]) -> String {
+        paragraphs(texts.iter().map(|text| self.shield.text(text)))
+    }
+
+    fn system_text(&self) -> String {
+        let request = self.request;
+        let teaches_tools = self.dialect.native_calls.is_none() && !request.tools.is_empty();
+        let format = request.format.as_ref().filter(|_| !request.hide_schema);
+        let parts = [
+            request.system.as_ref().map(|system| self.shield.text(system)),
+            teaches_tools.then(|| self.tool_instructions()),
+            format.map(|format| self.format_instructions(format)),
+        ];
+        paragraphs(parts.into_iter().flatten())
+    }
+
+    fn tool_instructions(&self) -> String {
+        let tools: Vec<_> =
+            self.request.tools.iter().map(|t| dumps(&self.declaration(t))).collect();
+        format!(
+            "You can call these tools:\n{}\n\nTo call a tool, write:\n{}",
+            tools.join("\n"),
+            GENERIC.call("NAME", "{ARGUMENTS}"),
+        )
+    }
+
+    fn format_instructions(&self, format: &Format) -> String {
+        let lead = if self.request.tools.is_empty() { "Answer" } else { "Give your final answer" };
+        if format.says_nothing() {
+            let kind =
+                if format.schema["type"] == "object" { "with a JSON object" } else { "in JSON" };
+            let wish = format.schema["description"].as_str().unwrap_or_default().to_owned();
+            return self.shield.text(&paragraphs([format!("{lead} {kind}."), wish]));
+        }
+        let schema = dumps(&format.schema);
+        let mut text = format!("{lead} in JSON that follows this schema:\n{schema}");
+        for (uri, document) in &format.options.documents {
+            text += &format!("\n\nThe schema at {uri} is:\n{}", dumps(document));
+        }
+        self.shield.text(&text)
+    }
+
+    fn declaration(&self, tool: &Tool) -> Value {
+        let examples = tool.input_examples.iter().map(|input| format!("Example: {}", dumps(input)));
+        let description = paragraphs(tool.description.iter().cloned().chain(examples));
+        json!({
+            "name": self.shield.text(&tool.name),
+            "description": self.shield.text(&description),
+            "parameters": self.shield.json(&tool.input_schema),
+        })
+    }
+
+    fn assistant(&self, turn: &Speech, calls: String) -> Value {
+        let content = paragraphs([self.join(&turn.texts), calls]);
+        let mut entry = json!({ "role": "assistant", "content": content });
+        let thoughts = self.join(&turn.thoughts);
+        if !thoughts.is_empty() {
+            entry["reasoning_content"] = thoughts.into();
+        }
+        entry
+    }
+
+    fn push_native(
+        &self,
+        turn: &Speech,
+        exchanges: &[Exchange],
+        syntax: &CallSyntax,
+        entries: &mut Vec<Value>,
+    ) {
+        let per_message = if syntax.one_call_per_message { 1 } else { exchanges.len() };
+        let mut opening = Some(self.assistant(turn, String::new()));
+        for group in exchanges.chunks(per_message) {
+            let (mut calls, mut results) = (Vec::new(), Vec::new());
+            for (call, result) in group {
+                // Mistral's template insists on nine alphanumerics, and the others take any id.
+                let id = format!("{:09}", entries.len() + calls.len());
+                let name = self.shield.text(&call.name);
+                let function = json!({ "name": name, "arguments": self.shield.json(&call.input) });
+                calls.push(json!({ "id": id, "type": "function", "function": function }));
+                let content = self.result_text(result);
+                results.push(
+                    json!({ "role": "tool", "tool_call_id": id, "name": name, "content": content }),
+                );
+            }
+            let mut entry =
+                opening.take().unwrap_or_else(|| json!({ "role": "assistant", "content": "" }));
+            entry["tool_calls"] = calls.into();
+            entries.push(entry);
+            entries.extend(results);
+        }
+    }
+
+    /// The calls as the assistant's text, and the results as the user's.
+    fn generic_exchanges(&self, exchanges: &[Exchange]) -> (String, String) {
+        let written = exchanges.iter().map(|(call, result)| {
+            let input = self.shield.text(&dumps(&call.input));
+            let result = format!("<tool_response>\n{}\n</tool_response>", self.result_text(result));
+            (GENERIC.call(&self.shield.text(&call.name), &input), result)
+        });
+        let (calls, results): (Vec<_>, Vec<_>) = written.unzip();
+        (calls.join(&GENERIC.separator.concat()), results.join("\n"))
+    }
+
+    fn result_text(&self, result: &ToolResult) -> String {
+        let label = if result.is_error { "Error: " } else { "" };
+        format!("{label}{}", self.shield.text(&result.content))
+    }
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,28 @@
+//! A request as the template renders it.
+
+use super::family::CallSyntax;
+
+/// A rendered prompt, and the state in which it leaves the model.
+pub(crate) struct Prompt {
+    /// Still shielded.
+    pub(super) text: String,
+    pub(super) calls: &'static CallSyntax,
+    pub(super) start: Start,
+}
+
+/// Where in its turn the model starts to write.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Start {
+    /// At the very beginning, free to think first or not.
+    Undecided,
+    Thinking,
+    Answer,
+}
+
+impl Prompt {
+    /// About its first `bytes`, unless that is all of it.
+    pub fn beginning(&self, bytes: usize) -> Option<Self> {
+        let end = self.text.floor_char_boundary(bytes);
+        (end < self.text.len()).then(|| Self { text: self.text[..end].to_owned(), ..*self })
+    }
+}

@@ -1,0 +1,275 @@
+//! One line of output: from logits to tokens. It sends nothing, so a clone of it is a fork.
+//!
+//! Every output token, forced or sampled, goes through the matcher exactly once. A sequence ends
+//! as [`End::Complete`] only when the matcher says that it is.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+use molde_grammar::{Edge, Mask, Matcher, TokenId, within_budget};
+
+use super::Setting;
+use super::budget::TokenBudget;
+use super::draft::{Drafter, Run};
+use super::finish::Finisher;
+use super::healing::heal;
+use super::output::Output;
+use super::trace::{Opinion, Trace};
+use crate::chat::{Label, Turn};
+use crate::{Error, Request, Sampler};
+
+/// The matcher's work for one mask, and for the token that is chosen with all that it forces. Every
+/// other request waits that long: `molde-bench hostile` measures it.
+const WORK_PER_MASK: u64 = 700_000;
+const WORK_PER_TOKEN: u64 = 1_100_000;
+
+/// A mask that runs out of work keeps the parts that it has built, so it may get further after the
+/// next pass. A few real schemas need that, when their patterns are new. This is for one request.
+const MOST_POSTPONEMENTS: u32 = 12;
+
+/// The matcher's work for one draft. A draft that takes more is not worth having.
+const WORK_PER_DRAFT: u64 = 200_000;
+
+/// Why a sequence goes no further.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum End {
+    Complete,
+    OutOfTokens,
+    /// The vocabulary has no token for what the grammar needs.
+    Unspellable,
+    /// One step took more of the matcher's work than it may.
+    TooCostly,
+}
+
+#[derive(Clone)]
+pub(super) struct Sequence {
+    setting: Arc<Setting>,
+    pub budget: Arc<TokenBudget>,
+    drafter: Arc<Drafter>,
+    /// The prompt, then the output. The model has not always read the last of them yet.
+    pub tokens: Vec<TokenId>,
+    pub prompt_length: usize,
+    /// What is guessed to follow `tokens`.
+    pub draft: Vec<Run>,
+    pub output: Output,
+    pub forced_tokens: usize,
+    pub sampled_tokens: usize,
+    pub matcher: Matcher,
+    sampler: Sampler,
+    pub finisher: Option<Finisher>,
+    pub trace: Option<Trace>,
+    postponements: u32,
+    pub end: Option<End>,
+}
+
+impl Sequence {
+    /// The prompt must be shorter than the window.
+    pub fn new(
+        setting: Arc<Setting>,
+        request: &Request,
+        prompt: Vec<TokenId>,
+        turn: &Turn,
+    ) -> Result<Self, Error> {
+        let budget = TokenBudget::new(request, setting.window - prompt.len(), turn);
+        let matcher = if request.finish || request.confidence {
+            Matcher::with_spans(&turn.grammar, &setting.vocabulary)
+        } else {
+            Matcher::new(&turn.grammar, &setting.vocabulary)
+        };
+        Ok(Self {
+            finisher: request.finish.then(|| Finisher::new(&matcher, budget.tokens)).transpose()?,
+            trace: request.confidence.then(Trace::default),
+            drafter: Drafter::new(&prompt, &setting.vocabulary).into(),
+            budget: budget.into(),
+            prompt_length: prompt.len(),
+            tokens: prompt,
+            draft: Vec::new(),
+            output: Output::default(),
+            forced_tokens: 0,
+            sampled_tokens: 0,
+            matcher,
+            sampler: Sampler::new(request.sampling),
+            postponements: 0,
+            end: None,
+            setting,
+        })
+    }
+
+    /// Writes what is forced from the start, so that it is read in the same pass as the prompt.
+    pub fn start(&mut self) {
+        // With no tokens to spend, the request is only there to have its prompt read.
+        if self.budget.tokens > 0 {
+            self.end = within_token_budget(|| self.force()).break_value();
+        }
+    }
+
+    /// Guesses what follows, for a pass that so many sequences share.
+    pub fn redraft(&mut self, sharers: usize) {
+        // Nothing is drawn after the last token of the budget, so it need not be read.
+        let longest = self.tokens_left().saturating_sub(1);
+        let (setting, output) = (&self.setting, self.output.text.as_bytes());
+        let draft = || self.drafter.draft(setting, &mut self.matcher, output, longest, sharers);
+        self.draft = within_budget(WORK_PER_DRAFT, draft).unwrap_or_default();
+    }
+
+    /// Draws from the logits of one pass: the row after its tokens, then one after each run of the
+    /// draft for as long as that proves right. `watch` sees each step, and may break off. If nothing
+    /// is drawn, the logits of the last token are needed again.
+    pub fn advance<B>(
+        &mut self,
+        rows: &[&[f32]],
+        mask: &mut Mask,
+        mut watch: impl FnMut(&Self) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let mut runs = std::mem::take(&mut self.draft).into_iter();
+        for logits in rows {
+            // The last token is compared too, since healing replaces it.
+            let (last, before) = (self.tokens[self.tokens.len() - 1], self.tokens.len());
+            self.end = self.step(logits, mask).break_value();
+            watch(self)?;
+            let was_guessed = |run| self.tokens[before - 1] == last && run == self.tokens[before..];
+            if self.end.is_some() || !runs.next().is_some_and(was_guessed) {
+                break;
+            }
+        }
+        Continue(())
+    }
+
+    pub fn output_length(&self) -> usize {
+        self.forced_tokens + self.sampled_tokens
+    }
+
+    /// Writes one token of the model's choosing, and all that it forces.
+    fn step(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
+        self.check_end(self.section())?;
+        match within_budget(WORK_PER_MASK, || self.matcher.fill_mask(mask)) {
+            Ok(Ok(())) => within_token_budget(|| {
+                self.draw(logits, mask)?;
+                self.force()
+            }),
+            Ok(Err(_)) => Break(End::Unspellable),
+            Err(_) if self.postponements == MOST_POSTPONEMENTS => Break(End::TooCostly),
+            Err(_) => {
+                self.postponements += 1;
+                Continue(())
+            }
+        }
+    }
+
+    fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
+        let opinion = self.trace.is_some().then(|| Opinion::new(logits, mask));
+        let Some(wanted) = self.sampler.sample(logits, mask.words()) else {
+            return Break(End::Unspellable);
+        };
+        let previous = self.tokens[self.prompt_length..].last();
+        let healed = previous.and_then(|&previous| heal(&self.setting, previous, wanted));
+        let wanted = healed.as_ref().map_or(wanted, |healed| healed.quote);
+        let Some(token) = self.fit_in(wanted, logits, mask) else { return Break(End::OutOfTokens) };
+        self.sampled_tokens += 1;
+        self.sampler.record(token, self.setting.vocabulary.text(token).unwrap_or_default());
+        if let Some((trace, opinion)) = self.trace.as_mut().zip(opinion) {
+            trace.sampled(&self.setting, opinion, wanted, token);
+        }
+        if self.ends_turn(token) {
+            return Break(End::Complete);
+        }
+        self.append(token)?;
+        if let Some(healed) = healed.filter(|it| it.quote == token && self.setting.can_rewind) {
+            self.tokens.splice(self.tokens.len() - 2.., [healed.joined]);
+        }
+        Continue(())
+    }
+
+    /// In mid-turn the mask has an end token only as markup, as gpt-oss's `<|end|>` can be.
+    fn ends_turn(&self, token: TokenId) -> bool {
+        self.setting.vocabulary.is_end(token) && self.matcher.can_stop()
+    }
+
+    /// The token to write for `wanted`, or `None` if the turn is complete and must end here.
+    fn fit_in(&mut self, wanted: TokenId, logits: &[f32], mask: &mut Mask) -> Option<TokenId> {
+        if self.ends_turn(wanted) || self.admits(&[wanted]) {
+            return Some(wanted);
+        }
+        let left = self.tokens_left();
+        let (finisher, matcher) = (self.finisher.as_mut()?, &mut self.matcher);
+        let taken = finisher.replace(matcher, wanted, left, |refused| {
+            mask.as_mut()[refused as usize / 32] &= !(1 << (refused % 32));
+            self.sampler.sample(logits, mask.words())
+        });
+        let text = |token| self.setting.vocabulary.text(token).unwrap_or_default();
+        finisher.note(matcher, self.output.bytes(), text(wanted), taken.map_or(&[], text));
+        taken
+    }
+
+    fn admits(&mut self, tokens: &[TokenId]) -> bool {
+        let left = self.tokens_left();
+        self.finisher
+            .as_mut()
+            .is_none_or(|finisher| finisher.admits(&mut self.matcher, tokens, left))
+    }
+
+    fn tokens_left(&self) -> usize {
+        self.budget.tokens - self.output_length()
+    }
+
+    /// Writes tokens for as long as there is no choice. A forced tail thus needs no pass at all.
+    fn force(&mut self) -> ControlFlow<End> {
+        loop {
+            let section = self.section();
+            self.check_end(section)?;
+            let forced = if section == Some(Label::Thinking) && self.must_end_thinking() {
+                self.budget.end_of_thinking.clone()
+            } else {
+                self.setting.forced_tokens(&self.matcher)
+            };
+            // The tokenizer's spelling of forced text can be longer than the one that fits.
+            if forced.is_empty() || !self.admits(&forced) {
+                return Continue(());
+            }
+            for token in forced.into_iter().take(self.tokens_left()) {
+                self.forced_tokens += 1;
+                if let Some(trace) = &mut self.trace {
+                    trace.forced(self.setting.vocabulary.text(token).unwrap_or_default());
+                }
+                self.append(token)?;
+            }
+        }
+    }
+
+    /// The marker cannot go inside a character, so there the model first finishes the character.
+    fn must_end_thinking(&self) -> bool {
+        let marker = &self.budget.end_of_thinking;
+        self.output_length() + marker.len() >= self.budget.thinking_tokens
+            && self.matcher.valid_prefix(marker) == marker.len()
+    }
+
+    fn append(&mut self, token: TokenId) -> ControlFlow<End> {
+        if self.matcher.accept(token).is_err() {
+            return Break(End::Unspellable);
+        }
+        self.tokens.push(token);
+        self.output.push(self.setting.vocabulary.text(token).unwrap_or_default());
+        Continue(())
+    }
+
+    /// The labelled section that the output is sure to be in.
+    fn section(&self) -> Option<Label> {
+        let last = self.matcher.settled().boundaries.pop()?;
+        (last.edge == Edge::Start).then(|| Label::from_number(last.label))
+    }
+
+    fn check_end(&self, section: Option<Label>) -> ControlFlow<End> {
+        if self.matcher.must_stop() || section == Some(Label::Afterword) {
+            Break(End::Complete)
+        } else if self.tokens_left() == 0 {
+            Break(End::OutOfTokens)
+        } else {
+            Continue(())
+        }
+    }
+}
+
+/// Whatever a step made of the matcher's answers after its budget ran out counts for nothing.
+fn within_token_budget(step: impl FnOnce() -> ControlFlow<End>) -> ControlFlow<End> {
+    within_budget(WORK_PER_TOKEN, step).unwrap_or(Break(End::TooCostly))
+}

@@ -1,0 +1,20 @@
+//! The engine through its public API, on scripted logits. With the feature `llama`, which the
+//! workspace turns on, also on smollm2-135m and on real tokenizers.
+
+#[cfg(feature = "llama")]
+mod checklist;
+mod confidence;
+#[cfg(feature = "llama")]
+mod drafts;
+mod face;
+#[cfg(feature = "llama")]
+mod faithful;
+mod families;
+mod finishing;
+mod limits;
+mod privacy;
+mod prompts;
+mod scheduling;
+mod support;
+mod turns;
+mod wire;

@@ -1,0 +1,57 @@
+//! llama.cpp's log, which goes to `tracing` under the target `llama.cpp`.
+//!
+//! The reason for a failure is given only there. So the first error line is also kept for the
+//! thread that caused it, which the wrapper's own bridge to `tracing` could not do.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_void};
+
+use llama_cpp_sys_2 as sys;
+
+const TARGET: &str = "llama.cpp";
+
+thread_local! {
+    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Runs a llama.cpp call. If it fails, the error is the first one that it logged.
+pub(crate) fn explained<T>(call: impl FnOnce() -> Option<T>) -> Result<T, String> {
+    FIRST_ERROR.set(None);
+    call().ok_or_else(|| FIRST_ERROR.take().unwrap_or_else(|| "no reason was given".to_owned()))
+}
+
+pub(super) unsafe extern "C" fn receive(
+    level: sys::ggml_log_level,
+    text: *const c_char,
+    _user_data: *mut c_void,
+) {
+    if text.is_null() {
+        return;
+    }
+    // SAFETY: llama.cpp passes a NUL-terminated string that outlives this call.
+    let line = unsafe { CStr::from_ptr(text) }.to_string_lossy();
+    let line = line.trim_end();
+    // Progress is logged as dots.
+    if line.trim_matches('.').is_empty() {
+        return;
+    }
+    match level {
+        sys::GGML_LOG_LEVEL_ERROR => {
+            tracing::error!(target: TARGET, "{line}");
+            keep_if_first(line);
+        }
+        sys::GGML_LOG_LEVEL_WARN => tracing::warn!(target: TARGET, "{line}"),
+        sys::GGML_LOG_LEVEL_INFO => tracing::info!(target: TARGET, "{line}"),
+        _ => tracing::debug!(target: TARGET, "{line}"),
+    }
+}
+
+fn keep_if_first(line: &str) {
+    // A line starts with the name of the C++ function that wrote it.
+    let reason = line.split_once(": ").map_or(line, |(_, reason)| reason);
+    let reason = reason.trim().trim_start_matches("error loading model: ");
+    // `try_with`, because llama.cpp may log while this thread is being torn down.
+    let _ = FIRST_ERROR.try_with(|first| {
+        first.borrow_mut().get_or_insert_with(|| reason.to_owned());
+    });
+}
