@@ -22,7 +22,7 @@ pub enum Section {
     Json(Schema),
     /// Any text, even none, in which none of the strings occurs.
     Text {
-        /// The markers that end the text. They belong to whatever section follows.
+        /// The terminators that end the text. They belong to whatever section follows.
         excluding: Vec<String>,
     },
     /// These sections, one after another.

@@ -43,7 +43,7 @@ impl Matcher {
     }
 
     /// Writes the tokens that may come next into `mask`: a [`Mask`](crate::Mask), or any buffer
-    /// in its layout. Literals past the vocabulary are cleared. End tokens are allowed exactly when
+    /// in its layout. Bits past the vocabulary are cleared. End tokens are allowed exactly when
     /// the output [can stop](Self::can_stop).
     pub fn fill_mask(&mut self, mask: &mut (impl AsMut<[u32]> + ?Sized)) -> Result<(), MatchError> {
         let (given, needed) = (mask.as_mut().len(), bits::words_for(self.vocabulary.len()));

@@ -1,7 +1,7 @@
 //! Where each JSON value lies in an output, and its JSON pointer.
 //!
-//! The lexer knows where values begin and end, so no text is scanned twice. A matcher that is asked
-//! to notes a *landmark* at each such step, and the spans are put together from those.
+//! The lexer knows where values begin and end, so no text is scanned twice. A matcher made with spans
+//! notes a *landmark* at each such step, and the spans are put together from those.
 
 use std::ops::Range;
 use std::sync::Arc;

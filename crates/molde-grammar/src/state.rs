@@ -57,7 +57,7 @@ impl State {
     /// A state with only the chosen candidates, if there are any.
     pub(crate) fn only(&self, is_chosen: impl Fn(&Candidate) -> bool) -> Option<Self> {
         let candidates: SmallVec<_> =
-            self.candidates.iter().filter(|t| is_chosen(t)).cloned().collect();
+            self.candidates.iter().filter(|it| is_chosen(it)).cloned().collect();
         (!candidates.is_empty()).then_some(Self { candidates, offset: self.offset })
     }
 
@@ -238,8 +238,9 @@ impl<'g> Successor<'g> {
     }
 
     fn has_text(&self, node: NodeId, state: TextState) -> bool {
-        let is_same =
-            |t: &Candidate| t.node == node && matches!(t.position, Position::Text(s) if s == state);
+        let is_same = |it: &Candidate| {
+            it.node == node && matches!(it.position, Position::Text(s) if s == state)
+        };
         self.state.candidates.iter().any(is_same)
     }
 

@@ -1,4 +1,4 @@
-//! Free text: any UTF-8 that avoids some markers.
+//! Free text: any UTF-8 that avoids some terminators.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::utf8::{self, Decoded, Partial};
 
 #[derive(Debug)]
 pub(crate) struct FreeText {
-    pub(crate) markers: Arc<[String]>,
+    pub(crate) terminators: Arc<[String]>,
     automaton: NFA,
     start: StateID,
 }
@@ -23,17 +23,21 @@ pub(crate) struct TextState {
 
 pub(crate) enum TextStep {
     Inside(TextState),
-    /// The byte completes a marker.
-    Marker,
+    /// The byte completes a terminator.
+    Terminator,
     NotUtf8,
 }
 
 impl FreeText {
-    /// `None` if a marker is empty, or the markers are too many to search for.
-    pub(crate) fn new(markers: &[String]) -> Option<Self> {
-        let automaton = NFA::builder().prefilter(false).build(markers).ok()?;
+    /// `None` if a terminator is empty, or the terminators are too many to search for.
+    pub(crate) fn new(terminators: &[String]) -> Option<Self> {
+        let automaton = NFA::builder().prefilter(false).build(terminators).ok()?;
         let start = automaton.start_state(Anchored::No).ok()?;
-        (!automaton.is_match(start)).then(|| Self { markers: markers.into(), automaton, start })
+        (!automaton.is_match(start)).then(|| Self {
+            terminators: terminators.into(),
+            automaton,
+            start,
+        })
     }
 
     pub(crate) fn start(&self) -> TextState {
@@ -48,7 +52,7 @@ impl FreeText {
             None => return TextStep::NotUtf8,
         };
         match self.automaton.next_state(Anchored::No, state.seen, byte) {
-            seen if self.automaton.is_match(seen) => TextStep::Marker,
+            seen if self.automaton.is_match(seen) => TextStep::Terminator,
             seen => TextStep::Inside(TextState { seen, partial }),
         }
     }

@@ -1,7 +1,7 @@
 //! Random outputs, made by walking through the real masks.
 //!
 //! A uniform walk would never close a string or hit a declared key. So this one often follows a
-//! *script*: a listed word, the end of a string, or a completion of the whole output. Scripted or
+//! *script*: a literal, the end of a string, or a completion of the whole output. Scripted or
 //! not, every token has to be in the mask.
 
 use fastrand::Rng;
@@ -118,12 +118,12 @@ impl Walker<'_> {
     /// StringTokens a string, writes the rest of it.
     fn string(&mut self) -> Result<(), WalkError> {
         let mut free_tokens = self.random.usize(..12);
-        let mut wants_word = self.random.u8(..5) > 0;
+        let mut wants_literal = self.random.u8(..5) > 0;
         while let Some((lexeme, scope)) = lexeme(&self.matcher) {
             if lexeme.pending != Pending::None {
                 self.choose(b"")?;
-            } else if std::mem::take(&mut wants_word)
-                && let Some(rest) = random_word(lexeme, scope, &mut self.random)
+            } else if std::mem::take(&mut wants_literal)
+                && let Some(rest) = random_literal(lexeme, scope, &mut self.random)
             {
                 return self.write(rest.as_bytes());
             } else if free_tokens > 0 {
@@ -198,13 +198,14 @@ fn lexeme(matcher: &Matcher) -> Option<(&StringLexeme, Scope<'_>)> {
     Some((json.string()?, json.scope(schema)))
 }
 
-/// What is left of a listed word that the string can still become, with its closing quote.
-fn random_word(lexeme: &StringLexeme, scope: Scope, random: &mut Rng) -> Option<String> {
+/// What is left of a literal that the string can still become, with its closing quote.
+fn random_literal(lexeme: &StringLexeme, scope: Scope, random: &mut Rng) -> Option<String> {
     let (owner, range) = random.choice(lexeme.lists().collect::<Vec<_>>())?;
-    let permitted: Vec<_> = range.filter(|&word| lexeme.permits(scope, owner, word)).collect();
-    // Favouring early words keeps an ordered object from skipping most of its keys.
+    let permitted: Vec<_> =
+        range.filter(|&literal| lexeme.permits(scope, owner, literal)).collect();
+    // Favouring early literals keeps an ordered object from skipping most of its keys.
     let draws = [(); 2].map(|()| random.choice(&permitted).copied());
-    let word = draws.into_iter().flatten().min_by_key(|&word| scope.rank(owner, word))?;
-    let rest = String::from_utf8_lossy(&scope.literals(owner).get(word)[lexeme.text.len()..]);
+    let literal = draws.into_iter().flatten().min_by_key(|&literal| scope.rank(owner, literal))?;
+    let rest = String::from_utf8_lossy(&scope.literals(owner).get(literal)[lexeme.text.len()..]);
     Some(rest.chars().map(spell).chain(["\"".to_owned()]).collect())
 }

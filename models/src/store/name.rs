@@ -66,7 +66,7 @@ impl Repository {
         let (id, quant) =
             text.split_once(':').map_or((text, None), |(id, quant)| (id, Some(quant)));
         let (owner, name) = id.split_once('/')?;
-        (is_safe_name(owner) && is_plain(name) && quant != Some("")).then(|| Repository {
+        (is_safe_name(owner) && is_safe_name(name) && quant != Some("")).then(|| Repository {
             owner: owner.to_owned(),
             name: name.to_owned(),
             quant: quant.map(str::to_owned),

@@ -12,7 +12,8 @@ type Module = Vec<String>;
 
 struct Import {
     path: Vec<String>,
-    is_reexport: bool,
+    /// False for what the module only passes on.
+    is_used: bool,
 }
 
 struct Crate(BTreeMap<Module, Vec<Import>>);
@@ -24,17 +25,25 @@ impl Crate {
             let stem = source.join(module.join("/"));
             let files = ["lib.rs", "main.rs", "mod.rs"].map(|name| stem.join(name));
             let file = [stem.with_extension("rs")].into_iter().chain(files).find(|it| it.is_file());
-            let mut imports = Vec::new();
-            for item in syn::parse_file(&fs::read_to_string(file.unwrap()).unwrap()).unwrap().items
-            {
+            let (text, mut imports) = (fs::read_to_string(file.unwrap()).unwrap(), Vec::new());
+            let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+            let words = Vec::from_iter(
+                code.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_')),
+            );
+            let comes_again = |name: Option<String>| {
+                words.iter().filter(|word| Some(**word) == name.as_deref()).count() > 1
+            };
+            for item in syn::parse_file(&text).unwrap().items {
                 match item {
                     Item::Mod(inner) if inner.content.is_none() && inner.ident != "tests" => {
                         unread.push([module.clone(), vec![inner.ident.to_string()]].concat());
                     }
                     Item::Use(used) => {
-                        let is_reexport = !matches!(used.vis, Visibility::Inherited);
-                        let paths = flatten(&used.tree).into_iter();
-                        imports.extend(paths.map(|path| Import { path, is_reexport }));
+                        for path in flatten(&used.tree) {
+                            let is_used = matches!(used.vis, Visibility::Inherited)
+                                || comes_again(path.last().cloned());
+                            imports.push(Import { path, is_used });
+                        }
                     }
                     _ => {}
                 }
@@ -67,7 +76,7 @@ impl Crate {
     fn reachable_from(&self, start: &Module) -> BTreeSet<Module> {
         let (mut reached, mut unvisited) = (BTreeSet::new(), vec![start.clone()]);
         while let Some(module) = unvisited.pop() {
-            let imports = self.0[&module].iter().filter(|import| !import.is_reexport);
+            let imports = self.0[&module].iter().filter(|import| import.is_used);
             let homes = imports.filter_map(|import| self.home(&module, &import.path));
             unvisited.extend(homes.filter(|home| *home != module && reached.insert(home.clone())));
         }

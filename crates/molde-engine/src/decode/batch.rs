@@ -9,12 +9,12 @@ use std::ops::Range;
 use super::{Generation, Slots};
 use crate::backend::Span;
 
-/// The tokens of prompts in a batch while some request is writing: its stream waits that long.
+/// The most tokens of prompts in a pass while another request streams, which waits that long.
 const CHUNK_BESIDE_STREAMS: usize = 64;
 
 pub(super) struct Running {
     pub generation: Generation,
-    /// The slot of each of its first sequences. The lead has one, and forks may wait for theirs.
+    /// `slots[i]` belongs to `sequences[i]`. The lead has one, and later forks may have none yet.
     pub slots: Vec<usize>,
 }
 

@@ -5,7 +5,7 @@
 //! token with a quote, such as `":`, and the key is nonsense. The quote is all that it meant: that
 //! is kept, and the model reads it as it would be tokenized.
 
-use molde_grammar::TokenId;
+use molde_grammar::{Matcher, TokenId};
 
 use super::Setting;
 
@@ -16,10 +16,19 @@ pub(super) struct Healed {
     pub joined: TokenId,
 }
 
-pub(super) fn heal(setting: &Setting, previous: TokenId, chosen: TokenId) -> Option<Healed> {
+pub(super) fn heal(
+    setting: &Setting,
+    matcher: &Matcher,
+    previous: TokenId,
+    chosen: TokenId,
+) -> Option<Healed> {
     let Setting { vocabulary, tokenizer, .. } = setting;
     let bracket = vocabulary.text(previous).filter(|text| matches!(text, [.., b'{' | b'[']))?;
     vocabulary.text(chosen).filter(|text| text.starts_with(b"\""))?;
+    // Where whitespace was allowed, as in prose, the model chose the bare bracket freely.
+    if matcher.clone().accept_bytes(b" ").is_ok() {
+        return None;
+    }
     let only_token = |text: &str| {
         let [token] = tokenizer.tokenize(text)[..] else { return None };
         (vocabulary.text(token) == Some(text.as_bytes())).then_some(token)

@@ -113,11 +113,15 @@ impl Reporter {
             Ok(stop) => stop,
             Err(error) => return self.sink.fail(error),
         };
+        let was_cut =
+            matches!(stop.reason, StopReason::MaxTokens | StopReason::ModelContextWindowExceeded);
+        // A full cache ends a request from outside, with prose still held back.
+        if was_cut {
+            self.blocks.flush();
+        }
         self.blocks.close();
         stop.unenforced = std::mem::take(&mut self.unenforced);
         let text = &sequence.output.text;
-        let was_cut =
-            matches!(stop.reason, StopReason::MaxTokens | StopReason::ModelContextWindowExceeded);
         if was_cut && is_repeating(text.as_bytes()) {
             stop.cause = Some(Cause::Repetition);
         }

@@ -1,6 +1,7 @@
 //! One line of output: from logits to tokens. It sends nothing, so a clone of it is a fork.
+//! The clone has the same random numbers ahead, and differs once it is given another token.
 //!
-//! Every output token, forced or sampled, goes through the matcher exactly once. A sequence ends
+//! Every written token, forced or sampled, is accepted by the matcher. A sequence ends
 //! as [`End::Complete`] only when the matcher says that it is.
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -99,7 +100,7 @@ impl Sequence {
     pub fn start(&mut self) {
         // With no tokens to spend, the request is only there to have its prompt read.
         if self.budget.tokens > 0 {
-            self.end = within_token_budget(|| self.force()).break_value();
+            self.end = within_work_per_token(|| self.force()).break_value();
         }
     }
 
@@ -143,7 +144,7 @@ impl Sequence {
     fn step(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
         self.check_end(self.section())?;
         match within_budget(WORK_PER_MASK, || self.matcher.fill_mask(mask)) {
-            Ok(Ok(())) => within_token_budget(|| {
+            Ok(Ok(())) => within_work_per_token(|| {
                 self.draw(logits, mask)?;
                 self.force()
             }),
@@ -162,7 +163,8 @@ impl Sequence {
             return Break(End::Unspellable);
         };
         let previous = self.tokens[self.prompt_length..].last();
-        let healed = previous.and_then(|&previous| heal(&self.setting, previous, wanted));
+        let healed =
+            previous.and_then(|&previous| heal(&self.setting, &self.matcher, previous, wanted));
         let wanted = healed.as_ref().map_or(wanted, |healed| healed.quote);
         let Some(token) = self.fit_in(wanted, logits, mask) else { return Break(End::OutOfTokens) };
         self.sampled_tokens += 1;
@@ -212,7 +214,7 @@ impl Sequence {
         self.budget.tokens - self.output_length()
     }
 
-    /// Writes tokens for as long as there is no choice. A forced tail thus needs no pass at all.
+    /// Writes tokens for as long as there is no choice. A forced ending thus needs no pass at all.
     fn force(&mut self) -> ControlFlow<End> {
         loop {
             let section = self.section();
@@ -270,6 +272,6 @@ impl Sequence {
 }
 
 /// Whatever a step made of the matcher's answers after its budget ran out counts for nothing.
-fn within_token_budget(step: impl FnOnce() -> ControlFlow<End>) -> ControlFlow<End> {
+fn within_work_per_token(step: impl FnOnce() -> ControlFlow<End>) -> ControlFlow<End> {
     within_budget(WORK_PER_TOKEN, step).unwrap_or(Break(End::TooCostly))
 }

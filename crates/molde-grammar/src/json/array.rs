@@ -42,7 +42,7 @@ pub(super) struct ArrayFrame {
     pub(super) compares_items: bool,
     /// The items so far, if they are compared.
     pub(super) items: Values,
-    has_repeat: bool,
+    pub(super) has_repeat: bool,
 }
 
 impl ArrayFrame {

@@ -153,7 +153,7 @@ impl Completer<'_> {
         let Phase::String(lexeme) = &mut self.json.phase else { return None };
         let live_rules = frame.live_object_rules();
         let mut order: Vec<usize> = (0..live_rules.len()).filter(|_| lexeme.is_key).collect();
-        order.sort_by_cached_key(|&t| rest_of_object(schema, &live_rules[t], 0));
+        order.sort_by_cached_key(|&index| rest_of_object(schema, &live_rules[index], 0));
         let scope = Scope { schema, frame: Some(&frame) };
         let narrowed = |live: usize, key: Key| {
             let own = Owner::Key(live as u32);
@@ -171,12 +171,12 @@ impl Completer<'_> {
                 _ => None,
             })
         };
-        let cursor = order.into_iter().find_map(|t| {
-            let (rule, progress) = (live_rules[t].rule(schema), &live_rules[t].progress);
-            rule.needed_key(progress).and_then(|key| narrowed(t, key)).or_else(|| {
+        let cursor = order.into_iter().find_map(|index| {
+            let (rule, progress) = (live_rules[index].rule(schema), &live_rules[index].progress);
+            rule.needed_key(progress).and_then(|key| narrowed(index, key)).or_else(|| {
                 work::spend(4 * rule.names().indices().len() * rule.cost_of_a_key())?;
                 let keys = schema.sizes().next_keys(rule, progress);
-                keys.into_iter().find_map(|key| narrowed(t, key))
+                keys.into_iter().find_map(|key| narrowed(index, key))
             })
         })?;
         // While a unique item may still become a copy, this rule alone may have nothing new to offer.

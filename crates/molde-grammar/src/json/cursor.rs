@@ -105,7 +105,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Whether the owner's literals, or a `language` of its, must be spelled the plain way. Free text
+    /// Whether the owner's literals, or a `language` of its, must be spelled the plain way. A free string
     /// never must: a model that wants `\u00e9` would be forced into a control character.
     #[inline]
     pub(crate) fn is_plain(self, owner: Owner, language: Option<&Language>) -> bool {

@@ -80,11 +80,14 @@ impl Frame {
     pub(crate) fn describe(&self, out: &mut impl FnMut(u32)) -> bool {
         const MOST_KEYS: usize = 4;
         const MOST_LIVE_RULES: usize = 32;
-        // An array that keeps no values has no items and no repeat.
+        // Every field is named, so that a new one cannot be left out of the key unnoticed.
         let Self { parent: _, depth: _, memory: None, body } = self else { return false };
         match body {
-            Body::Array(array) if array.live_rules.len() <= MOST_LIVE_RULES => {
-                (b'[', &array.live_rules).identify(out);
+            // Without a memory, an array compares no items, so its other fields never change.
+            Body::Array(ArrayFrame { live_rules, compares_items: _, items: _, has_repeat: _ })
+                if live_rules.len() <= MOST_LIVE_RULES =>
+            {
+                (b'[', live_rules).identify(out);
             }
             Body::Object(ObjectFrame { live_rules, keys })
                 if live_rules.len() <= MOST_LIVE_RULES && keys.len() <= MOST_KEYS =>
@@ -141,7 +144,7 @@ impl Frame {
     /// The frame after a value that has the `matched` shapes, which are sorted. If this frame [keeps
     /// values](Self::keeps_values), `datum` is the value, and `inside` is what it has seen.
     ///
-    /// The container may then be bound to become a copy: see [`Self::is_live`].
+    /// The container may then be bound to become a copy: see [`Self::can_avoid_copy`].
     #[inline]
     pub(super) fn with_value(
         self: &Arc<Self>,
@@ -213,7 +216,7 @@ impl Frame {
         }
     }
 
-    /// The parent, if this container ends here. As after [`Self::with_value`], it may not be live.
+    /// The parent, if this container ends here. As after [`Self::with_value`], it may be bound to become a copy.
     #[inline]
     pub(super) fn parent_after_closing(&self, schema: &Schema) -> Option<Arc<Self>> {
         let (parent, shapes) = (self.parent.as_ref()?, self.closable(schema));

@@ -1,6 +1,6 @@
 //! JSON's syntax: turns bytes into the events of the stack, one byte at a time.
 //!
-//! [`Json::step`] is the one transition function behind masks, accepted tokens and forced text.
+//! [`Json::step`] defines what is allowed. Masks take shortcuts, which must agree with it.
 
 use molde_schema::shape::{Identify, Key, ShapeId};
 use molde_schema::{Schema, Whitespace};

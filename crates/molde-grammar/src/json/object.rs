@@ -19,7 +19,7 @@ pub(super) struct LiveObjectRule {
     shape: ShapeId,
     index: u32,
     pub(super) progress: ObjectProgress,
-    /// The latest key, as this live rule's rule sees it. Before the first, nothing looks at it.
+    /// The latest key, as this rule sees it. Before the first, nothing looks at it.
     key: Key,
 }
 
@@ -132,7 +132,8 @@ impl ObjectFrame {
     /// The shapes under which the object may end here.
     #[inline]
     pub(super) fn closable(&self, schema: &Schema) -> Shapes {
-        let closable = self.live_rules.iter().filter(|t| t.rule(schema).can_close(&t.progress));
+        let closable =
+            self.live_rules.iter().filter(|live| live.rule(schema).can_close(&live.progress));
         let mut shapes = Shapes::new();
         closable.for_each(|live| shapes.push(live.shape));
         shapes

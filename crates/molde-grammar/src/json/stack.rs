@@ -46,7 +46,7 @@ impl Stack {
             (Event::Open(Container::Object, shapes), parent) => {
                 Frame::open(parent, Body::Object(ObjectFrame::new(schema, shapes)?))?
             }
-            // A key is let begin only if it has a value, so there is nothing more to ask.
+            // A key may begin only if some value can follow, so there is nothing more to ask.
             (Event::Key { text, matches }, top) => {
                 return Some(Self(Some(top?.after_key(schema, text, matches)?)));
             }
@@ -61,7 +61,7 @@ impl Stack {
             (Event::Close, top) => top?.parent_after_closing(schema)?,
         };
         // The rules are met, but the container may be bound to become a copy of an earlier item.
-        top.is_live(schema).then_some(Self(Some(top)))
+        top.can_avoid_copy(schema).then_some(Self(Some(top)))
     }
 
     /// The shapes that the next value may have.

@@ -54,7 +54,7 @@ impl Frame {
 
     /// Whether the container, between two of its values, can still become more than a copy.
     #[inline]
-    pub(super) fn is_live(self: &Arc<Self>, schema: &Schema) -> bool {
+    pub(super) fn can_avoid_copy(self: &Arc<Self>, schema: &Schema) -> bool {
         self.is_safe(schema) || search::finds_fresh_item(schema, search::moves(schema, self))
     }
 
@@ -116,7 +116,7 @@ impl<'a> Scope<'a> {
                 !search::after_key(schema, frame, key).is_some_and(|it| it.has_next_value(schema))
             }
             _ => !search::after_scalar(schema, frame, &frame.expected(schema), part.clone())
-                .is_some_and(|next| next.is_live(schema)),
+                .is_some_and(|next| next.can_avoid_copy(schema)),
         };
         frame.memory.as_ref().is_some_and(|memory| memory.verdicts.get(is_key, part, judge))
     }

@@ -251,25 +251,26 @@ pub(super) fn of_text(vocabulary: &Vocabulary, text: &FreeText, state: TextState
         text: &FreeText,
         state: TextState,
         words: &mut [u32],
-        markers: &mut Vec<u32>,
+        terminators: &mut Vec<u32>,
     ) {
         for (byte, child) in trie.children(node) {
             match text.step(state, byte) {
                 TextStep::Inside(next) => {
                     bits::insert_all(words, trie.ids_at(child));
-                    visit(trie, child, text, next, words, markers);
+                    visit(trie, child, text, next, words, terminators);
                 }
-                TextStep::Marker => markers.extend_from_slice(trie.ids_from(child)),
+                TextStep::Terminator => terminators.extend_from_slice(trie.ids_from(child)),
                 TextStep::NotUtf8 => {}
             }
         }
     }
     vocabulary.cache().interiors.get_or_insert(
-        InteriorKey::Text(text.markers.clone(), state),
+        InteriorKey::Text(text.terminators.clone(), state),
         || {
-            let (mut words, mut markers) = (vec![0; bits::words_for(vocabulary.len())], Vec::new());
-            visit(&vocabulary.table().trie, Trie::ROOT, text, state, &mut words, &mut markers);
-            Interior::weighed(TokenSet::from_words(words), Exits::Markers(markers.into()))
+            let (mut words, mut terminators) =
+                (vec![0; bits::words_for(vocabulary.len())], Vec::new());
+            visit(&vocabulary.table().trie, Trie::ROOT, text, state, &mut words, &mut terminators);
+            Interior::weighed(TokenSet::from_words(words), Exits::Terminators(terminators.into()))
         },
     )
 }

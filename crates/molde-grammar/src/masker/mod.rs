@@ -10,7 +10,7 @@
 //!
 //! The interior is nearly all of the mask. It depends on no stack, so it is cached by content and
 //! shared between schemas (`interiors`). The patch is small. It is judged on the live stack, by the
-//! same function that accepts tokens (`string`, `structure`), and is then kept (`recall`).
+//! machine that accepts tokens (`string`, `structure`), and is then kept (`recall`).
 //!
 //! This file joins the masks of all the sections that the output may be in.
 
@@ -73,8 +73,8 @@ pub(crate) fn fill(
             (Position::Text(position), Node::Text(text, _)) => {
                 let interior = interiors::of_text(vocabulary, text, *position);
                 writer.add_interior(&interior);
-                let Exits::Markers(markers) = &interior.exits else { continue };
-                for &token in markers {
+                let Exits::Terminators(terminators) = &interior.exits else { continue };
+                for &token in terminators {
                     if vocabulary
                         .text(token)
                         .is_some_and(|text| state.after(grammar, text).is_some())

@@ -75,8 +75,10 @@ impl JsonMasker<'_> {
                 group.add_with_closers(self.vocabulary, strings, &tails, &known, writer);
             }
         }
-        // Then what interiors know nothing of. Beside a free string, that changes nothing.
-        if !groups.iter().any(|group| group.is_free) || !lexeme.is_endless(scope) {
+        // Then literals and forbidden strings, which interiors know nothing of. A free interior has
+        // every literal's tokens already, and no prefix of an endless language is a dead end.
+        let is_covered = groups.iter().any(|group| group.is_free) && lexeme.is_endless(scope);
+        if !is_covered {
             literals::add(&strings.stays, lexeme, scope, writer);
             for (source, state) in lexeme.languages() {
                 let state = self.string_state(strings, lexeme, scope, source, state);
@@ -254,7 +256,8 @@ impl Group {
             writer.add_interior(&self.interior);
             add_fresh_closers(strings, tails, &self.interior.exits, known, writer);
         };
-        if self.is_free && known.is_empty() && writer.is_blank() {
+        let is_whole_vocabulary = std::ptr::eq(strings, &vocabulary.index().strings);
+        if is_whole_vocabulary && self.is_free && known.is_empty() && writer.is_blank() {
             // The commonest step of all is inside a free string. Cached whole, it is a single copy.
             let whole =
                 interiors::with_closers(vocabulary, strings, self.is_plain, tails, add_both);
@@ -298,7 +301,7 @@ fn add_fresh_closers(
         }
         Exits::AllContents => smallvec![u32::MAX; bits::words_for(strings.contents.len())],
         Exits::Contents(contents) => SmallVec::from_slice(contents),
-        Exits::None | Exits::Markers(_) => return,
+        Exits::None | Exits::Terminators(_) => return,
     };
     known.iter().for_each(|&content| bits::remove(&mut contents, content));
     bits::for_each(tails, |tail| {

@@ -63,8 +63,8 @@ pub(crate) enum Exits {
     AllContents,
     /// A string can end after these contents, as a bitset.
     Contents(Box<[u32]>),
-    /// These tokens complete a marker that ends free text.
-    Markers(Box<[TokenId]>),
+    /// These tokens complete a terminator that ends free text.
+    Terminators(Box<[TokenId]>),
 }
 
 impl TokenSet {
@@ -83,7 +83,7 @@ impl Interior {
         work::charge(numbers.len() / 4);
         let listed_exits = match &exits {
             Exits::None | Exits::AllContents => 0,
-            Exits::Contents(numbers) | Exits::Markers(numbers) => numbers.len(),
+            Exits::Contents(numbers) | Exits::Terminators(numbers) => numbers.len(),
         };
         let bytes = size_of::<Self>() + 4 * (numbers.len() + listed_exits);
         (Arc::new(Self { tokens, exits }), bytes)
@@ -95,7 +95,7 @@ impl Interior {
         match &self.exits {
             Exits::AllContents => true,
             Exits::Contents(contents) => bits::has(contents, content),
-            Exits::None | Exits::Markers(_) => false,
+            Exits::None | Exits::Terminators(_) => false,
         }
     }
 }

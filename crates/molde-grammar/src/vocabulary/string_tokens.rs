@@ -16,7 +16,7 @@
 //!
 //! The two indexes nest as JSON does. Tails start outside a string, so they are [`StructuralTokens`]
 //! of their own. A tail such as `: "` opens another string, and so leads to [`StringTokens`] again.
-//! In a nested index, an id numbers a tail and not a token.
+//! In an index of tails, and in all below it, an id numbers a tail and not a token.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};

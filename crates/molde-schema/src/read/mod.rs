@@ -285,3 +285,33 @@ fn count(value: &Value) -> Result<u32, Fault> {
     let count = number(value)?.to_count().ok_or_else(|| Fault::expected("a count: 0, 1, 2, …"))?;
     Ok(count.min(u32::MAX - 2))
 }
+
+impl<'a> Reader<'a, '_> {
+    /// Has `read` add the terms of `part`, which is the value of `keyword` or a piece of that.
+    /// If the part is waived, or has to be, one term that asks nothing stands for them all.
+    fn unless_waived(
+        &mut self,
+        keyword: &str,
+        part: &'a Value,
+        terms: &mut Vec<Term>,
+        read: impl FnOnce(&mut Self, &mut Vec<Term>) -> Read<'a, ()>,
+    ) -> Read<'a, ()> {
+        if let Some((keywords, fault)) = &self.waivers.keywords
+            && keywords.contains(&keyword)
+        {
+            self.waivers.add((part, fault.clone()));
+        }
+        if !self.waivers.has(part) {
+            let before = terms.len();
+            let Err((fault, at)) = read(self, terms) else { return Ok(()) };
+            let is_fatal = fault == Fault::Interrupted || self.budget.is_used_up();
+            if is_fatal || self.waivers.pattern_work.is_none() {
+                return Err((fault, at));
+            }
+            terms.truncate(before);
+            self.waivers.add((part, fault));
+        }
+        terms.push(self.add(Expr::Waived(std::ptr::from_ref(part).addr())));
+        Ok(())
+    }
+}

@@ -5,9 +5,7 @@ use std::ptr;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::{Read, Reader};
 use crate::error::Fault;
-use crate::formula::{Expr, Term};
 
 /// A keyword's value or a whole subschema, and why it is not enforced.
 pub(crate) type Waiver<'a> = (&'a Value, Fault);
@@ -15,10 +13,10 @@ pub(crate) type Waiver<'a> = (&'a Value, Fault);
 #[derive(Clone, Default)]
 pub(crate) struct Waivers<'a> {
     /// The most work for one pattern, if faults are forgiven at all.
-    pattern_work: Option<u64>,
+    pub(super) pattern_work: Option<u64>,
     /// Keywords that are left out wherever they stand, and why.
-    keywords: Option<(&'static [&'static str], Fault)>,
-    addresses: FxHashSet<*const Value>,
+    pub(super) keywords: Option<(&'static [&'static str], Fault)>,
+    pub(super) addresses: FxHashSet<*const Value>,
     all: Vec<Waiver<'a>>,
 }
 
@@ -48,35 +46,5 @@ impl<'a> Waivers<'a> {
 
     pub(super) fn work_for_a_pattern(&self) -> u64 {
         self.pattern_work.unwrap_or(u64::MAX)
-    }
-}
-
-impl<'a> Reader<'a, '_> {
-    /// Has `read` add the terms of `part`, which is the value of `keyword` or a piece of that.
-    /// If the part is waived, or has to be, one term that asks nothing stands for them all.
-    pub(super) fn unless_waived(
-        &mut self,
-        keyword: &str,
-        part: &'a Value,
-        terms: &mut Vec<Term>,
-        read: impl FnOnce(&mut Self, &mut Vec<Term>) -> Read<'a, ()>,
-    ) -> Read<'a, ()> {
-        if let Some((keywords, fault)) = &self.waivers.keywords
-            && keywords.contains(&keyword)
-        {
-            self.waivers.add((part, fault.clone()));
-        }
-        if !self.waivers.has(part) {
-            let before = terms.len();
-            let Err((fault, at)) = read(self, terms) else { return Ok(()) };
-            let is_fatal = fault == Fault::Interrupted || self.budget.is_used_up();
-            if is_fatal || self.waivers.pattern_work.is_none() {
-                return Err((fault, at));
-            }
-            terms.truncate(before);
-            self.waivers.add((part, fault));
-        }
-        terms.push(self.add(Expr::Waived(ptr::from_ref(part).addr())));
-        Ok(())
     }
 }
