@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use molde_engine::backend::{Backend, ContextError, Description, Span};
-use molde_engine::{
-    Canceller, Cause, Engine, EngineOptions, Error, Request, StopReason, Unhealthy,
-};
+use molde_engine::{Canceller, Engine, EngineOptions, Error, Request, Unhealthy};
 use serde_json::{Value, json};
 
 use crate::support::scripted::Setup;
@@ -111,6 +109,8 @@ fn a_cancelled_request_compiles_nothing_more() {
 #[cfg(feature = "llama")]
 #[test]
 fn new_patterns_may_take_a_few_steps_and_too_many_end_in_an_honest_stop() {
+    use molde_engine::{Cause, StopReason};
+
     let rig = Setup::over(&*SMOLLM2_TOKENIZER, PLAIN).start();
     for (patterns, reason, cause) in [
         (40, StopReason::EndTurn, None),

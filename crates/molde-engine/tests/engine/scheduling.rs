@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use molde_engine::{Engine, Error, Event, Events, Guard, Refusal, Reply, Request, StopReason};
-use serde_json::{Value, json};
 
 use crate::support::scripted::{Rig, Setup};
 use crate::support::*;
@@ -159,6 +158,8 @@ fn a_failure_ends_only_the_requests_that_it_touches() {
 #[cfg(feature = "llama")]
 #[test]
 fn threads_share_a_real_model_whose_cache_is_too_small_for_them_all() {
+    use serde_json::{Value, json};
+
     let options = molde_engine::EngineOptions::default().with_context(256);
     let engine = load_smollm2(options);
     let schema = object(json!({ "account": { "type": "integer" } }));
