@@ -26,12 +26,16 @@ impl Crate {
             let files = ["lib.rs", "main.rs", "mod.rs"].map(|name| stem.join(name));
             let file = [stem.with_extension("rs")].into_iter().chain(files).find(|it| it.is_file());
             let (text, mut imports) = (fs::read_to_string(file.unwrap()).unwrap(), Vec::new());
-            let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+            let code = text
+                .lines()
+                .filter(|line| !["//", "mod "].iter().any(|it| line.trim_start().starts_with(it)));
             let words = Vec::from_iter(
                 code.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_')),
             );
-            let comes_again = |name: Option<String>| {
-                words.iter().filter(|word| Some(**word) == name.as_deref()).count() > 1
+            let comes_again = |path: &[String]| {
+                let is_name = |word: &&str| path.last().is_some_and(|name| name == word);
+                words.iter().copied().filter(is_name).count()
+                    > path.iter().map(|it| &**it).filter(is_name).count()
             };
             for item in syn::parse_file(&text).unwrap().items {
                 match item {
@@ -40,8 +44,8 @@ impl Crate {
                     }
                     Item::Use(used) => {
                         for path in flatten(&used.tree) {
-                            let is_used = matches!(used.vis, Visibility::Inherited)
-                                || comes_again(path.last().cloned());
+                            let is_used =
+                                matches!(used.vis, Visibility::Inherited) || comes_again(&path);
                             imports.push(Import { path, is_used });
                         }
                     }

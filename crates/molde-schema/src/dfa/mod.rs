@@ -1,6 +1,7 @@
 //! Regular languages over characters, closed under intersection and complement.
 
 mod alphabet;
+mod charset;
 mod lifespan;
 mod table;
 
@@ -12,7 +13,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub(crate) use self::alphabet::Alphabet;
-pub use self::lifespan::Charset;
+pub use self::charset::Charset;
 use self::table::NEVER;
 pub(crate) use self::table::Table;
 use crate::budget::Budget;

@@ -10,17 +10,18 @@
 
 mod array;
 mod bits;
+mod common;
 mod identity;
 mod number;
 mod object;
 mod size;
 mod string;
 
-use smallvec::SmallVec;
-
 pub(crate) use self::array::Tally;
 pub use self::array::{ArrayProgress, ArrayRule, Distinctness};
 pub(crate) use self::bits::Bits;
+pub(crate) use self::common::Variants;
+pub use self::common::{Duties, PLENTY, ShapeId, UNBOUNDED, Variant};
 pub use self::identity::Identify;
 pub(crate) use self::number::Interval;
 pub use self::number::{NumberForm, NumberRule};
@@ -31,26 +32,6 @@ pub use self::string::{Language, Literals};
 pub use crate::decimal::Decimal;
 pub use crate::dfa::{Charset, Dfa, StateId};
 pub use crate::format::Domain;
-
-/// A count of values that no output will use up. Counts saturate here.
-pub const PLENTY: u32 = 1 << 24;
-
-/// The maximum of a length or count that has none.
-pub const UNBOUNDED: u32 = u32::MAX;
-
-/// Names a [`Shape`] within its schema.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ShapeId(pub(crate) u32);
-
-impl ShapeId {
-    /// The shape of the whole value.
-    pub const ROOT: Self = Self(0);
-
-    #[inline]
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// The values allowed at one position.
 #[derive(Debug, Default)]
@@ -93,21 +74,3 @@ impl Shape {
             + self.objects.iter().map(ObjectRule::heap_bytes).sum::<usize>()
     }
 }
-
-/// A set of a container's *duties*, one bit each: demands on some of its values rather than all,
-/// such as `contains`.
-pub type Duties = u8;
-
-/// A shape for one value of a container, and the duties that a value of that shape serves.
-///
-/// A value may have several of its slot's variants. It then serves all their duties.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Variant {
-    /// The shape of the value.
-    pub shape: ShapeId,
-    /// The duties served.
-    pub serves: Duties,
-}
-
-/// The variants of one slot. The first contains all the others, unless the style has removed it.
-pub(crate) type Variants = SmallVec<[Variant; 2]>;
