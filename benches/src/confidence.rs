@@ -85,7 +85,7 @@ fn row<'a>(leaves: impl Iterator<Item = &'a Judged>) -> String {
 }
 
 /// The chance that a right value scores above a wrong one, a tie counting half.
-fn auroc(right: &[f32], wrong: &[f32]) -> f32 {
+pub(crate) fn auroc(right: &[f32], wrong: &[f32]) -> f32 {
     let halves =
         |r: &f32| wrong.iter().map(|w| usize::from(r > w) + usize::from(r >= w)).sum::<usize>();
     right.iter().map(halves).sum::<usize>() as f32 / (2 * right.len() * wrong.len()) as f32

@@ -7,6 +7,7 @@ pub mod engines;
 pub mod faithful;
 pub mod generate;
 pub mod hostile;
+pub mod quality;
 pub mod replay;
 pub mod report;
 pub mod walk;

@@ -12,6 +12,7 @@ use molde_bench::engines::{Llguidance, Molde};
 use molde_bench::faithful::Reach;
 use molde_bench::generate::Generate;
 use molde_bench::hostile::Hostile;
+use molde_bench::quality::Quality;
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
 use molde_bench::walk::{Findings, Walker};
@@ -38,6 +39,8 @@ enum Command {
     Generate(Generate),
     /// Show how well confidence tells right fields from wrong ones
     Confidence(Separation),
+    /// Score the answers to labelled tasks
+    Quality(Quality),
 }
 
 #[derive(Args)]
@@ -124,6 +127,7 @@ fn main() -> Result<ExitCode> {
         Command::Hostile(hostile) => print(&hostile.run()?),
         Command::Generate(generate) => print(&generate.run()?),
         Command::Confidence(separation) => print(&separation.run()?),
+        Command::Quality(quality) => print(&quality.run()?),
     }
 }
 
