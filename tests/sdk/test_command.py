@@ -25,13 +25,16 @@ def test_metrics_and_the_log_count_a_request_and_hold_none_of_it(server):
     server.anthropic.messages.create(**BASE, output_config=output(FLAG))
     before = metrics(server)
     message = server.anthropic.messages.create(**BASE, output_config=output(FLAG))
+    # Refusals are cached too, so no other test may send this one.
+    impossible = {"type": "null", "const": "metrics"}
     with pytest.raises(anthropic.BadRequestError):
-        server.anthropic.messages.create(**BASE, output_config=output({"enum": []}))
+        server.anthropic.messages.create(**BASE, output_config=output(impossible))
     gain = {name: value - before.get(name, 0) for name, value in metrics(server).items()}
     expected = {
         "molde_replies_total end_turn": 1,
         "molde_schema_refusals_total": 1,
         "molde_schema_cache_total hit": 1,
+        "molde_schema_cache_total miss": 1,
         "molde_prompt_tokens_total hit": message.usage.cache_read_input_tokens,
         "molde_http_requests_total /v1/messages 200": 1,
         "molde_http_requests_total /v1/messages 400": 1,
