@@ -127,7 +127,7 @@ fn main() -> Result<ExitCode> {
         Command::Hostile(hostile) => print(&hostile.run()?),
         Command::Generate(generate) => print(&generate.run()?),
         Command::Confidence(separation) => print(&separation.run()?),
-        Command::Quality(quality) => print(&quality.run()?),
+        Command::Quality(quality) => quality.run(io::stdout()).map(|()| ExitCode::SUCCESS),
     }
 }
 

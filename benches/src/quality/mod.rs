@@ -3,7 +3,7 @@
 mod score;
 mod task;
 
-use std::fmt::Write;
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -35,15 +35,16 @@ pub struct Quality {
 }
 
 impl Quality {
-    /// A table with a row for each task.
-    pub fn run(&self) -> Result<String> {
+    /// Writes a table with a row for each task, as soon as that is done. One may take many minutes.
+    pub fn run(&self, mut table: impl Write) -> Result<()> {
         let tasks = self.tasks.iter().map(|stem| Task::read(stem, self.records));
         let tasks = tasks.collect::<Result<Vec<_>>>()?;
         let engine = Engine::load(model_file(&self.model)?, EngineOptions::default())?;
-        let mut table =
-            "| Task | Records | Wholly right | F1 | AUROC | Seconds a record | Also |\n\
-                         |---|---|---|---|---|---|---|\n"
-                .to_owned();
+        writeln!(
+            table,
+            "| Task | Records | Wholly right | F1 | AUROC | Seconds a record | Also |"
+        )?;
+        writeln!(table, "{}|", "|---".repeat(7))?;
         for (stem, task) in self.tasks.iter().zip(&tasks) {
             let (name, count) =
                 (stem.file_name().unwrap_or_default().display(), task.records.len());
@@ -62,7 +63,7 @@ impl Quality {
                 "| {name} | {count} | {right} | {f1} | {auroc} | {seconds:.2} | {remark} |"
             )?;
         }
-        Ok(table)
+        Ok(())
     }
 
     fn score(&self, task: &Task, replies: &[Reply]) -> Scores {
