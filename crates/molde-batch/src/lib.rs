@@ -8,17 +8,19 @@
 //! use molde::{Engine, Format, Request};
 //! use molde_batch::{Fingerprint, Input, Job, Output};
 //!
+//! # fn extract(engine: Engine) -> Result<(), Box<dyn std::error::Error>> {
 //! let output = Output::new("accounts.jsonl")?;
 //! let input = Input::new("tickets.csv", "Extract from: {text}".parse()?);
 //! let records = input.read(&output)?;
 //!
-//! # let engine: Engine = unimplemented!();
+//! // The `engine` was loaded from this file.
 //! let fingerprint = Fingerprint::default().with_file("model", "model.gguf")?;
 //! let format = Format::of::<Vec<u32>>();
 //! let request = Request::default().with_format(format).with_max_tokens(200);
 //! let summary = Job::open(records, request, output, fingerprint)?.run(&engine, |_so_far| {})?;
 //! println!("{} records have no value", summary.without_value);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok(())
+//! # }
 //! ```
 
 mod error;

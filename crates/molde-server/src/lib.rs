@@ -6,13 +6,11 @@
 //! the client goes they are dropped, and that cancels it.
 //!
 //! ```no_run
-//! # use molde_engine as molde;
-//! use molde::{Engine};
 //! use molde_server::{Options, Server};
 //!
-//! # async fn serve(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
+//! # async fn serve(engine: molde_engine::Engine, shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
 //! let server = Server::bind(Options::default().with_log(|record| eprintln!("{record}")))?;
-//! # let engine: Engine = unimplemented!();
+//! // Load the `engine` only now, so that a taken port shows at once.
 //! server.run(engine, shutdown).await?;
 //! # Ok(())
 //! # }
