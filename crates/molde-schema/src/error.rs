@@ -15,8 +15,7 @@ impl Pointer {
     }
 
     pub(crate) fn join(mut self, segment: &str) -> Self {
-        self.path.push('/');
-        self.path.push_str(&segment.replace('~', "~0").replace('/', "~1"));
+        self.path += &crate::json::pointer_step(segment);
         self
     }
 
@@ -68,6 +67,13 @@ pub enum SchemaError {
         /// The innermost part that is required and impossible.
         at: Pointer,
     },
+    /// Every value needs a quoted string of which the text has none.
+    #[error("{at}: the text has nothing to quote that fits here; allow null for such texts")]
+    #[non_exhaustive]
+    NothingToQuote {
+        /// The string, or a part that holds it.
+        at: Pointer,
+    },
     /// A reference leads to a document that the caller did not supply.
     #[error("{at}: `$ref` needs the document `{uri}`; nothing is fetched, so supply or inline it")]
     #[non_exhaustive]
@@ -102,6 +108,7 @@ impl SchemaError {
             Self::Unsupported { at, .. }
             | Self::Invalid { at, .. }
             | Self::Unsatisfiable { at }
+            | Self::NothingToQuote { at }
             | Self::MissingDocument { at, .. }
             | Self::TooComplex { at, .. }
             | Self::Interrupted { at } => at,

@@ -167,6 +167,8 @@ pub(crate) enum StringAtom<'a> {
     Formatted(Formatted),
     /// Sorted, without repeats.
     Among(Rc<[&'a str]>),
+    /// Stands in the text that is to be quoted, which is not known yet.
+    Quoted,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

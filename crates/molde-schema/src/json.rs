@@ -15,6 +15,11 @@ const MAX_DEPTH: usize = crate::Limits::NESTING;
 /// `serde_json` takes an object with such a key for a number, or for more JSON to parse.
 const RESERVED_PREFIX: &str = "$serde_json::private::";
 
+/// What `key` adds to a JSON pointer: `a/b` adds `/a~1b`.
+pub fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 /// Why a text was not read as JSON.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[error("{reason} at line {line} column {column}")]

@@ -31,6 +31,8 @@ pub struct Options {
     /// The documents that `$ref` may lead to, by URI. A relative key, such as
     /// `defs/address.json`, is relative to the schema.
     pub documents: BTreeMap<String, Value>,
+    /// Reads each string that has no pattern, format or list as if it had `"x-quote": true`.
+    pub quote: bool,
 }
 
 impl Options {
@@ -50,6 +52,12 @@ impl Options {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets [`Self::quote`].
+    #[must_use]
+    pub fn with_quote(self, quote: bool) -> Self {
+        Self { quote, ..self }
     }
 
     /// Adds one of the [`Self::documents`].

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::budget::Budget;
 use crate::error::Fault;
 use crate::read::{self, Documents, Read, Waivers};
-use crate::shape::{Shape, ShapeId, Sizes};
-use crate::{Meter, Options, SchemaError, Spelling, Style, Warning, lint, solve};
+use crate::shape::{Language, Shape, ShapeId, Sizes};
+use crate::{Meter, Options, Pointer, SchemaError, Spelling, Style, Warning, lint, solve};
 
 /// A compiled schema. It is immutable, and a clone shares it.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ struct Compiled {
     sizes: OnceLock<Sizes>,
     style: Style,
     warnings: Vec<Warning>,
+    /// Where the first few shapes with quotes come from. Each takes a search of the document.
+    quotes: Vec<(ShapeId, Pointer)>,
 }
 
 impl Schema {
@@ -62,13 +64,12 @@ impl Schema {
         waivers: &mut Waivers<'a>,
         budget: &mut Budget,
     ) -> Read<'a, Self> {
-        static SERIALS: AtomicU64 = AtomicU64::new(0);
-
         let reading = read::read(documents, options.draft, waivers, budget)?;
         let mut solve = |style: Style| {
-            solve::solve(&reading.formula, reading.root, style, options.limits, budget)
+            let options = Options::default().with_limits(options.limits).with_quote(options.quote);
+            solve::solve(&reading.formula, reading.root, &options.with_style(style), budget)
         };
-        let shapes = solve(options.style).map_err(|(fault, at)| {
+        let (shapes, origins) = solve(options.style).map_err(|(fault, at)| {
             // Spelling is the only part of a style that can take away every value.
             let is_down_to_style = fault == Fault::Unsatisfiable
                 && options.style.spelling == Spelling::Plain
@@ -77,13 +78,49 @@ impl Schema {
             let fault = if is_down_to_style { Fault::TooComplex(reason.to_owned()) } else { fault };
             (fault, at.unwrap_or(documents.root))
         })?;
-        Ok(Self(Arc::new(Compiled {
-            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
-            shapes,
-            sizes: OnceLock::new(),
-            style: options.style,
-            warnings: reading.warnings,
-        })))
+        let quoting = (0..).zip(origins).filter(|(id, _)| shapes[*id as usize].has_quote());
+        let quotes = quoting.filter_map(|(id, at)| Some((ShapeId(id), documents.locate(at?))));
+        let quotes = quotes.take(Warning::MOST).collect();
+        Ok(Self::of(shapes, options.style, reading.warnings, quotes))
+    }
+
+    fn of(
+        shapes: Vec<Shape>,
+        style: Style,
+        warnings: Vec<Warning>,
+        quotes: Vec<(ShapeId, Pointer)>,
+    ) -> Self {
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        let (serial, sizes) = (SERIALS.fetch_add(1, Ordering::Relaxed), OnceLock::new());
+        Self(Arc::new(Compiled { serial, shapes, sizes, style, warnings, quotes }))
+    }
+
+    /// Whether some string is to be quoted from a text, by `x-quote` or [`Options::quote`].
+    pub fn has_quotes(&self) -> bool {
+        self.0.shapes.iter().any(Shape::has_quote)
+    }
+
+    /// The schema for a text that lacks a string of some quoted languages. Nothing is compiled.
+    #[doc(hidden)]
+    pub fn without_quotes(
+        &self,
+        mut is_absent: impl FnMut(ShapeId, usize, &Language) -> bool,
+    ) -> Result<Self, SchemaError> {
+        let Compiled { shapes, style, warnings, quotes, .. } = &*self.0;
+        let languages = shapes.iter().zip(0..).flat_map(|(shape, id)| {
+            shape.languages.iter().enumerate().map(move |(index, it)| (ShapeId(id), index, it))
+        });
+        let absent =
+            languages.filter(|&(id, index, it)| it.is_quoted() && is_absent(id, index, it));
+        let absent = Vec::from_iter(absent.map(|(id, index, _)| (id, index)));
+        if absent.is_empty() {
+            return Ok(self.clone());
+        }
+        let shapes = solve::without_quotes(shapes, &absent, *style).map_err(|lacking| {
+            let at = quotes.iter().find(|(id, _)| *id == lacking).map(|(_, at)| at.clone());
+            SchemaError::NothingToQuote { at: at.unwrap_or_default() }
+        })?;
+        Ok(Self::of(shapes, *style, warnings.clone(), quotes.clone()))
     }
 
     /// The parts of the schema that have no effect.

@@ -61,7 +61,7 @@ impl<'a> Location<'a> {
 
     fn pointer(&self) -> String {
         self.step.map_or_else(String::new, |(parent, key)| {
-            format!("{}/{}", parent.pointer(), key.replace('~', "~0").replace('/', "~1"))
+            parent.pointer() + &crate::json::pointer_step(key)
         })
     }
 

@@ -65,6 +65,15 @@ impl<'a> Reader<'a, '_> {
             "maxLength" => self.length(0, Some(count(value)?)),
             "pattern" => self.pattern(text()?)?,
             "format" => self.format(text()?, site.keywords.draft)?,
+            "x-quote" => match value {
+                // No validator knows it, so a value that must fail cannot do so by being no quote.
+                Value::Bool(true) => {
+                    let inner = self.add(Expr::String(StringAtom::Quoted));
+                    self.add(Expr::Inexact { inner, outer: Term::TRUE })
+                }
+                Value::Bool(false) => return Ok(None),
+                _ => return Err(Fault::expected("`true` or `false`")),
+            },
             _ => return Ok(None),
         }))
     }

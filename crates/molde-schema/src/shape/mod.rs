@@ -34,7 +34,7 @@ pub use crate::dfa::{Charset, Dfa, StateId};
 pub use crate::format::Domain;
 
 /// The values allowed at one position.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Shape {
     /// Whether `null` is allowed.

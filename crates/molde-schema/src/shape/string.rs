@@ -110,6 +110,7 @@ pub struct Language {
     shortest_from: Vec<u32>,
     detour: u32,
     count: OnceLock<u32>,
+    is_quoted: bool,
 }
 
 impl Language {
@@ -139,8 +140,9 @@ impl Language {
                 shortest_from.extend_from_slice(&row);
             }
         }
+        let (count, is_quoted) = Default::default();
         let language =
-            Self { dfa, min, max, except, domain, shortest_from, detour, count: OnceLock::new() };
+            Self { dfa, min, max, except, domain, shortest_from, detour, count, is_quoted };
         let is_empty = !language.can_finish(Dfa::START, 0)
             || !language.except.is_empty() && language.count() == 0;
         Ok((!is_empty).then_some(language))
@@ -159,9 +161,20 @@ impl Language {
                 shortest_from,
                 detour: 0,
                 count,
+                is_quoted: false,
             }
         });
         &UNIVERSAL
+    }
+
+    pub(crate) fn quoted_if(self, is_quoted: bool) -> Self {
+        Self { is_quoted, ..self }
+    }
+
+    /// Whether its strings must also stand in a text. No other method looks at that.
+    #[inline]
+    pub fn is_quoted(&self) -> bool {
+        self.is_quoted
     }
 
     /// The automaton.

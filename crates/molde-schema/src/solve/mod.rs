@@ -8,6 +8,7 @@
 mod array;
 mod number;
 mod object;
+mod quotes;
 mod search;
 mod settle;
 mod solver;
@@ -21,6 +22,7 @@ use smallvec::SmallVec;
 use self::array::ArraySketch;
 use self::number::NumberSketch;
 use self::object::ObjectSketch;
+pub(crate) use self::quotes::without_quotes;
 use self::search::Sketch;
 use self::solver::{Goal, Solver};
 use self::string::StringSketch;
@@ -28,7 +30,7 @@ use crate::budget::Budget;
 use crate::error::Fault;
 use crate::formula::{Formula, Kinds, Term};
 use crate::shape::{Duties, Shape, Variant, Variants};
-use crate::{Limits, Style, UndeclaredKeys};
+use crate::{Options, UndeclaredKeys};
 
 /// How many levels of values a test for emptiness looks into. Past that it answers "maybe".
 const DEEPEST_LOOK: usize = 8;
@@ -36,13 +38,16 @@ const DEEPEST_LOOK: usize = 8;
 /// Why there are no shapes, and the subschema to blame.
 pub(crate) type Failure<'a> = (Fault, Option<&'a Value>);
 
+/// The shapes, and the subschema that each comes from.
+pub(crate) type Solution<'a> = (Vec<Shape>, Vec<Option<&'a Value>>);
+
 pub(crate) fn solve<'a>(
     formula: &Formula<'a>,
     root: Term,
-    style: Style,
-    limits: Limits,
+    options: &Options,
     budget: &mut Budget,
-) -> Result<Vec<Shape>, Failure<'a>> {
+) -> Result<Solution<'a>, Failure<'a>> {
+    let Options { style, limits, quote, .. } = *options;
     let mut solver = Solver {
         formula,
         style,
@@ -59,16 +64,17 @@ pub(crate) fn solve<'a>(
     let mut shapes = Vec::new();
     while let Some(goal) = solver.goals.get(shapes.len()).cloned() {
         let at = solver.origins[shapes.len()];
-        shapes.push(solver.shape(&goal).map_err(|fault| (fault, at))?);
+        shapes.push(solver.shape(&goal, quote).map_err(|fault| (fault, at))?);
     }
     let origins = solver.origins;
     settle::settle(&mut shapes, style, budget)
+        .and_then(|()| quotes::check(&shapes))
         .map_err(|(fault, shape)| (fault, origins[shape.index()]))?;
-    Ok(shapes)
+    Ok((shapes, origins))
 }
 
 impl<'a> Solver<'_, 'a> {
-    fn shape(&mut self, goal: &[Term]) -> Result<Shape, Fault> {
+    fn shape(&mut self, goal: &[Term], quotes_free_strings: bool) -> Result<Shape, Fault> {
         self.budget.spend(32)?;
         let always = self.truth(goal).always;
         let mut shape = Shape {
@@ -77,7 +83,7 @@ impl<'a> Solver<'_, 'a> {
             ..Shape::default()
         };
         shape.numbers = number::rules(self.sketches(goal)?, self.style.spelling);
-        (shape.literals, shape.languages) = self.strings(goal)?;
+        (shape.literals, shape.languages) = self.strings(goal, quotes_free_strings)?;
         for sketch in self.sketches::<ArraySketch>(goal)? {
             shape.arrays.push(sketch.rule(self)?);
         }

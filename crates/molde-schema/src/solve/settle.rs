@@ -7,7 +7,7 @@ use crate::shape::{Shape, ShapeId};
 use crate::{Limits, Style, UndeclaredKeys};
 
 /// A fault, and the shape to blame.
-type Blame = (Fault, ShapeId);
+pub(super) type Blame = (Fault, ShapeId);
 
 pub(super) fn settle(shapes: &mut [Shape], style: Style, budget: &mut Budget) -> Result<(), Blame> {
     loop {

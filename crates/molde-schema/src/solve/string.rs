@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Solver;
 use super::search::{Connective, Sketch, connective};
+use super::{Solver, quotes};
 use crate::Spelling;
 use crate::dfa::Dfa;
 use crate::error::Fault;
@@ -22,12 +22,13 @@ pub(super) struct StringSketch<'a> {
     automata: Vec<(Automaton, bool)>,
     /// Formats that must hold. Their inner languages are among the automata.
     formats: Vec<Formatted>,
+    is_quoted: bool,
 }
 
 impl Default for StringSketch<'_> {
     fn default() -> Self {
         let (except, automata, formats) = Default::default();
-        Self { among: None, except, min: 0, max: UNBOUNDED, automata, formats }
+        Self { among: None, except, min: 0, max: UNBOUNDED, automata, formats, is_quoted: false }
     }
 }
 
@@ -70,6 +71,7 @@ impl<'a> Sketch<'a> for StringSketch<'a> {
                 self.among = Some(self.among.as_ref().map_or_else(|| literals.clone(), common));
             }
             (StringAtom::Among(literals), false) => self.except.push(literals.clone()),
+            (StringAtom::Quoted, wanted) => self.is_quoted |= wanted,
         }
         Ok(self.min <= self.max && self.among.as_ref().is_none_or(|literals| !literals.is_empty()))
     }
@@ -112,7 +114,8 @@ impl<'a> StringSketch<'a> {
             literals(self.except.iter().flat_map(|literals| literals.iter().copied()).collect());
         solver.budget.spend(except.indices().len())?;
         let domain = self.formats.iter().find_map(|format| format.0.domain);
-        Language::new(dfa, (self.min, self.max), except, domain, solver.budget)
+        let language = Language::new(dfa, (self.min, self.max), except, domain, solver.budget)?;
+        Ok(language.map(|language| language.quoted_if(self.is_quoted)))
     }
 
     /// The language in its formats' plain spelling, unless that leaves no string.
@@ -130,11 +133,18 @@ impl<'a> StringSketch<'a> {
 
 impl<'a> Solver<'_, 'a> {
     /// The strings that satisfy `goal`: those that are listed, and those that are described.
-    pub(super) fn strings(&mut self, goal: &[Term]) -> Result<(Literals, Vec<Language>), Fault> {
+    pub(super) fn strings(
+        &mut self,
+        goal: &[Term],
+        quotes_free_strings: bool,
+    ) -> Result<(Literals, Vec<Language>), Fault> {
         let (mut listed, mut languages) = (Vec::new(), Vec::new());
         let is_plain = self.style.spelling == Spelling::Plain;
-        for sketch in self.sketches::<StringSketch>(goal)? {
+        for mut sketch in self.sketches::<StringSketch>(goal)? {
+            let is_free = sketch.among.is_none() && sketch.automata.iter().all(|test| !test.1);
+            sketch.is_quoted |= quotes_free_strings && is_free;
             match &sketch.among {
+                Some(_) if sketch.is_quoted => return Err(quotes::on_listed_string()),
                 Some(among) => {
                     self.budget.spend(among.len() * (1 + sketch.except.len() / 4))?;
                     listed.extend(sketch.listed());
@@ -146,7 +156,8 @@ impl<'a> Solver<'_, 'a> {
             }
         }
         self.budget.spend(listed.len() * languages.len())?;
-        listed.retain(|literal| !languages.iter().any(|language| language.contains(literal)));
+        listed
+            .retain(|literal| !languages.iter().any(|it| !it.is_quoted() && it.contains(literal)));
         Ok((literals(listed), languages))
     }
 
@@ -174,6 +185,7 @@ impl<'a> Solver<'_, 'a> {
             Expr::String(StringAtom::MaxLength(max)) => length() <= *max,
             Expr::String(StringAtom::Matches(Automaton(dfa))) => dfa.accepts(text),
             Expr::String(StringAtom::Formatted(Formatted(format))) => format.accepts(text),
+            Expr::String(StringAtom::Quoted) => return Err(quotes::on_key()),
             Expr::Waived(_) => return Ok(true),
             Expr::String(StringAtom::Among(literals)) => literals.binary_search(&text).is_ok(),
             _ => true,

@@ -19,7 +19,7 @@ pub(super) fn all_arrays_can_fill(shapes: &mut [Shape]) -> Result<bool, (Fault, 
     }
     let mut counter = Counter { shapes, counts: vec![None; shapes.len()] };
     let mut short = Vec::new();
-    for id in reachable(shapes) {
+    for id in reachable(shapes, [ShapeId::ROOT]) {
         for (index, rule) in shapes[id.index()].arrays.iter().enumerate().rev() {
             if cares(rule) && !counter.can_fill(rule).map_err(|fault| (fault, id))? {
                 short.push((id, index));
@@ -36,21 +36,22 @@ pub(super) fn all_arrays_can_fill(shapes: &mut [Shape]) -> Result<bool, (Fault, 
     Ok(short.is_empty())
 }
 
-fn reachable(shapes: &[Shape]) -> Vec<ShapeId> {
+/// The `starts`, and the shapes of all that can lie inside their values.
+pub(super) fn reachable(
+    shapes: &[Shape],
+    starts: impl IntoIterator<Item = ShapeId>,
+) -> Vec<ShapeId> {
     let mut is_reached = vec![false; shapes.len()];
-    is_reached[ShapeId::ROOT.index()] = true;
-    let mut reached = vec![ShapeId::ROOT];
+    let mut is_new = |id: &ShapeId| !std::mem::replace(&mut is_reached[id.index()], true);
+    let mut reached = Vec::from_iter(starts.into_iter().filter(&mut is_new));
     let mut followed = 0;
     while let Some(id) = reached.get(followed) {
         let shape = &shapes[id.index()];
         let items = shape.arrays.iter().flat_map(|rule| &rule.slots);
         let members = shape.objects.iter().flat_map(|rule| &rule.members).map(|m| &m.variants);
         let others = shape.objects.iter().flat_map(|rule| &rule.regions).map(|r| &r.variants);
-        for variant in items.chain(members).chain(others).flatten() {
-            if !std::mem::replace(&mut is_reached[variant.shape.index()], true) {
-                reached.push(variant.shape);
-            }
-        }
+        let inner = items.chain(members).chain(others).flatten().map(|variant| variant.shape);
+        reached.extend(inner.filter(&mut is_new));
         followed += 1;
     }
     reached

@@ -4,6 +4,7 @@ use super::{Clause, Flaw, ObjectSketch};
 use crate::error::Fault;
 use crate::formula::Term;
 use crate::shape::{Language, Literals, PLENTY, Region};
+use crate::solve::quotes;
 use crate::solve::string::StringSketch;
 use crate::solve::{Goal, Solver};
 
@@ -30,7 +31,10 @@ impl Solver<'_, '_> {
             if variants.is_empty() {
                 continue;
             }
-            let (literals, keys) = self.strings(&cell)?;
+            let (literals, keys) = self.strings(&cell, false)?;
+            if keys.iter().any(Language::is_quoted) {
+                return Err(quotes::on_key());
+            }
             partition.listed.push(literals);
             partition.listed.extend(keys.iter().map(|language| language.exceptions().clone()));
             if !keys.is_empty() {
