@@ -5,7 +5,7 @@ use std::sync::Arc;
 use molde_schema::Schema;
 
 use crate::text::FreeText;
-use crate::{Edge, TokenId};
+use crate::{Edge, Passage, TokenId};
 
 const MOST_NODES: usize = 1 << 20;
 const DEEPEST_SECTION: usize = 64;
@@ -66,6 +66,7 @@ pub enum GrammarError {
 pub struct Grammar {
     nodes: Arc<[Node]>,
     pub(crate) start: NodeId,
+    pub(crate) passage: Option<Passage>,
 }
 
 pub(crate) type NodeId = u32;
@@ -89,14 +90,23 @@ impl Grammar {
 
     /// The grammar of one JSON value and nothing else.
     pub fn json(schema: &Schema) -> Self {
-        Self { nodes: [Node::End, Node::Json(schema.clone(), Self::END)].into(), start: 1 }
+        let nodes = [Node::End, Node::Json(schema.clone(), Self::END)].into();
+        Self { nodes, start: 1, passage: None }
     }
 
     /// The grammar of an output made of sections.
     pub fn new(section: &Section) -> Result<Self, GrammarError> {
         let mut builder = Builder { nodes: vec![Node::End], work: 0 };
         let start = builder.build(section, Self::END, 0)?;
-        Ok(Self { nodes: builder.nodes.into(), start })
+        Ok(Self { nodes: builder.nodes.into(), start, passage: None })
+    }
+
+    /// This grammar with its quoted strings bound to `passage`, which each of its schemas must
+    /// [fit](Passage::fit). Until then they are strings like any other.
+    #[must_use]
+    pub fn quoting(&self, passage: &Passage) -> Self {
+        // The nodes are copied, since they are what tells one grammar from another.
+        Self { nodes: self.nodes[..].into(), start: self.start, passage: Some(passage.clone()) }
     }
 
     #[inline]

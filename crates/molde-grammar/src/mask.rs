@@ -26,6 +26,19 @@ impl Mask {
         self.0.get(token as usize / 32).is_some_and(|word| word >> (token % 32) & 1 == 1)
     }
 
+    /// Forbids `token`.
+    pub fn remove(&mut self, token: TokenId) {
+        if self.contains(token) {
+            crate::bits::remove(&mut self.0, token);
+        }
+    }
+
+    /// Forbids the tokens that are not wanted.
+    pub fn retain(&mut self, is_wanted: impl Fn(TokenId) -> bool) {
+        let unwanted = Vec::from_iter(self.iter().filter(|&token| !is_wanted(token)));
+        unwanted.into_iter().for_each(|token| self.remove(token));
+    }
+
     /// How many tokens are allowed.
     pub fn count(&self) -> usize {
         count(&self.0)

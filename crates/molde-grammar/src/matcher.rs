@@ -3,9 +3,11 @@
 use crate::grammar::Node;
 use crate::json::Json;
 use crate::masker::{self, Memo};
-use crate::spans::{Landmarks, ValueSpan};
+use crate::spans::ValueSpan;
 use crate::state::{Position, State};
-use crate::{Grammar, MatchError, Reading, Schema, TokenId, Vocabulary, bits, ending, work};
+use crate::{
+    Grammar, MatchError, Outlook, Reading, Schema, TokenId, Vocabulary, bits, ending, quote, work,
+};
 
 /// Forced text is cut off here, since a schema can force more than any model could hold.
 const MOST_FORCED_BYTES: usize = 4096;
@@ -32,13 +34,13 @@ pub struct Checkpoint {
 impl Matcher {
     /// A matcher at the start of an output.
     pub fn new(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
-        let (state, memo) = (State::start(grammar, None), Memo::default());
+        let (state, memo) = (State::start(grammar, false), Memo::default());
         Self { grammar: grammar.clone(), vocabulary: vocabulary.clone(), state, memo }
     }
 
     /// A matcher that also notes where each JSON value lies, for [`Self::spans`].
     pub fn with_spans(grammar: &Grammar, vocabulary: &Vocabulary) -> Self {
-        let state = State::start(grammar, Some(Landmarks::default()));
+        let state = State::start(grammar, true);
         Self { state, ..Self::new(grammar, vocabulary) }
     }
 
@@ -51,7 +53,11 @@ impl Matcher {
         let (words, padding) = split.ok_or(MatchError::MaskTooShort { given, needed })?;
         padding.fill(0);
         let Self { grammar, vocabulary, state, memo } = self;
-        if let Err(error) = work::call(|| masker::fill(grammar, vocabulary, state, memo, words)) {
+        let filled = work::call(|| match &grammar.passage {
+            None => masker::fill(grammar, vocabulary, state, memo, words),
+            Some(passage) => quote::fill((grammar, passage), vocabulary, state, memo, words),
+        });
+        if let Err(error) = filled {
             *memo = Memo::default();
             words.fill(0);
             return Err(error);
@@ -114,7 +120,7 @@ impl Matcher {
 
     /// Goes back to the start.
     pub fn reset(&mut self) {
-        self.state = State::start(&self.grammar, self.state.new_landmarks());
+        self.state = State::start(&self.grammar, self.state.landmarks().is_some());
     }
 
     /// The sections that the output is known to divide into, whatever comes next. It only grows,
@@ -129,7 +135,7 @@ impl Matcher {
     }
 
     /// The JSON values of the [preferred](Self::preferred) reading, each before those inside it.
-    /// `None` unless the matcher was made [with spans](Self::with_spans).
+    /// `None` unless the matcher was made [with spans](Self::with_spans), or its grammar quotes.
     ///
     /// ```
     /// use molde_grammar::{Grammar, Matcher, Schema, Vocabulary};
@@ -147,10 +153,44 @@ impl Matcher {
 
     /// The bytes that every continuation starts with, up to 4,096. They may end inside a character.
     pub fn forced_bytes(&self) -> Vec<u8> {
+        self.follow_forced(|_, _| false)
+    }
+
+    /// The scalar that the output is in, or that its forced bytes lead to, unless that is settled.
+    /// It needs a matcher [with spans](Self::with_spans).
+    ///
+    /// ```
+    /// use molde_grammar::{Grammar, Matcher, Schema, Vocabulary, parse_json};
+    ///
+    /// let schema = parse_json(r#"{"type": "object", "required": ["size"],
+    ///     "properties": {"size": {"enum": ["S", "M", null]}}}"#)?;
+    /// let grammar = Grammar::json(&Schema::compile(&schema)?);
+    /// let outlook = Matcher::with_spans(&grammar, &Vocabulary::bytes()).outlook().unwrap();
+    /// assert_eq!(outlook.lead_in, br#"{"size": "#);
+    /// assert_eq!(outlook.options(), [r#""M""#, r#""S""#, "null"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn outlook(&self) -> Option<Outlook> {
+        let mut outlook = None;
+        self.follow_forced(|state, forced| {
+            outlook = Outlook::at(&self.grammar, state, forced);
+            outlook.is_some()
+        });
+        outlook
+    }
+
+    /// The [outlook](Self::outlook) of a string or a number that has begun.
+    pub fn open_scalar(&self) -> Option<Outlook> {
+        Outlook::at(&self.grammar, &self.state, &[]).filter(|it| it.start < self.state.offset)
+    }
+
+    /// The forced bytes, up to the first state that `is_sought`.
+    fn follow_forced(&self, mut is_sought: impl FnMut(&State, &[u8]) -> bool) -> Vec<u8> {
         let (mut forced, mut state) = (Vec::new(), self.state.clone());
         // Running out of work only ends the text early.
         let _ = work::shortcut(|| {
-            while forced.len() < MOST_FORCED_BYTES
+            while !is_sought(&state, &forced)
+                && forced.len() < MOST_FORCED_BYTES
                 && self.special_tokens(&state).next().is_none()
                 && !state.can_stop()
             {
@@ -183,13 +223,7 @@ impl Matcher {
         if text.is_empty() {
             return Vec::new();
         }
-        let mut tokens = tokenize(text);
-        let spelled: Option<Vec<_>> =
-            tokens.iter().map(|&token| self.vocabulary.text(token)).collect();
-        if spelled.is_none_or(|pieces| pieces.concat() != text.as_bytes()) {
-            tokens = self.vocabulary.table().spell(text.as_bytes()).unwrap_or_default();
-        }
-
+        let mut tokens = self.vocabulary.spell(text.as_bytes(), tokenize);
         let count_safe = || {
             let (end, mut offset) = (self.state.after(&self.grammar, &forced)?, 0);
             let safe = tokens.iter().take_while(|&&token| {
@@ -206,8 +240,11 @@ impl Matcher {
 
     /// Few tokens after which the output [can stop](Self::can_stop), for ending within a budget.
     /// They are found greedily, so fewer may do. `None` if it takes more than 64 KiB, or too
-    /// much work to find.
+    /// much work to find, or if the grammar [quotes](Grammar::quoting).
     pub fn completion(&self) -> Option<Vec<TokenId>> {
+        if self.grammar.passage.is_some() {
+            return None;
+        }
         work::call(|| ending::tokens(&self.grammar, &self.vocabulary, &self.state)).ok()?
     }
 

@@ -6,7 +6,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use molde_schema::json::pointer_step;
 use rpds::ListSync;
+
+use crate::Source;
 
 use crate::json::{Container, Json, Phase};
 
@@ -22,6 +25,8 @@ pub struct ValueSpan {
     pub kind: ValueKind,
     /// The number of its items or members that have begun.
     pub children: usize,
+    /// Where it was copied from, if it is a quoted string that is complete and not empty.
+    pub source: Option<Source>,
 }
 
 /// The type of a JSON value.
@@ -43,6 +48,7 @@ pub enum ValueKind {
 enum Landmark {
     Begin(ValueKind, usize),
     Key(Arc<[u8]>),
+    Source(Source),
     End(usize),
 }
 
@@ -74,6 +80,34 @@ impl Landmarks {
         self.0.push_front_mut(landmark);
     }
 
+    /// Notes where the string that is about to end was copied from.
+    pub(crate) fn note_source(&mut self, source: Source) {
+        self.0.push_front_mut(Landmark::Source(source));
+    }
+
+    /// Where the last value began, if nothing has happened since.
+    pub(crate) fn last_begin(&self) -> Option<usize> {
+        let &Landmark::Begin(_, start) = self.0.first()? else { return None };
+        Some(start)
+    }
+
+    /// The keys of the members that have not ended, from the outermost in.
+    pub(crate) fn open_keys(&self) -> Vec<String> {
+        // A member's key comes just before its value begins.
+        let (mut keys, mut closed, mut is_open) = (Vec::new(), 0, true);
+        for landmark in &self.0 {
+            match landmark {
+                Landmark::Key(key) if is_open => keys.push(String::from_utf8_lossy(key).into()),
+                Landmark::End(_) => (closed, is_open) = (closed + 1, false),
+                Landmark::Begin(..) if closed == 0 => is_open = true,
+                Landmark::Begin(..) => closed -= 1,
+                Landmark::Key(_) | Landmark::Source(_) => {}
+            }
+        }
+        keys.reverse();
+        keys
+    }
+
     pub(crate) fn end_at(&mut self, offset: usize) {
         self.0.push_front_mut(Landmark::End(offset));
     }
@@ -84,8 +118,11 @@ impl Landmarks {
         let mut key = String::new();
         for landmark in Vec::from_iter(&self.0).into_iter().rev() {
             match *landmark {
-                Landmark::Key(ref text) => {
-                    key = String::from_utf8_lossy(text).replace('~', "~0").replace('/', "~1");
+                Landmark::Key(ref text) => key = pointer_step(&String::from_utf8_lossy(text)),
+                Landmark::Source(ref source) => {
+                    if let Some(string) = spans.last_mut() {
+                        string.source = Some(source.clone());
+                    }
                 }
                 Landmark::Begin(kind, start) => {
                     let pointer = open.last().map_or_else(String::new, |&parent| {
@@ -93,11 +130,12 @@ impl Landmarks {
                         *children += 1;
                         match kind {
                             ValueKind::Array => format!("{pointer}/{}", *children - 1),
-                            _ => format!("{pointer}/{key}"),
+                            _ => format!("{pointer}{key}"),
                         }
                     });
                     open.push(spans.len());
-                    spans.push(ValueSpan { pointer, range: start..length, kind, children: 0 });
+                    let (range, source) = (start..length, None);
+                    spans.push(ValueSpan { pointer, range, kind, children: 0, source });
                 }
                 Landmark::End(end) => {
                     if let Some(ended) = open.pop() {

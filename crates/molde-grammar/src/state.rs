@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 
 use crate::grammar::{Node, NodeId};
 use crate::json::{Json, Phase};
+use crate::quote::{self, Quote, Quoting};
 use crate::reading::{Boundary, Reading};
 use crate::spans::{Landmarks, ValueSpan};
 use crate::text::{TextState, TextStep};
-use crate::{Grammar, TokenId, work};
+use crate::{Grammar, Schema, TokenId, work};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Position {
@@ -35,20 +36,45 @@ pub(crate) struct Candidate {
 struct Trail {
     /// The latest first.
     boundaries: ListSync<Boundary>,
-    /// `None` unless spans are wanted.
-    landmarks: Option<Box<Landmarks>>,
+    /// `None` unless spans are wanted, or the grammar quotes.
+    notes: Option<Box<Notes>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Notes {
+    landmarks: Landmarks,
+    /// The quoted string that is being written.
+    quote: Option<Quote>,
+}
+
+impl Trail {
+    fn quote(&self) -> Option<Quote> {
+        self.notes.as_ref()?.quote
+    }
+
+    fn note(&mut self, (before, after): (&Json, &Json), quoting: Quoting, offset: usize) {
+        let Some(Notes { landmarks, quote }) = self.notes.as_deref_mut() else { return };
+        *quote = None;
+        match quoting {
+            Quoting::Outside => {}
+            Quoting::Inside(inside) => *quote = Some(inside),
+            Quoting::Ended(source) => landmarks.note_source(source),
+        }
+        landmarks.note(before, after, offset);
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct State {
     /// Never empty.
     pub(crate) candidates: SmallVec<[Candidate; 1]>,
-    offset: usize,
+    pub(crate) offset: usize,
 }
 
 impl State {
-    pub(crate) fn start(grammar: &Grammar, landmarks: Option<Landmarks>) -> Self {
-        let trail = Trail { boundaries: ListSync::new_sync(), landmarks: landmarks.map(Box::new) };
+    pub(crate) fn start(grammar: &Grammar, has_spans: bool) -> Self {
+        let notes = (has_spans || grammar.passage.is_some()).then(Box::default);
+        let trail = Trail { boundaries: ListSync::new_sync(), notes };
         let mut next = Successor::new(grammar, 0);
         next.enter(grammar.start, &trail);
         next.state
@@ -69,6 +95,27 @@ impl State {
         }
     }
 
+    /// The quoted strings that the output may be in.
+    pub(crate) fn quotes(&self) -> impl Iterator<Item = Quote> {
+        self.candidates.iter().filter_map(|candidate| candidate.trail.quote())
+    }
+
+    /// What is left of this state if the string that it is in is no quote.
+    pub(crate) fn without_quotes(&self, grammar: &Grammar) -> Option<Self> {
+        let mut rest = self.clone();
+        rest.candidates.retain(|Candidate { node, position, trail }| {
+            let (Some(_), Position::Json(json), Node::Json(schema, _)) = (
+                trail.notes.as_mut().and_then(|it| it.quote.take()),
+                position,
+                grammar.node(*node),
+            ) else {
+                return true;
+            };
+            json.only_quoted(schema, false).map(|unquoted| *json = unquoted).is_some()
+        });
+        (!rest.candidates.is_empty()).then_some(rest)
+    }
+
     pub(crate) fn can_stop(&self) -> bool {
         self.candidates.iter().any(|candidate| candidate.node == Grammar::END)
     }
@@ -83,7 +130,7 @@ impl State {
             // Nearly all bytes fall inside one JSON value, and move it in place.
             if let [Candidate { node, position: Position::Json(json), trail }] =
                 &mut *state.candidates
-                && trail.landmarks.is_none()
+                && trail.notes.is_none()
                 && let Node::Json(schema, next) = grammar.node(*node)
             {
                 json.feed(schema, byte).then_some(())?;
@@ -104,6 +151,14 @@ impl State {
         work::charge(1 + self.candidates.len());
         let mut successor = Successor::new(grammar, self.offset + 1);
         for candidate in &self.candidates {
+            let mut quoting = Quoting::Outside;
+            let mut step_json = |json: &Json, schema: &Schema| {
+                let Some(passage) = &grammar.passage else { return json.step(schema, byte) };
+                let next;
+                (next, quoting) =
+                    quote::step(passage, schema, (json, candidate.trail.quote()), byte)?;
+                Some(next)
+            };
             let (position, next) = match (&candidate.position, grammar.node(candidate.node)) {
                 (Position::Literal(at), Node::Literal(bytes, next))
                     if bytes[*at as usize] == byte =>
@@ -111,7 +166,7 @@ impl State {
                     (Position::Literal(at + 1), next)
                 }
                 (Position::Json(json), Node::Json(schema, next))
-                    if let Some(json) = json.step(schema, byte) =>
+                    if let Some(json) = step_json(json, schema) =>
                 {
                     (Position::Json(json), next)
                 }
@@ -123,10 +178,10 @@ impl State {
                 _ => continue,
             };
             let mut trail = candidate.trail.clone();
-            if let (Some(landmarks), Position::Json(before), Position::Json(after)) =
-                (&mut trail.landmarks, &candidate.position, &position)
+            if let (Position::Json(before), Position::Json(after)) =
+                (&candidate.position, &position)
             {
-                landmarks.note(before, after, self.offset);
+                trail.note((before, after), quoting, self.offset);
             }
             successor.keep(Candidate { node: candidate.node, position, trail }, *next);
         }
@@ -167,12 +222,12 @@ impl State {
 
     /// The values in the preferred reading, if they are being noted.
     pub(crate) fn spans(&self) -> Option<Vec<ValueSpan>> {
-        Some(self.favourite().trail.landmarks.as_ref()?.spans(self.offset))
+        Some(self.landmarks()?.spans(self.offset))
     }
 
-    /// Empty landmarks, if this state has any.
-    pub(crate) fn new_landmarks(&self) -> Option<Landmarks> {
-        self.favourite().trail.landmarks.as_ref().map(|_| Landmarks::default())
+    /// Those of the preferred reading, if they are being noted.
+    pub(crate) fn landmarks(&self) -> Option<&Landmarks> {
+        Some(&self.favourite().trail.notes.as_ref()?.landmarks)
     }
 
     fn favourite(&self) -> &Candidate {
@@ -226,10 +281,10 @@ impl<'g> Successor<'g> {
         };
         let mut trail = can_end.then(|| candidate.trail.clone());
         // A bare number is ended by the section after it.
-        if let Some(Trail { landmarks: Some(landmarks), .. }) = &mut trail
+        if let Some(Trail { notes: Some(notes), .. }) = &mut trail
             && let Position::Json(Json { phase: Phase::Number(_), .. }) = candidate.position
         {
-            landmarks.end_at(self.state.offset);
+            notes.landmarks.end_at(self.state.offset);
         }
         self.state.candidates.extend(goes_on.then_some(candidate));
         if let Some(trail) = trail {

@@ -5,7 +5,7 @@
 use molde_schema::shape::{Identify, Key, ShapeId};
 use molde_schema::{Schema, Whitespace};
 
-use super::cursor::{Owner, Scope, Source};
+use super::cursor::{Cursor, Owner, Scope, Source};
 use super::datum::Datum;
 use super::number::NumberLexeme;
 use super::stack::{Container, Event, Stack};
@@ -98,6 +98,19 @@ impl Json {
         self.stack.scope(schema)
     }
 
+    /// This position in a string with only the cursors that are quoted, or only the others, unless
+    /// that leaves none.
+    pub(crate) fn only_quoted(&self, schema: &Schema, wanted: bool) -> Option<Self> {
+        let mut lexeme = self.string()?.clone();
+        lexeme.cursors.retain(|cursor| match *cursor {
+            Cursor::Language { source, .. } => {
+                self.scope(schema).language(source).is_quoted() == wanted
+            }
+            Cursor::Literals { .. } => !wanted,
+        });
+        (!lexeme.cursors.is_empty()).then(|| Self::at(self.stack.clone(), Phase::String(lexeme)))
+    }
+
     /// [`Self::step`] in place, which inside a string copies nothing. After `false` the position
     /// is spoilt.
     #[inline]
@@ -188,7 +201,7 @@ impl Json {
 
     /// Whether the layout has a space here: after a `:` or a `,`.
     #[inline]
-    pub(super) fn is_spaced(&self, schema: &Schema) -> bool {
+    pub(crate) fn is_spaced(&self, schema: &Schema) -> bool {
         schema.style().whitespace == Whitespace::Spaced
             && !self.stack.is_empty()
             && matches!(

@@ -44,7 +44,7 @@ pub(crate) use self::frame::Frame;
 pub(crate) use self::lexer::{Json, Phase, is_whitespace};
 pub(crate) use self::stack::Container;
 
-type Shapes = SmallVec<[ShapeId; 4]>;
+pub(crate) type Shapes = SmallVec<[ShapeId; 4]>;
 
 /// Stands for any string that has not been seen. It is not UTF-8, so it equals none that has.
 const STAND_IN: &[u8] = &[0xFF];

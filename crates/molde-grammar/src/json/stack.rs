@@ -66,7 +66,7 @@ impl Stack {
 
     /// The shapes that the next value may have.
     #[inline]
-    pub(super) fn expected(&self, schema: &Schema) -> Shapes {
+    pub(crate) fn expected(&self, schema: &Schema) -> Shapes {
         self.top().map_or_else(|| Shapes::from_slice(&[ShapeId::ROOT]), |top| top.expected(schema))
     }
 

@@ -73,6 +73,15 @@ impl StringLexeme {
         (!lexeme.cursors.is_empty()).then_some(lexeme)
     }
 
+    /// A string of one language alone, which has this `index` in its shape.
+    pub(crate) fn of_language(shape: ShapeId, index: usize, language: &Language) -> Self {
+        let source = Source { owner: Owner::Value(shape), region: 0, index: index as u16 };
+        let mut lexeme = Self::new(false);
+        lexeme.cursors.push(Cursor::Language { source, state: Dfa::START });
+        lexeme.keeps_text = depends_on_text(language);
+        lexeme
+    }
+
     /// The next key of the object around, unless there is none.
     pub(super) fn key(schema: &Schema, frame: &Arc<Frame>) -> Option<Self> {
         let scope = Scope { schema, frame: Some(frame) };
@@ -107,7 +116,7 @@ impl StringLexeme {
             let source = Source { owner, region, index };
             if self.can_finish(scope, source, &[], Dfa::START, 0) {
                 self.cursors.push(Cursor::Language { source, state: Dfa::START });
-                self.keeps_text |= !language.exceptions().is_empty() || language.domain().is_some();
+                self.keeps_text |= depends_on_text(language);
             }
         }
     }
@@ -183,6 +192,10 @@ impl StringLexeme {
                 ends.then_some((source.owner, Key::Region(source.region.into())))
             }
         })
+    }
+
+    pub(crate) fn can_close(&self, scope: Scope) -> bool {
+        self.matches(scope).next().is_some()
     }
 
     /// The cursors in languages.
@@ -314,6 +327,11 @@ impl StringLexeme {
             || scope.forbids_string(self.is_key, text)
             || domain.is_some_and(|domain| domain.is_at_stake(text) && !domain.is_valid(text))
     }
+}
+
+#[inline]
+fn depends_on_text(language: &Language) -> bool {
+    !language.exceptions().is_empty() || language.domain().is_some()
 }
 
 #[inline]

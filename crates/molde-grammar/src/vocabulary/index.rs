@@ -25,6 +25,7 @@ pub(crate) struct JsonIndex {
     characters: OnceLock<Vec<u16>>,
     /// For each count, the tokens that add at most so many.
     no_longer_than: Vec<OnceLock<Box<[u32]>>>,
+    with_quotation_mark: OnceLock<Vec<TokenId>>,
 }
 
 impl JsonIndex {
@@ -40,7 +41,14 @@ impl JsonIndex {
             may_open_labels: sorted.iter().any(|(text, _)| Domain::may_open_label(text)),
             characters: OnceLock::new(),
             no_longer_than: (0..=longest).map(|_| OnceLock::new()).collect(),
+            with_quotation_mark: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn with_quotation_mark(&self, table: &TokenTable) -> &[TokenId] {
+        let has_one = |&token: &TokenId| table.text(token).is_some_and(|it| it.contains(&b'"'));
+        self.with_quotation_mark
+            .get_or_init(|| (0..table.len() as TokenId).filter(has_one).collect())
     }
 
     pub(crate) fn structural(&self, spacing: Spacing) -> &StructuralTokens {

@@ -77,6 +77,17 @@ impl Vocabulary {
         self.table().ends.contains(&token)
     }
 
+    /// The tokens that `tokenize` gives for `bytes`, if they spell them exactly, and otherwise the
+    /// longest that fit. There are none if a byte has no token.
+    pub fn spell(&self, bytes: &[u8], tokenize: impl FnOnce(&str) -> Vec<TokenId>) -> Vec<TokenId> {
+        let spells = |tokens: &Vec<TokenId>| {
+            let pieces: Option<Vec<_>> = tokens.iter().map(|&token| self.text(token)).collect();
+            pieces.is_some_and(|pieces| pieces.concat() == bytes)
+        };
+        let tokens = str::from_utf8(bytes).ok().filter(|text| !text.is_empty()).map(tokenize);
+        tokens.filter(spells).or_else(|| self.table().spell(bytes)).unwrap_or_default()
+    }
+
     /// How much the cache holds now, in bytes.
     pub fn cached_bytes(&self) -> usize {
         self.cache().bytes()
