@@ -20,6 +20,7 @@ pub(crate) struct Terms {
     pub limits: Limits,
     /// Whether keywords that cannot be enforced are left out.
     pub is_lenient: bool,
+    pub quote: bool,
 }
 
 /// One compilation that is yet to be done.
@@ -50,9 +51,9 @@ impl Order {
 
     /// `None` if the meter broke it off.
     pub fn compile(&self, meter: &Meter) -> Option<Outcome> {
-        let Terms { style, limits, is_lenient } = self.key.1;
-        let (options, before) =
-            (Options::default().with_style(style).with_limits(limits), meter.steps());
+        let Terms { style, limits, is_lenient, quote } = self.key.1;
+        let options = Options::default().with_style(style).with_limits(limits).with_quote(quote);
+        let before = meter.steps();
         let result = if is_lenient {
             Schema::compile_leniently(&self.structure, &options, meter)
         } else {
@@ -142,7 +143,8 @@ mod tests {
     use super::*;
 
     fn order(constant: u32) -> Order {
-        let terms = Terms { style: Style::default(), limits: Limits::default(), is_lenient: false };
+        let (style, limits) = Default::default();
+        let terms = Terms { style, limits, is_lenient: false, quote: false };
         Order::new(&json!({ "const": constant }), terms)
     }
 

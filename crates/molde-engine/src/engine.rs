@@ -16,7 +16,7 @@ use crate::backend::{Backend, vocabulary_of};
 use crate::cache::SchemaCache;
 use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::SharedCounters;
-use crate::decode::{DecodeLoop, Generation, Reuse, Setting, Slots, common_prefix};
+use crate::decode::{DecodeLoop, Generation, Memory, Reuse, Setting, Slots, common_prefix};
 use crate::health::Pulse;
 use crate::prompt_limit::PromptLimit;
 use crate::schemas::Compiler;
@@ -70,7 +70,7 @@ impl Engine {
             Compiler { cache: cache.clone(), hosted: options.hosted, counters: counters.clone() };
 
         let shortcuts = options.shortcuts.for_model(description.can_rewind);
-        let slots = Slots::new(Box::new(backend), &description, shortcuts.prefix_reuse);
+        let slots = Slots::new(Box::new(backend), &description, shortcuts.prefix_reuse, parallel);
         let mask = Mask::new(&vocabulary);
         let decode = DecodeLoop::new(slots, description.batch, mask, parallel, counters.clone());
         let ((arrivals, receiver), pulse) = (flume::unbounded(), decode.pulse());
@@ -94,6 +94,7 @@ impl Engine {
                 can_rewind: description.can_rewind,
                 guard: options.guard,
                 shortcuts,
+                memory: Memory::default(),
             }),
             arrivals,
             thread: JoinOnDrop(Some(thread)),

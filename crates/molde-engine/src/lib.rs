@@ -24,8 +24,8 @@ mod stream;
 
 pub use api::{
     Block, Cause, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply,
-    Request, Role, Sharing, Start, Stats, Step, Stop, StopReason, Thinking, Tool, ToolChoice,
-    ToolResult, ToolUse, Unenforced, Usage,
+    Request, Role, Sharing, Source, Start, Stats, Step, Stop, StopReason, Thinking, Tool,
+    ToolChoice, ToolResult, ToolUse, Unenforced, Usage, Weight,
 };
 pub use backend::vocabulary_of;
 pub use counters::Counters;

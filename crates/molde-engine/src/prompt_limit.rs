@@ -59,7 +59,8 @@ fn is_model(role: Role) -> bool {
     role == Role::Assistant
 }
 
-/// What every template puts in the prompt. Some trim each text, and most drop old thoughts.
+/// What every template puts in the prompt. Some trim each text, most drop old thoughts, and an
+/// outline leaves out much of its schema.
 fn least_bytes(request: &Request) -> usize {
     let of_text = |text: &String| text.trim().len();
     let of_block = |block: &Block| match block {
@@ -69,7 +70,8 @@ fn least_bytes(request: &Request) -> usize {
         Block::ToolResult(result) => of_text(&result.content),
     };
     let descriptions = request.tools.iter().flat_map(|tool| &tool.description);
-    let format = request.format.iter().filter(|_| !request.hide_schema).flat_map(Format::values);
+    let format = request.format.iter().filter(|_| !request.hide_schema && !request.chooses());
+    let format = format.flat_map(Format::values);
     let texts = request.system.iter().chain(descriptions).map(of_text);
     let values = request.tools.iter().flat_map(Tool::values).chain(format).map(json_bytes);
     let blocks = request.messages.iter().flat_map(|message| &message.content).map(of_block);

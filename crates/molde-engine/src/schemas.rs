@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use molde_grammar::Passage;
 use molde_schema::hosted::{self, Counts, Role};
 use molde_schema::{KeyOrder, Limits, Meter, Schema, SchemaError, Style, Warning};
 use serde_json::{Value, json};
@@ -26,8 +27,10 @@ const ORDINARY_WORK: u64 = 50_000;
 #[derive(Default)]
 pub(crate) struct Schemas {
     pub format: Option<Schema>,
-    /// One for each tool of the request, in its order.
-    pub inputs: Vec<Schema>,
+    /// One for each tool of the request, in its order. `None` if it needs a quote that the text lacks.
+    pub inputs: Vec<Option<Schema>>,
+    /// What the schemas quote from, if any does.
+    pub passage: Option<Passage>,
     pub unenforced: Vec<Unenforced>,
 }
 
@@ -68,22 +71,52 @@ impl Job<'_> {
         self.schemas.format = self.request.format.as_ref().map(|it| self.format(it)).transpose()?;
         for (index, tool) in self.request.tools.iter().enumerate() {
             let input = self.input(index, tool)?;
-            self.schemas.inputs.push(input);
+            self.schemas.inputs.push(Some(input));
+        }
+        let Schemas { format, inputs, .. } = &self.schemas;
+        if inputs.iter().chain([format]).flatten().any(Schema::has_quotes) {
+            self.fit_to_text()?;
         }
         Ok(())
     }
 
+    fn fit_to_text(&mut self) -> Result<(), Error> {
+        let (request, Schemas { format, inputs, passage, .. }) = (self.request, &mut self.schemas);
+        if request.finish {
+            return Err(Error::invalid(
+                "finish",
+                "a quote cannot be cut short; drop one of the two",
+            ));
+        }
+        let passage = passage.insert(Passage::new(request.quotable_texts()));
+        let fitted = format.as_ref().map(|schema| passage.fit(schema)).transpose();
+        *format = fitted.map_err(|error| refusal(FORMAT_FIELD.to_owned(), error))?;
+        let mut obstacle = None;
+        for (index, (input, tool)) in inputs.iter_mut().zip(&request.tools).enumerate() {
+            let fitted = input.take().filter(|_| request.tool_choice.offers(tool));
+            match fitted.map(|schema| passage.fit(&schema)).transpose() {
+                Ok(fitted) => *input = fitted,
+                Err(error) => obstacle = Some(refusal(input_field(index, tool), error)),
+            }
+        }
+        let is_stuck = request.tool_choice.is_forced() && inputs.iter().all(Option::is_none);
+        obstacle.filter(|_| is_stuck).map_or(Ok(()), Err)
+    }
+
     /// Keys keep their declared order, so that a reasoning field can come before the answer.
     fn format(&mut self, format: &Format) -> Result<Schema, Error> {
-        let order = self.key_order();
+        let (order, quote) = (self.key_order(), self.request.quote || format.options.quote);
         let compiled = match &format.compiled {
             None => self.cached(&format.schema, KeyOrder::Declared, false)?.map(|(it, _)| it),
-            Some(schema) if order.is_none_or(|it| it == schema.style().key_order) => {
+            Some(schema)
+                if order.is_none_or(|it| it == schema.style().key_order)
+                    && quote == format.options.quote =>
+            {
                 Ok(schema.clone())
             }
             Some(schema) => {
-                let style = schema.style().with_key_order(order.unwrap_or_default());
-                let options = (*format.options).clone().with_style(style);
+                let style = order.map_or(schema.style(), |it| schema.style().with_key_order(it));
+                let options = (*format.options).clone().with_style(style).with_quote(quote);
                 Schema::compile_metered(&format.schema, &options, self.meter)
             }
         };
@@ -92,7 +125,7 @@ impl Job<'_> {
 
     /// Keys come in any order, as models have learnt to write them.
     fn input(&mut self, index: usize, tool: &Tool) -> Result<Schema, Error> {
-        let field = || format!("tools.{index}.custom.input_schema (tool `{}`)", tool.name);
+        let field = || input_field(index, tool);
         let is_over_budget = self.work >= REQUEST_WORK;
         let (schema, waived) = match self.cached(&tool.input_schema, KeyOrder::Any, !tool.strict)? {
             Ok(compiled) => compiled,
@@ -135,7 +168,8 @@ impl Job<'_> {
         if self.work >= REQUEST_WORK {
             limits.work = ORDINARY_WORK;
         }
-        let order = Order::new(schema, Terms { style, limits, is_lenient });
+        let order =
+            Order::new(schema, Terms { style, limits, is_lenient, quote: self.request.quote });
         let Outcome { result, work } = match cache.get(&order, Instant::now()) {
             Some(outcome) => {
                 counters.update(|counters| counters.schema_cache_hits += 1);
@@ -151,6 +185,10 @@ impl Job<'_> {
         self.work += work;
         Ok(result)
     }
+}
+
+fn input_field(index: usize, tool: &Tool) -> String {
+    format!("tools.{index}.custom.input_schema (tool `{}`)", tool.name)
 }
 
 fn refusal(field: String, error: SchemaError) -> Error {

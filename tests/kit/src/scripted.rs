@@ -1,7 +1,7 @@
 //! A model whose logits follow a script. They depend only on the tokens of the sequence, as a real
 //! model's do, so a fault in the engine's use of the cache changes the output.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -15,10 +15,15 @@ use crate::vocabularies;
 /// For each way that the text can end, the next tokens and their probabilities. The first applies.
 pub type Odds = &'static [(&'static str, &'static [(&'static str, f32)])];
 
+/// For each text that a prompt may hold, whole answers and their probabilities. The first applies.
+pub type Answers = &'static [(&'static str, &'static [(&'static str, f32)])];
+
 /// What the model tries to write.
 pub enum Script {
     /// Has these odds, and next to no taste for any other token.
     Weighs(Odds),
+    /// Would give these answers, after the line `assistant`. Off them, it has no taste for anything.
+    Knows(Answers),
     /// Tries to write this text, markers included, and then to end the turn.
     Says(String),
     /// Noise, with a taste for the tokens that close things, so that many turns end.
@@ -51,6 +56,8 @@ pub struct Setup {
     pub window: usize,
     /// Whether part of a sequence can be forked.
     pub can_rewind: bool,
+    /// The sequences that the engine can lend to questions.
+    pub scouts: usize,
     /// The engine's options.
     pub options: EngineOptions,
 }
@@ -65,7 +72,7 @@ impl Setup {
     pub fn over(tokenizer: &(impl Tokenize + Clone + 'static), template: &str) -> Self {
         let options = EngineOptions::default().with_chat_template(template);
         let description = Description::new("scripted", tokenizer.clone(), 100_000);
-        Self { window: description.window, description, can_rewind: true, options }
+        Self { window: description.window, description, can_rewind: true, scouts: 4, options }
     }
 
     /// Starts the engine, which must succeed.
@@ -82,8 +89,9 @@ impl Setup {
             last_read: Vec::new(),
             fails: false,
         }));
+        let sequences = self.options.parallel + 2 + self.scouts;
         let mut description =
-            self.description.with_sequences(self.options.parallel + 2).with_rewind(self.can_rewind);
+            self.description.with_sequences(sequences).with_rewind(self.can_rewind);
         description.window = self.window;
         let tokenizer = description.tokenizer.clone();
         let sequences = vec![Vec::new(); description.sequences];
@@ -159,8 +167,8 @@ impl Backend for Scripted {
             let sequence = &mut self.sequences[span.sequence];
             sequence.extend(span.tokens.iter().map(|&token| (token, fastrand::u64(..))));
             assert!(sequence.len() <= self.description.window);
-            if span.logits > 0 {
-                state.last_read = sequence.iter().map(|(token, _)| *token).collect();
+            for end in sequence.len() + 1 - span.logits..=sequence.len() {
+                state.last_read = sequence[..end].iter().map(|(token, _)| *token).collect();
                 self.rows.push(state.script.logits(&*self.description.tokenizer, &state.last_read));
             }
         }
@@ -195,11 +203,15 @@ impl Script {
             let applies = |(end, _): &&(&str, _)| last(end.len()).ends_with(end.as_bytes());
             next = odds.iter().find(applies).map_or(next, |(_, next)| next);
         }
+        let known = match self {
+            Self::Knows(answers) => next_tokens(answers, tokenizer, &last(sequence.len())),
+            _ => HashMap::new(),
+        };
         if let Self::Says(text) = self {
             let (text, read) = (text.as_bytes(), last(text.len()));
             unsaid = &text[(0..=text.len()).rfind(|&n| read.ends_with(&text[..n])).unwrap()..];
         }
-        let logits = tokens.iter().map(|token| {
+        let logits = (0..).zip(tokens).map(|(id, token)| {
             let (bytes, kind, noise) = (&token.bytes, token.kind, rng.f32());
             let closes =
                 bytes.len() < 6 && bytes.first().is_some_and(|byte| b"\"}]".contains(byte));
@@ -209,6 +221,7 @@ impl Script {
                     let listed = next.iter().find(|(text, _)| text.as_bytes() == &bytes[..]);
                     listed.map_or(-30.0 - noise, |(_, probability)| probability.ln())
                 }
+                Self::Knows(_) => known.get(&id).map_or(-30.0 - noise, |it| it.ln()),
                 Self::Says(_) if !bytes.is_empty() && unsaid.starts_with(bytes) => {
                     10.0 + bytes.len() as f32
                 }
@@ -225,4 +238,18 @@ impl Script {
         });
         logits.collect()
     }
+}
+
+/// For each token that some answer goes on with after `text`, the probability of those answers.
+fn next_tokens(answers: Answers, tokenizer: &dyn Tokenize, text: &[u8]) -> HashMap<TokenId, f32> {
+    let text = String::from_utf8_lossy(text);
+    let (prompt, written) = text.rsplit_once("assistant\n").unwrap_or_default();
+    let applying = answers.iter().find(|(cue, _)| prompt.contains(cue));
+    let mut next = HashMap::new();
+    for (answer, probability) in applying.map_or(&[][..], |(_, answers)| answers) {
+        let Some(rest) = answer.strip_prefix(written) else { continue };
+        let token = tokenizer.tokenize(rest).first().copied().or(tokenizer.eos());
+        *next.entry(token.unwrap()).or_default() += probability;
+    }
+    next
 }

@@ -1,9 +1,11 @@
-//! How far a reply can be trusted: where the budget shaped it, and how sure the model was.
+//! How far a reply can be trusted: where the budget shaped it, how sure the model was, and where
+//! its quotes stand.
 //!
 //! A pointer is a JSON pointer into the format's value. In a turn of calls it begins with the
 //! call's index, as in `/0/city`.
 
 use serde::Serialize;
+use serde_json::Value;
 
 /// Where [finishing](crate::Request::finish) overruled the model to end within the budget.
 ///
@@ -24,9 +26,44 @@ pub struct Confidence {
     /// Where the leaf is.
     pub pointer: String,
     /// The probability of this value among those allowed, at temperature 1, given all before it.
+    /// Where there are `options`, it is that of the first.
     pub probability: f32,
     /// The share of the model's probability that the mask removed on the way through the value.
     pub removed: f32,
+    /// Where whole options were weighed: the one that was chosen, and then the runners-up. Past the
+    /// sixteenth, those below 0.001 are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<Weight>,
+}
+
+/// One option of a choice.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Weight {
+    /// A listed string, a boolean or null.
+    pub value: Value,
+    /// Its share among all the options, after the correction for its prior.
+    pub probability: f32,
+}
+
+/// Where a quoted string was copied from.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// Where the string is.
+    pub pointer: String,
+    /// Its first character in the text, counted in Unicode code points from 0.
+    pub start: usize,
+    /// The character after its last.
+    pub end: usize,
+    /// The index of the text among the request's [quotable ones](crate::Request::quotable_texts).
+    /// The JSON leaves out 0.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub text: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// One token of the output, and how it came to be written.
@@ -55,6 +92,8 @@ pub enum Origin {
     Chosen,
     /// The model, after the mask had removed its likeliest token.
     Overruled,
+    /// The engine, as part of the whole value that the model was asked about and liked best.
+    Weighed,
     /// The budget, which had no room for the model's choice.
     Finished,
 }

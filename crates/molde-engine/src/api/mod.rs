@@ -16,7 +16,7 @@ mod validate;
 mod wire;
 
 pub use content::{Block, Message, Role, ToolResult, ToolUse};
-pub use doubt::{Confidence, Finished, Origin, Step};
+pub use doubt::{Confidence, Finished, Origin, Source, Step, Weight};
 pub use event::{Delta, Event};
 pub use format::Format;
 pub use reply::{Reply, Start, Stats, Usage};

@@ -133,7 +133,7 @@ pub struct Stats {
     pub forced_tokens: usize,
     /// Output tokens that the model chose.
     pub sampled_tokens: usize,
-    /// Forward passes that gave it logits. A pass serves several choices where a draft was right.
+    /// Forward passes that gave it logits. A pass serves several tokens where a draft was right.
     pub passes: usize,
     /// Tokens of wrong drafts, which the model read for nothing.
     pub wasted_tokens: usize,

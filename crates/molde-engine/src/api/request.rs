@@ -3,7 +3,7 @@
 use molde_schema::KeyOrder;
 use serde_json::Value;
 
-use super::{Block, Format, Message, Tool, ToolChoice};
+use super::{Block, Format, Message, Role, Tool, ToolChoice};
 use crate::Sampling;
 
 /// A Messages request. Build one from [`Request::new`], or read one with [`Request::from_slice`].
@@ -33,6 +33,14 @@ pub struct Request {
     /// Fills in the reply's [`confidence`](crate::Stop::confidence) and
     /// [`trace`](crate::Stop::trace).
     pub confidence: bool,
+    /// Decodes token by token, and shows the model its schema as written. By default, at temperature
+    /// 0, whole values are weighed against each other.
+    pub plain: bool,
+    /// Copies each string that has no pattern, format or list from the user's text, as
+    /// `"x-quote": true` does for one string.
+    pub quote: bool,
+    /// The texts to quote from, where they are only a part of the messages.
+    pub quotable: Option<Vec<String>>,
     /// The system prompt.
     pub system: Option<String>,
     /// The conversation so far.
@@ -155,6 +163,20 @@ impl Request {
         self
     }
 
+    /// Sets [`plain`](Self::plain).
+    #[must_use]
+    pub fn with_plain(mut self, plain: bool) -> Self {
+        self.plain = plain;
+        self
+    }
+
+    /// Sets [`quote`](Self::quote).
+    #[must_use]
+    pub fn with_quote(mut self, quote: bool) -> Self {
+        self.quote = quote;
+        self
+    }
+
     /// Sets [`thinking`](Self::thinking).
     #[must_use]
     pub fn with_thinking(mut self, thinking: Thinking) -> Self {
@@ -189,6 +211,24 @@ impl Request {
         let uris = self.format.iter().flat_map(|format| format.options.documents.keys());
         let prose = self.system.iter().chain(of_tools).chain(said).chain(uris);
         prose.map(String::as_str).chain(self.values().flat_map(strings))
+    }
+
+    /// What quotes are copied from: [`quotable`](Self::quotable), or else each block of text and
+    /// each tool's result in the user's messages, in order.
+    pub fn quotable_texts(&self) -> impl DoubleEndedIterator<Item = &str> {
+        let is_quoted = |message: &&Message| message.role == Role::User && self.quotable.is_none();
+        let blocks = self.messages.iter().filter(is_quoted).flat_map(|message| &message.content);
+        let said = blocks.filter_map(|block| match block {
+            Block::Text { text } => Some(text),
+            Block::ToolResult(result) => Some(&result.content),
+            Block::Thinking { .. } | Block::ToolUse(_) => None,
+        });
+        said.chain(self.quotable.iter().flatten()).map(String::as_str)
+    }
+
+    /// Whether whole values are weighed.
+    pub(crate) fn chooses(&self) -> bool {
+        !self.plain && self.sampling.temperature == 0.0
     }
 
     /// The JSON of the request: its schemas, the tools' examples, and the inputs of past calls.

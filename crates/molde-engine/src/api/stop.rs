@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Confidence, Finished, Step, Unenforced};
+use super::{Confidence, Finished, Source, Step, Unenforced};
 
 /// Why generation stopped, and all else that is known only then.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,6 +29,13 @@ pub struct Stop {
     /// but may have lost content, and `reason` names the budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished: Option<Finished>,
+    /// The values where the mask removed nearly all that the model wanted, and no better one was
+    /// found. They are valid, and may well be wrong. [Plain decoding](crate::Request::plain) names none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overruled: Vec<String>,
+    /// Where each [quoted](crate::Request::quote) string that is not empty stands in the user's text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
     /// If it was asked for, one entry for each leaf of the complete values, in order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<Vec<Confidence>>,
@@ -39,9 +46,20 @@ pub struct Stop {
 
 impl From<StopReason> for Stop {
     fn from(reason: StopReason) -> Self {
-        let (sequence, refusal, cause, unenforced, finished, confidence, trace) =
-            Default::default();
-        Self { reason, sequence, refusal, cause, unenforced, finished, confidence, trace }
+        let (sequence, refusal, cause, unenforced, finished) = Default::default();
+        let (overruled, sources, confidence, trace) = Default::default();
+        Self {
+            reason,
+            sequence,
+            refusal,
+            cause,
+            unenforced,
+            finished,
+            overruled,
+            sources,
+            confidence,
+            trace,
+        }
     }
 }
 

@@ -89,4 +89,12 @@ impl ToolChoice {
     pub(crate) fn is_forced(&self) -> bool {
         matches!(self, Self::Any | Self::Tool(_))
     }
+
+    pub(crate) fn offers(&self, tool: &Tool) -> bool {
+        match self {
+            Self::Auto | Self::Any => true,
+            Self::Tool(chosen) => *chosen == tool.name,
+            Self::None => false,
+        }
+    }
 }

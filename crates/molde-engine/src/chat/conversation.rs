@@ -7,10 +7,11 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::family::{CallSyntax, GENERIC};
+use super::family::{BARE, CallSyntax, GENERIC};
+use super::instructions::{self, Showing, paragraphs};
 use super::shield::Shield;
 use super::tojson::dumps;
-use crate::{Block, Format, Message, Request, Role, Tool, ToolResult, ToolUse};
+use crate::{Block, Message, Request, Role, Tool, ToolResult, ToolUse};
 
 /// What a template can be relied on to render.
 #[derive(Clone, Copy)]
@@ -21,16 +22,11 @@ pub(super) struct Dialect {
     pub native_calls: Option<&'static CallSyntax>,
 }
 
-impl Dialect {
-    pub fn call_syntax(self) -> &'static CallSyntax {
-        self.native_calls.unwrap_or(GENERIC)
-    }
-}
-
 pub(super) struct Conversation<'a> {
     pub request: &'a Request,
     pub dialect: Dialect,
     pub shield: &'a Shield,
+    pub showing: Showing,
 }
 
 /// Neighbouring messages of one side, merged.
@@ -114,54 +110,53 @@ impl Conversation<'_> {
         (variables, prefill.unwrap_or_default())
     }
 
+    pub fn call_syntax(&self) -> &'static CallSyntax {
+        self.dialect.native_calls.unwrap_or(if self.settled_tool().is_some() {
+            BARE
+        } else {
+            GENERIC
+        })
+    }
+
+    /// The one tool that must be called, for a model that need not learn any syntax to do so.
+    fn settled_tool(&self) -> Option<&Tool> {
+        let Request { tools, tool_choice, messages, .. } = self.request;
+        let mut blocks = messages.iter().flat_map(|message| &message.content);
+        let has_seen_calls = blocks.any(|block| matches!(block, Block::ToolUse(_)));
+        let [tool] = Vec::from_iter(tools.iter().filter(|tool| tool_choice.offers(tool)))[..]
+        else {
+            return None;
+        };
+        let is_taught = self.dialect.native_calls.is_none();
+        (is_taught && tool_choice.is_forced() && !has_seen_calls).then_some(tool)
+    }
+
     fn join(&self, texts: &[&str]) -> String {
         paragraphs(texts.iter().map(|text| self.shield.text(text)))
     }
 
     fn system_text(&self) -> String {
-        let request = self.request;
+        let Self { request, showing, .. } = *self;
         let teaches_tools = self.dialect.native_calls.is_none() && !request.tools.is_empty();
+        let tools = teaches_tools.then(|| {
+            let declarations = request.tools.iter().map(|tool| self.declaration(tool)).collect();
+            instructions::for_tools(&declarations, !request.tool_choice.is_forced())
+        });
         let format = request.format.as_ref().filter(|_| !request.hide_schema);
-        let parts = [
-            request.system.as_ref().map(|system| self.shield.text(system)),
-            teaches_tools.then(|| self.tool_instructions()),
-            format.map(|format| self.format_instructions(format)),
-        ];
-        paragraphs(parts.into_iter().flatten())
-    }
-
-    fn tool_instructions(&self) -> String {
-        let tools: Vec<_> =
-            self.request.tools.iter().map(|t| dumps(&self.declaration(t))).collect();
-        format!(
-            "You can call these tools:\n{}\n\nTo call a tool, write:\n{}",
-            tools.join("\n"),
-            GENERIC.call("NAME", "{ARGUMENTS}"),
-        )
-    }
-
-    fn format_instructions(&self, format: &Format) -> String {
-        let lead = if self.request.tools.is_empty() { "Answer" } else { "Give your final answer" };
-        if format.says_nothing() {
-            let kind =
-                if format.schema["type"] == "object" { "with a JSON object" } else { "in JSON" };
-            let wish = format.schema["description"].as_str().unwrap_or_default().to_owned();
-            return self.shield.text(&paragraphs([format!("{lead} {kind}."), wish]));
-        }
-        let schema = dumps(&format.schema);
-        let mut text = format!("{lead} in JSON that follows this schema:\n{schema}");
-        for (uri, document) in &format.options.documents {
-            text += &format!("\n\nThe schema at {uri} is:\n{}", dumps(document));
-        }
-        self.shield.text(&text)
+        let format = format.map(|format| instructions::for_format(format, request, showing));
+        let (tools, format) = match self.settled_tool() {
+            Some(tool) => (None, Some(instructions::for_input(tool, showing))),
+            None => (tools, format),
+        };
+        let [system, format] =
+            [&request.system, &format].map(|text| text.as_ref().map(|text| self.shield.text(text)));
+        paragraphs([system, tools, format].into_iter().flatten())
     }
 
     fn declaration(&self, tool: &Tool) -> Value {
-        let examples = tool.input_examples.iter().map(|input| format!("Example: {}", dumps(input)));
-        let description = paragraphs(tool.description.iter().cloned().chain(examples));
         json!({
             "name": self.shield.text(&tool.name),
-            "description": self.shield.text(&description),
+            "description": self.shield.text(&instructions::description(tool)),
             "parameters": self.shield.json(&tool.input_schema),
         })
     }
@@ -211,18 +206,14 @@ impl Conversation<'_> {
         let written = exchanges.iter().map(|(call, result)| {
             let input = self.shield.text(&dumps(&call.input));
             let result = format!("<tool_response>\n{}\n</tool_response>", self.result_text(result));
-            (GENERIC.call(&self.shield.text(&call.name), &input), result)
+            ((self.shield.text(&call.name), input), result)
         });
         let (calls, results): (Vec<_>, Vec<_>) = written.unzip();
-        (calls.join(&GENERIC.separator.concat()), results.join("\n"))
+        (if calls.is_empty() { String::new() } else { GENERIC.calls(calls) }, results.join("\n"))
     }
 
     fn result_text(&self, result: &ToolResult) -> String {
         let label = if result.is_error { "Error: " } else { "" };
         format!("{label}{}", self.shield.text(&result.content))
     }
-}
-
-fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -58,8 +58,26 @@ const MISTRAL: CallSyntax = CallSyntax {
 /// The syntaxes that a template may speak itself.
 pub(super) const NATIVE: [&CallSyntax; 3] = [&TAGGED, &LLAMA_3, &MISTRAL];
 
-/// What every other model is taught in its prompt: the syntax that the most models have seen.
-pub(super) const GENERIC: &CallSyntax = &TAGGED;
+/// What every other model is taught in its prompt. Small models call far more readily with a list
+/// than with one call to a tag.
+pub(super) const GENERIC: &CallSyntax = &CallSyntax {
+    trigger: Some("<tool_call>"),
+    open: &["<tool_call>", "["],
+    close: &["]", "</tool_call>"],
+    ..MISTRAL
+};
+
+/// What such a model writes where the tool is settled: its input alone, as it would for a format.
+pub(super) const BARE: &CallSyntax = &CallSyntax {
+    trigger: None,
+    open: &[],
+    before_name: &[],
+    before_input: &[],
+    after_input: &[],
+    separator: &["\n"],
+    close: &[],
+    one_call_per_message: false,
+};
 
 impl CallSyntax {
     /// The first call of a turn, up to the end of the tool's name.
@@ -67,8 +85,19 @@ impl CallSyntax {
         [self.open, self.before_name, &[name]].concat().concat()
     }
 
-    pub fn call(&self, name: &str, input: &str) -> String {
-        [self.before_name, &[name], self.before_input, &[input], self.after_input].concat().concat()
+    pub fn is_bare(&self) -> bool {
+        self.before_name.is_empty()
+    }
+
+    /// Each call is a name and an input.
+    pub fn calls(&self, calls: impl IntoIterator<Item = (String, String)>) -> String {
+        let call = |(name, input): (String, String)| {
+            [self.before_name, &[&name], self.before_input, &[&input], self.after_input]
+                .concat()
+                .concat()
+        };
+        let calls = Vec::from_iter(calls.into_iter().map(call)).join(&self.separator.concat());
+        [self.open, &[&calls], self.close].concat().concat()
     }
 }
 

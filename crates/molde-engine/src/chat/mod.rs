@@ -2,6 +2,9 @@
 
 mod conversation;
 mod family;
+mod guide;
+mod instructions;
+mod outline;
 mod probe;
 mod prompt;
 mod shield;
@@ -16,6 +19,11 @@ use molde_grammar::TokenId;
 
 use self::conversation::{Conversation, Dialect};
 use self::family::{THINKING, ThinkingSyntax};
+use self::guide::BLANK_INPUT;
+pub(crate) use self::guide::Guide;
+use self::instructions::Showing;
+use self::outline::Lists;
+pub(crate) use self::outline::MOST_OPTIONS;
 pub(crate) use self::prompt::Prompt;
 use self::prompt::Start;
 use self::shield::Shield;
@@ -50,7 +58,7 @@ impl Chat {
     }
 
     pub fn prompt(&self, request: &Request) -> Result<Prompt, Error> {
-        self.render(request, &request.messages)
+        self.render(request, &request.messages, self.thinking_of(request))
     }
 
     pub fn tokenize(&self, prompt: &Prompt) -> Vec<TokenId> {
@@ -60,7 +68,7 @@ impl Chat {
     /// The tokens of a prompt that has only the request's system text, tools and schema in common
     /// with its own.
     pub fn sibling_tokens(&self, request: &Request) -> Vec<TokenId> {
-        let sibling = self.render(request, &[Message::user("¤")]);
+        let sibling = self.render(request, &[Message::user("¤")], self.thinking_of(request));
         sibling.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
     }
 
@@ -71,24 +79,50 @@ impl Chat {
         schemas: &Schemas,
     ) -> Result<Turn, Error> {
         let (tokenizer, thinking) = (&*self.tokenizer, self.thinking);
-        turn::Builder { tokenizer, thinking, request, prompt, schemas }.build()
+        let has_values = request.format.is_some() || !request.tools.is_empty();
+        let blank = (has_values && request.chooses())
+            .then(|| self.render(request, &[Message::user(BLANK_INPUT)], Thinking::Disabled));
+        let blank = blank.transpose()?.map(|blank| (self.tokenize(&blank), blank.unshielded()));
+        turn::Builder { tokenizer, thinking, request, prompt, schemas }.build(blank)
     }
 
-    fn render(&self, request: &Request, messages: &[Message]) -> Result<Prompt, Error> {
+    fn thinking_of(&self, request: &Request) -> Thinking {
         let skips_thinking = request.tool_choice.is_forced() || request.has_prefill();
-        let thinking = if skips_thinking { Thinking::Disabled } else { request.thinking };
+        if skips_thinking { Thinking::Disabled } else { request.thinking }
+    }
+
+    fn showing(&self, request: &Request) -> Showing {
+        match self.thinking_of(request) {
+            _ if !request.chooses() => Showing::AsWritten,
+            // A model can only think about options that it knows.
+            Thinking::Adaptive | Thinking::Enabled { .. } if self.thinking.is_some() => {
+                Showing::InWords(Lists::Shown)
+            }
+            _ => Showing::InWords(Lists::Hidden),
+        }
+    }
+
+    fn render(
+        &self,
+        request: &Request,
+        messages: &[Message],
+        thinking: Thinking,
+    ) -> Result<Prompt, Error> {
+        let showing = self.showing(request);
         // A template may reject an order of messages natively that it takes as ordinary text, as
         // Mistral's does with a user's text after a tool result.
         let mut rejection = String::new();
         for &dialect in &self.dialects {
-            let conversation = Conversation { request, dialect, shield: &self.shield };
+            let conversation = Conversation { request, dialect, shield: &self.shield, showing };
             let (variables, prefill) =
                 conversation.variables(messages, thinking != Thinking::Disabled);
             match self.template.render(&variables) {
                 Ok(mut text) => {
                     let start = self.begin_turn(&mut text, thinking);
                     text += &prefill;
-                    return Ok(Prompt { text, calls: dialect.call_syntax(), start });
+                    let (calls, is_taught) =
+                        (conversation.call_syntax(), dialect.native_calls.is_none());
+                    return Ok(Prompt { text, calls, is_taught, start });
                 }
                 Err(error) => rejection = error.to_string(),
             }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::conversation::{Conversation, Dialect};
 use super::family::NATIVE;
+use super::instructions::Showing;
 use super::shield::Shield;
 use super::template::Template;
 use crate::{Block, Message, Request, Role, Tool, ToolUse};
@@ -16,10 +17,11 @@ use crate::{Block, Message, Request, Role, Tool, ToolUse};
 pub(super) fn dialects(template: &Template, shield: &Shield) -> Result<Vec<Dialect>, String> {
     let request = probe_request();
     let keeps_everything = |dialect: Dialect| {
-        let conversation = Conversation { request: &request, dialect, shield };
+        let conversation =
+            Conversation { request: &request, dialect, shield, showing: Showing::AsWritten };
         let (variables, _) = conversation.variables(&request.messages, false);
         let rendered = template.render(&variables).map_err(|error| error.to_string())?;
-        let syntax = dialect.call_syntax();
+        let syntax = conversation.call_syntax();
         let call = syntax.through_name("probe") + &syntax.before_input.concat() + r#"{"key": "#;
         let sentinels =
             ["SYSTEM_", "QUESTION_", "ANSWER_", "PURPOSE_", "SCHEMA_", "RESULT_", &call];

@@ -7,6 +7,8 @@ pub(crate) struct Prompt {
     /// Still shielded.
     pub(super) text: String,
     pub(super) calls: &'static CallSyntax,
+    /// Whether the model was taught that syntax in the prompt.
+    pub(super) is_taught: bool,
     pub(super) start: Start,
 }
 
@@ -20,6 +22,10 @@ pub(super) enum Start {
 }
 
 impl Prompt {
+    pub(super) fn unshielded(&self) -> String {
+        self.text.replace(super::shield::SEAM, "")
+    }
+
     /// About its first `bytes`, unless that is all of it.
     pub fn beginning(&self, bytes: usize) -> Option<Self> {
         let end = self.text.floor_char_boundary(bytes);

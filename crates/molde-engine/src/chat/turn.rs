@@ -3,18 +3,22 @@
 //! The sections that become content blocks are labelled, so the matcher says where each lies.
 
 use molde_backend::Tokenize;
-use molde_grammar::{Grammar, Section, TokenId};
+use molde_grammar::{Grammar, Schema, Section, TokenId};
 
 use super::family::{GENERIC, ThinkingSyntax};
+use super::guide::{Guide, Offer};
 use super::prompt::{Prompt, Start};
 use crate::schemas::Schemas;
-use crate::{Error, Request, ToolChoice, Unenforced};
+use crate::{Block, Error, Request, Role, Tool, ToolChoice, Unenforced};
 
 pub(crate) struct Turn {
     pub grammar: Grammar,
     /// What to force when the thinking budget ends. Empty if there is no thinking.
     pub end_of_thinking: Vec<TokenId>,
     pub unenforced: Vec<Unenforced>,
+    pub has_quotes: bool,
+    /// `None` if the turn is to be decoded token by token.
+    pub guide: Option<Guide>,
 }
 
 /// What a labelled section holds.
@@ -62,17 +66,58 @@ pub(super) struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    pub fn build(&self) -> Result<Turn, Error> {
+    /// `blank` is the prompt for a blank input, as tokens and as text, if values are to be weighed.
+    pub fn build(&self, blank: Option<(Vec<TokenId>, String)>) -> Result<Turn, Error> {
         let thinking = self.thinking.filter(|_| self.prompt.start != Start::Answer);
         let sections = thinking.map(|syntax| self.thinking(syntax)).into_iter();
-        let turn = Section::Sequence(sections.chain([self.answer()]).collect());
-        let grammar =
-            Grammar::new(&turn).map_err(|error| Error::invalid("tools", error.to_string()))?;
+        let answer = self.answer(self.calls());
+        let grammar = self.grammar(&Section::Sequence(sections.chain([answer]).collect()))?;
         let end_of_thinking = thinking.map_or_else(Vec::new, |syntax| {
             let (tokenizer, marker) = (self.tokenizer, syntax.close[0]);
             tokenizer.marker(marker).map_or_else(|| tokenizer.tokenize(marker), |id| vec![id])
         });
-        Ok(Turn { grammar, end_of_thinking, unenforced: self.schemas.unenforced.clone() })
+        Ok(Turn {
+            grammar,
+            end_of_thinking,
+            unenforced: self.schemas.unenforced.clone(),
+            has_quotes: self.schemas.passage.is_some(),
+            guide: blank.map(|blank| self.guide(blank)).transpose()?,
+        })
+    }
+
+    fn grammar(&self, turn: &Section) -> Result<Grammar, Error> {
+        let grammar = Grammar::new(turn).map_err(|it| Error::invalid("tools", it.to_string()))?;
+        Ok(self.schemas.passage.iter().fold(grammar, |grammar, passage| grammar.quoting(passage)))
+    }
+
+    fn guide(&self, (blank, preamble): (Vec<TokenId>, String)) -> Result<Guide, Error> {
+        let (syntax, Request { messages, tool_choice, .. }) = (self.prompt.calls, self.request);
+        let names = Vec::from_iter(self.offered().map(|(_, tool, _)| tool.name.clone()));
+        // After a result, the question is no longer whether some tool fits.
+        let is_new_request = messages.last().is_some_and(|last| {
+            last.role == Role::User
+                && last.content.iter().all(|it| matches!(it, Block::Text { .. }))
+        });
+        let is_open = *tool_choice == ToolChoice::Auto && self.prompt.start == Start::Answer;
+        let mut offer = None;
+        if self.prompt.is_taught && is_open && is_new_request && !names.is_empty() {
+            let opening = match self.tokenizer.marker(syntax.open[0]) {
+                Some(marker) => vec![marker],
+                None => self.tokenizer.tokenize(&syntax.through_name("")),
+            };
+            offer = Some(Offer { opening, without_calls: self.grammar(&self.answer(None))? });
+        }
+        let before_name = syntax.before_name.last().copied().unwrap_or_default();
+        let (is_taught, is_one_value) = (self.prompt.is_taught, syntax.is_bare());
+        Ok(Guide { blank, preamble, names, before_name, is_taught, is_one_value, offer })
+    }
+
+    /// The tools that may be called, each with its index and the schema of its input.
+    fn offered(&self) -> impl Iterator<Item = (usize, &Tool, &Schema)> {
+        let tools = self.request.tools.iter().zip(&self.schemas.inputs).enumerate();
+        let usable =
+            tools.filter_map(|(index, (tool, schema))| Some((index, tool, schema.as_ref()?)));
+        usable.filter(|(_, tool, _)| self.request.tool_choice.offers(tool))
     }
 
     /// All that comes before the answer.
@@ -86,10 +131,10 @@ impl Builder<'_> {
         Section::Sequence(vec![thinking, self.markup(syntax.header)])
     }
 
-    fn answer(&self) -> Section {
+    fn answer(&self, calls: Option<Section>) -> Section {
         let json = self.schemas.format.clone().map(|schema| Label::Json.on(Section::Json(schema)));
         let opening = [self.prompt.calls.open, self.prompt.calls.before_name].concat();
-        match (self.calls(), json) {
+        match (calls, json) {
             (Some(calls), _) if self.request.tool_choice.is_forced() => {
                 Section::Sequence(vec![self.markup(&opening), calls])
             }
@@ -114,7 +159,7 @@ impl Builder<'_> {
             _ => tools.iter().map(|tool| syntax.through_name(&tool.name) + "\"").collect(),
         };
         // Only the application writes results. The tags are cut short, or their start would leak.
-        let tags = ["<tool_response", "</tool_response", "</tool_call"];
+        let tags = ["<tool_response", "</tool_response", "</tool_call", "<tools", "</tools"];
         let is_tagged = syntax.trigger == GENERIC.trigger && !tools.is_empty();
         openers.extend(tags.into_iter().filter(|_| is_tagged).map(str::to_owned));
         openers.extend(self.thinking.map(|syntax| syntax.open[0].to_owned()));
@@ -124,17 +169,12 @@ impl Builder<'_> {
     /// One call or more, from the first tool's name on; or `None` if the request allows none.
     fn calls(&self) -> Option<Section> {
         let syntax = self.prompt.calls;
-        let is_offered = |name: &str| match &self.request.tool_choice {
-            ToolChoice::Auto | ToolChoice::Any => true,
-            ToolChoice::Tool(chosen) => chosen == name,
-            ToolChoice::None => false,
-        };
-        let tools = self.request.tools.iter().zip(&self.schemas.inputs).enumerate();
-        let offered: Vec<_> = tools
-            .filter(|(_, (tool, _))| is_offered(&tool.name))
-            .map(|(index, (tool, schema))| {
+        let offered: Vec<_> = self
+            .offered()
+            .map(|(index, tool, schema)| {
+                let name = if syntax.is_bare() { "" } else { &tool.name };
                 Section::Sequence(vec![
-                    Section::Literal(tool.name.clone() + &syntax.before_input.concat()),
+                    Section::Literal([&[name], syntax.before_input].concat().concat()),
                     Label::Input(index).on(Section::Json(schema.clone())),
                 ])
             })
@@ -151,7 +191,7 @@ impl Builder<'_> {
             max: self.request.max_tool_calls.map(|calls| calls - 1),
         };
         // Were another call the only way to go on, a model that wants to chat would call for ever.
-        let excluding = vec![syntax.before_name[0].to_owned()];
+        let excluding = vec![syntax.before_name.first().copied().unwrap_or("{").to_owned()];
         let afterword = Label::Afterword.on(Section::Text { excluding });
         Some(Section::Sequence(vec![call, more, self.markup(syntax.close), afterword]))
     }

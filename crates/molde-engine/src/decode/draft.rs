@@ -7,6 +7,7 @@
 use molde_grammar::{Matcher, TokenId, Vocabulary};
 
 use super::Setting;
+use super::forcing::Forcing;
 
 /// What one more token in a pass costs, as a share of a pass of one token, on a CPU.
 const TOKEN_COST: f32 = 0.25;
@@ -36,11 +37,13 @@ pub(super) struct Drafter {
     prompt: Vec<u8>,
     /// Each token of the prompt, and where its text starts.
     starts: Vec<(TokenId, usize)>,
+    forcing: Forcing,
 }
 
 impl Drafter {
-    pub fn new(prompt: &[TokenId], vocabulary: &Vocabulary) -> Self {
-        let mut drafter = Self { prompt: Vec::new(), starts: Vec::with_capacity(prompt.len()) };
+    pub fn new(prompt: &[TokenId], vocabulary: &Vocabulary, forcing: Forcing) -> Self {
+        let starts = Vec::with_capacity(prompt.len());
+        let mut drafter = Self { prompt: Vec::new(), starts, forcing };
         for &token in prompt {
             drafter.starts.push((token, drafter.prompt.len()));
             drafter.prompt.extend(vocabulary.text(token).unwrap_or(&[0xFF]));
@@ -63,7 +66,7 @@ impl Drafter {
         let (mut runs, mut tokens_left, mut chance) =
             (Vec::new(), tokens_left.min(LONGEST_DRAFT), 1.0);
         while let Some(guess) = self.guess(setting, matcher, &recent)
-            && let Some(run) = run_from(guess.token, setting, matcher, tokens_left)
+            && let Some(run) = run_from(guess.token, (setting, self.forcing), matcher, tokens_left)
         {
             chance *= guess.chance;
             let saved = chance * (1.0 - TOKEN_COST) / sharers as f32;
@@ -129,7 +132,7 @@ fn held_back(setting: &Setting, matcher: &mut Matcher) -> Option<Guess> {
 /// Moves past `guess` and all that it forces. A run that ends the turn needs no logits.
 fn run_from(
     guess: TokenId,
-    setting: &Setting,
+    (setting, forcing): (&Setting, Forcing),
     matcher: &mut Matcher,
     tokens_left: usize,
 ) -> Option<Run> {
@@ -140,7 +143,7 @@ fn run_from(
         if run.len() > tokens_left || matcher.must_stop() {
             return None;
         }
-        next = setting.forced_tokens(matcher);
+        next = forcing.tokens(setting, matcher);
     }
     Some(run)
 }

@@ -1,13 +1,13 @@
-//! One request while it is generated: its sequences, and the reporter that follows the first.
-//!
-//! The first sequence is the *lead*, and is what the client gets. Any others are forks, which go
-//! through the same passes and are never reported. They end with the lead.
+//! One request while it is generated: its sequence, the chooser that steers it, and the reporter
+//! that follows it.
 
 use std::ops::ControlFlow::{self, Continue};
 use std::sync::Arc;
 
 use molde_grammar::{Mask, TokenId};
 
+use super::choose::Chooser;
+use super::inquiry::Question;
 use super::reporter::Reporter;
 use super::sequence::Sequence;
 use super::{Reuse, Setting};
@@ -15,12 +15,15 @@ use crate::chat::Turn;
 use crate::stream::Sink;
 use crate::{Error, Request, Stats, Stop, Usage};
 
-pub(super) const LEAD: usize = 0;
+/// Rows of logits, and the index of the question that they answer. Without one, they follow the
+/// sequence and then each run of its draft.
+pub(super) type Heard<'a> = (Option<usize>, Vec<&'a [f32]>);
 
 pub(crate) struct Generation {
-    /// Never empty.
-    pub(super) sequences: Vec<Sequence>,
+    pub(super) sequence: Sequence,
     pub(super) reuse: Reuse,
+    /// `None` under plain decoding.
+    chooser: Option<Chooser>,
     reporter: Reporter,
 }
 
@@ -33,16 +36,31 @@ impl Generation {
         turn: Turn,
         sink: Sink,
     ) -> Result<Self, Error> {
-        let sequences = vec![Sequence::new(setting.clone(), request, prompt, &turn)?];
-        Ok(Self {
-            sequences,
-            reuse,
-            reporter: Reporter::new(setting, request, turn.unenforced, sink),
-        })
+        let sequence = Sequence::new(setting.clone(), request, prompt, &turn)?;
+        let chooser = turn.guide.map(|guide| Chooser::new(setting.clone(), request, guide));
+        let reporter = Reporter::new(setting, request, turn.unenforced, sink);
+        Ok(Self { sequence, reuse, chooser, reporter })
     }
 
-    pub(super) fn tokens(&self) -> &[TokenId] {
-        &self.sequences[LEAD].tokens
+    /// Its tokens but for the last, since the logits after that are needed and are never cached.
+    pub(super) fn cacheable_tokens(&self) -> &[TokenId] {
+        &self.sequence.tokens[..self.sequence.tokens.len() - 1]
+    }
+
+    /// What must be answered before the sequence goes on.
+    pub(super) fn questions(&self) -> &[Question] {
+        self.chooser.as_ref().map_or(&[], Chooser::questions)
+    }
+
+    /// The tokens of a question or of the sequence, and how many of the last need logits.
+    pub(super) fn line(&self, question: Option<usize>) -> (&[TokenId], usize) {
+        let question = question.map(|index| &self.questions()[index]);
+        question.map_or((&self.sequence.tokens, 1), |it| (&it.tokens, it.rows()))
+    }
+
+    /// Goes on without the answers, and says whether there were questions.
+    pub(super) fn drop_questions(&mut self) -> bool {
+        self.chooser.as_mut().is_some_and(|chooser| chooser.give_up(&mut self.sequence))
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
@@ -60,41 +78,75 @@ impl Generation {
 
     /// What it has used so far, unless it has never had a slot.
     pub fn cost(&self) -> Option<(Usage, Stats)> {
-        let lead = &self.sequences[LEAD];
-        self.has_started().then(|| (self.reporter.usage(lead), self.reporter.stats(lead)))
+        let Self { reporter, sequence, .. } = self;
+        self.has_started().then(|| (reporter.usage(sequence), reporter.stats(sequence)))
     }
 
     /// Sends the first event.
     pub fn announce(&mut self, reused: usize) {
-        self.reporter.announce(&self.sequences[LEAD], reused);
+        self.reporter.announce(&self.sequence, reused);
     }
 
-    /// Makes ready for the first pass, which so many sequences share.
+    /// Makes ready for the first pass, which has so many readers.
     pub(super) fn start(&mut self, sharers: usize) -> ControlFlow<Stop> {
-        self.sequences.iter_mut().for_each(Sequence::start);
-        let lead = &mut self.sequences[LEAD];
-        self.reporter.follow(lead)?;
-        lead.redraft(sharers);
+        self.sequence.start();
+        self.settle()?;
+        self.redraft(sharers);
         Continue(())
     }
 
-    /// Gives one of its sequences the logits of a pass, and breaks if the request is over.
+    /// Takes its logits of a pass, and breaks if the request is over.
     pub(super) fn advance(
         &mut self,
-        which: usize,
-        rows: &[&[f32]],
+        heard: &[Heard],
         mask: &mut Mask,
         sharers: usize,
     ) -> ControlFlow<Stop> {
-        let (sequence, reporter) = (&mut self.sequences[which], &mut self.reporter);
-        if which == LEAD {
-            reporter.count_pass();
-            sequence.advance(rows, mask, |lead| reporter.follow(lead))?;
-        } else {
-            sequence.advance(rows, mask, |_| Continue(()))?;
+        self.reporter.count_pass();
+        for (question, rows) in heard {
+            match (question, &mut self.chooser) {
+                (Some(index), Some(chooser)) => chooser.hear(*index, rows),
+                _ => self.draw(rows, mask)?,
+            }
         }
-        sequence.redraft(sharers);
+        if !self.questions().is_empty() {
+            self.settle()?;
+        }
+        self.redraft(sharers);
         Continue(())
+    }
+
+    /// Draws from the row after the sequence, and then from the one after each run of the draft for
+    /// as long as that proves right. If nothing is drawn, the logits are needed again.
+    fn draw(&mut self, rows: &[&[f32]], mask: &mut Mask) -> ControlFlow<Stop> {
+        let mut runs = std::mem::take(&mut self.sequence.draft).into_iter();
+        for logits in rows {
+            // All of it is compared, since healing and the chooser replace tokens.
+            let expected = runs.next().map(|run| [self.sequence.output_tokens(), &run].concat());
+            match &mut self.chooser {
+                Some(chooser) => chooser.step(&mut self.sequence, logits, mask),
+                None => self.sequence.step(logits, mask),
+            }
+            self.settle()?;
+            let was_guessed = expected.is_some_and(|it| it == self.sequence.output_tokens());
+            if !was_guessed || !self.questions().is_empty() {
+                break;
+            }
+        }
+        Continue(())
+    }
+
+    /// Lets the chooser do all that it can without a pass, and sends what is then final.
+    fn settle(&mut self) -> ControlFlow<Stop> {
+        let Some(chooser) = &mut self.chooser else { return self.reporter.follow(&self.sequence) };
+        chooser.proceed(&mut self.sequence);
+        self.reporter.follow(chooser.settled(&self.sequence))
+    }
+
+    fn redraft(&mut self, sharers: usize) {
+        if self.questions().is_empty() {
+            self.sequence.redraft(sharers);
+        }
     }
 
     pub(super) fn count_wasted(&mut self, tokens: usize) {
@@ -102,7 +154,8 @@ impl Generation {
     }
 
     /// Sends the last events.
-    pub fn finish(mut self, outcome: Result<Stop, Error>) {
-        self.reporter.finish(self.sequences.swap_remove(LEAD), outcome);
+    pub fn finish(self, outcome: Result<Stop, Error>) {
+        let findings = self.chooser.map(Chooser::into_findings).unwrap_or_default();
+        self.reporter.finish(self.sequence, &findings, outcome);
     }
 }

@@ -11,12 +11,15 @@ use molde_grammar::{Reading, ValueSpan};
 
 use super::Setting;
 use super::blocks::Blocks;
+use super::choose::Findings;
 use super::repetition::is_repeating;
 use super::sequence::{End, Sequence};
 use crate::api::new_id;
 use crate::chat::Label;
 use crate::stream::Sink;
-use crate::{Cause, Error, Event, Request, Start, Stats, Stop, StopReason, Unenforced, Usage};
+use crate::{
+    Cause, Error, Event, Request, Source, Start, Stats, Stop, StopReason, Unenforced, Usage,
+};
 
 pub(super) struct Reporter {
     setting: Arc<Setting>,
@@ -26,7 +29,7 @@ pub(super) struct Reporter {
     blocks: Blocks,
     /// The bytes of the output that the guard has seen.
     guarded: usize,
-    /// The output's JSON values, once they are complete and only if a report needs them.
+    /// The output's JSON values, once they are complete, if the matcher has noted them.
     values: Vec<ValueSpan>,
     /// The tokens of the prompt that were in the cache.
     reused: usize,
@@ -108,7 +111,12 @@ impl Reporter {
     }
 
     /// Sends the last events.
-    pub fn finish(mut self, mut sequence: Sequence, outcome: Result<Stop, Error>) {
+    pub fn finish(
+        mut self,
+        mut sequence: Sequence,
+        findings: &Findings,
+        outcome: Result<Stop, Error>,
+    ) {
         let mut stop = match outcome {
             Ok(stop) => stop,
             Err(error) => return self.sink.fail(error),
@@ -127,10 +135,14 @@ impl Reporter {
         }
         if let Some(trace) = sequence.trace.take() {
             let leaves = self.values.iter().filter(|value| value.children == 0);
-            let confidence = |leaf| trace.confidence(leaf, text, &self.setting.vocabulary);
+            let by_tokens = |leaf| trace.confidence(leaf, text, &self.setting.vocabulary);
+            let confidence = |leaf| findings.amend(leaf, by_tokens(leaf));
             stop.confidence = Some(leaves.map(confidence).collect());
             stop.trace = trace.into_steps();
         }
+        let overruled = self.values.iter().filter(|value| findings.is_overruled(value));
+        stop.overruled = overruled.map(|value| value.pointer.clone()).collect();
+        stop.sources = self.values.iter().filter_map(source_of).collect();
         let (usage, stats) = (self.usage(&sequence), self.stats(&sequence));
         self.sink.send(Event::MessageDelta { stop, usage, stats });
         self.sink.send(Event::MessageStop);
@@ -164,6 +176,12 @@ impl Reporter {
         }
         self.blocks.read(reading, text)
     }
+}
+
+fn source_of(value: &ValueSpan) -> Option<Source> {
+    let molde_grammar::Source { text, characters, .. } = value.source.as_ref()?;
+    let pointer = value.pointer.clone();
+    Some(Source { pointer, text: *text, start: characters.start, end: characters.end })
 }
 
 /// The values of the format, or those of the calls with the call's index in front of each pointer.

@@ -5,15 +5,16 @@
 //! up its slots and waits; it keeps its tokens, and reads them again when another request has ended.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use flume::{Receiver, RecvTimeoutError};
 use molde_grammar::Mask;
 
-use super::batch::{Batch, Running, Share};
-use super::generation::{Generation, LEAD};
+use super::batch::{Batch, Share};
+use super::generation::Generation;
+use super::running::Running;
 use super::slots::{Slots, common_prefix};
 use crate::backend::ContextError;
 use crate::counters::SharedCounters;
@@ -87,7 +88,7 @@ impl DecodeLoop {
     fn round(&mut self) -> Result<(), ContextError> {
         self.drop_cancelled();
         self.admit();
-        self.place_forks()?;
+        self.running.iter_mut().try_for_each(|run| run.prepare(&mut self.slots))?;
         self.step()
     }
 
@@ -110,7 +111,7 @@ impl DecodeLoop {
             let Some(mut generation) = next.and_then(|index| self.waiting.remove(index)) else {
                 break;
             };
-            let slot = match self.slots.claim(generation.tokens(), &generation.reuse) {
+            let slot = match self.slots.claim(generation.cacheable_tokens(), &generation.reuse) {
                 Ok(slot) => slot,
                 Err(error) => {
                     self.finish_waiting(generation, Error::Failed(error.to_string()));
@@ -124,23 +125,11 @@ impl DecodeLoop {
                 let sharers = self.running.len() + 1;
                 outcome = contain(|| generation.start(sharers));
             }
-            self.running.push(Running { generation, slots: vec![slot] });
+            self.running.push(Running::new(generation, slot));
             if let Some(outcome) = outcome {
                 self.finish(self.running.len() - 1, outcome);
             }
         }
-    }
-
-    /// Gives idle slots to the forks that have none, once there is a prompt in the cache to share.
-    fn place_forks(&mut self) -> Result<(), ContextError> {
-        for Running { generation, slots } in &mut self.running {
-            for fork in &generation.sequences[slots.len()..] {
-                if generation.is_writing() && !self.is_crowded && self.slots.has_idle() {
-                    slots.push(self.slots.claim_beside(slots[LEAD], &fork.tokens)?);
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Whether a running request is about to read a prefix that this one could then share.
@@ -148,18 +137,18 @@ impl DecodeLoop {
         if !self.slots.reuses_prefixes() {
             return false;
         }
-        let (_, cached) = self.slots.longest_prefix(next.tokens(), &next.reuse);
-        self.running.iter().any(|Running { generation, slots }| {
-            let alike = common_prefix(generation.tokens(), next.tokens());
+        let (_, cached) = self.slots.longest_prefix(next.cacheable_tokens(), &next.reuse);
+        self.running.iter().any(|run @ Running { generation, .. }| {
+            let alike = common_prefix(generation.cacheable_tokens(), next.cacheable_tokens());
             let common = match next.reuse.share_of(&generation.reuse, alike) {
                 common if self.slots.can_rewind() => common,
                 common => Some(generation.reuse.preamble).filter(|&it| it <= common).unwrap_or(0),
             };
-            common >= cached.max(self.slots.length(slots[LEAD])) + WORTH_WAITING_FOR
+            common >= cached.max(self.slots.length(run.own_slot())) + WORTH_WAITING_FOR
         })
     }
 
-    /// One forward pass, and new tokens for each sequence that has then been read to its end.
+    /// One forward pass, whose logits each request then turns into tokens or answers.
     fn step(&mut self) -> Result<(), ContextError> {
         let Batch { spans, shares } = Batch::plan(&self.running, &self.slots, self.batch_size);
         if spans.is_empty() {
@@ -169,23 +158,30 @@ impl DecodeLoop {
             Err(ContextError::Full) => return self.relieve_cache(),
             result => result?,
         }
-        let (sharers, mut ended) = (shares.len(), BTreeMap::new());
-        for Share { index, which, rows } in shares {
-            let Running { generation, slots } = &mut self.running[index];
-            let slot = slots[which];
-            if self.slots.length(slot) == self.slots.copy_point(&generation.reuse) {
-                self.slots.keep_copy(slot)?;
+        let (sharers, mut heard) = (shares.len(), BTreeMap::<_, Vec<_>>::new());
+        for Share { index, reader, rows } in shares {
+            let run = &self.running[index];
+            let copy_point = self.slots.copy_point(&run.generation.reuse);
+            if reader.slot == run.own_slot() && self.slots.length(reader.slot) == copy_point {
+                self.slots.keep_copy(reader.slot)?;
             }
-            if rows.is_empty() {
-                continue;
+            if !rows.is_empty() {
+                heard.entry(index).or_default().push((reader.question, rows));
             }
+        }
+        let mut ended = Vec::new();
+        for (index, parts) in heard {
+            let logits = |(question, rows): (_, Range<usize>)| {
+                Some((question, rows.map(|row| self.slots.logits(row)).collect::<Option<_>>()?))
+            };
             let missing = || ContextError::Failed("no logits were returned".to_owned());
-            let rows: Option<Vec<_>> = rows.map(|row| self.slots.logits(row)).collect();
-            let (rows, mask) = (rows.ok_or_else(missing)?, &mut self.mask);
-            let outcome = contain(|| generation.advance(which, &rows, mask, sharers));
-            if rows.len() > 1 || outcome.is_none() {
-                let wasted = self.slots.take_back(slot, &generation.sequences[which].tokens)?;
-                generation.count_wasted(wasted);
+            let parts: Vec<_> =
+                parts.into_iter().map(logits).collect::<Option<_>>().ok_or_else(missing)?;
+            let run = &mut self.running[index];
+            let had_draft = !run.generation.sequence.draft.is_empty();
+            let outcome = contain(|| run.generation.advance(&parts, &mut self.mask, sharers));
+            if had_draft {
+                run.take_back_draft(&mut self.slots)?;
             }
             ended.extend(outcome.map(|outcome| (index, outcome)));
         }
@@ -194,37 +190,41 @@ impl DecodeLoop {
     }
 
     fn relieve_cache(&mut self) -> Result<(), ContextError> {
-        let sequences = self.running.iter_mut().flat_map(|run| &mut run.generation.sequences);
+        let sequences = self.running.iter_mut().map(|run| &mut run.generation.sequence);
         let dropped_runs = sequences.flat_map(|it| std::mem::take(&mut it.draft)).count();
         if dropped_runs > 0 || self.slots.evict()? {
             return Ok(());
         }
-        if self.running.len() == 1 {
-            self.finish(0, Ok(StopReason::ModelContextWindowExceeded.into()));
-        } else if let Some(Running { generation, slots }) = self.running.pop() {
+        if let [only] = &mut *self.running {
+            if !only.generation.drop_questions() {
+                self.finish(0, Ok(StopReason::ModelContextWindowExceeded.into()));
+            }
+        } else if let Some(mut youngest) = self.running.pop() {
+            let (slot, returned) = (youngest.own_slot(), youngest.return_scouts(&mut self.slots));
             self.is_crowded = true;
-            self.waiting.push_front(generation);
+            self.waiting.push_front(youngest.generation);
             self.counters.update(|counters| counters.give_up_slot());
-            slots.iter().for_each(|&slot| self.slots.release(slot));
-            slots.iter().try_for_each(|&slot| self.slots.clear(slot))?;
+            self.slots.release(slot);
+            self.slots.clear(slot).and(returned)?;
         }
         Ok(())
     }
 
     fn fail_running(&mut self, error: &ContextError) {
         while let Some(last) = self.running.len().checked_sub(1) {
-            for &slot in &self.running[last].slots {
-                // The slot is forgotten even if the backend fails to clear it, as it well may now.
-                let _ = self.slots.clear(slot);
-            }
+            // The slot is forgotten even if the backend fails to clear it, as it well may now.
+            let _ = self.slots.clear(self.running[last].own_slot());
             self.finish(last, Err(Error::Failed(error.to_string())));
         }
     }
 
     /// The counters change first, so that they are up to date for whoever reads the last event.
     fn finish(&mut self, index: usize, outcome: Result<Stop, Error>) {
-        let Running { generation, slots } = self.running.remove(index);
-        slots.into_iter().for_each(|slot| self.slots.release(slot));
+        let mut run = self.running.remove(index);
+        // A scout that fails to be cleared is forgotten, and is cleared again before it reads.
+        let _ = run.return_scouts(&mut self.slots);
+        self.slots.release(run.own_slot());
+        let generation = run.generation;
         self.is_crowded = false;
         self.counters.update(|counters| {
             counters.busy_slots -= 1;
@@ -251,6 +251,3 @@ fn contain(step: impl FnOnce() -> ControlFlow<Stop>) -> Option<Result<Stop, Erro
         Err(_) => Some(Err(Error::Failed("a panic ended this request".to_owned()))),
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,5 +1,4 @@
-//! One line of output: from logits to tokens. It sends nothing, so a clone of it is a fork.
-//! The clone has the same random numbers ahead, and differs once it is given another token.
+//! One line of output: from logits to tokens. It sends nothing, so a clone is a point to go back to.
 //!
 //! Every written token, forced or sampled, is accepted by the matcher. A sequence ends
 //! as [`End::Complete`] only when the matcher says that it is.
@@ -13,16 +12,20 @@ use super::Setting;
 use super::budget::TokenBudget;
 use super::draft::{Drafter, Run};
 use super::finish::Finisher;
+use super::forcing::Forcing;
 use super::healing::heal;
 use super::output::Output;
 use super::trace::{Opinion, Trace};
 use crate::chat::{Label, Turn};
-use crate::{Error, Request, Sampler};
+use crate::{Error, Origin, Request, Sampler};
 
 /// The matcher's work for one mask, and for the token that is chosen with all that it forces. Every
 /// other request waits that long: `molde-bench hostile` measures it.
-const WORK_PER_MASK: u64 = 700_000;
+pub(super) const WORK_PER_MASK: u64 = 700_000;
 const WORK_PER_TOKEN: u64 = 1_100_000;
+
+/// What a mask may take besides, for each token of the prompt, where it has to look for quotes.
+const WORK_PER_QUOTABLE_TOKEN: u64 = 400;
 
 /// A mask that runs out of work keeps the parts that it has built, so it may get further after the
 /// next pass. A few real schemas need that, when their patterns are new. This is for one request.
@@ -47,6 +50,8 @@ pub(super) struct Sequence {
     setting: Arc<Setting>,
     pub budget: Arc<TokenBudget>,
     drafter: Arc<Drafter>,
+    forcing: Forcing,
+    work_per_mask: u64,
     /// The prompt, then the output. The model has not always read the last of them yet.
     pub tokens: Vec<TokenId>,
     pub prompt_length: usize,
@@ -72,7 +77,13 @@ impl Sequence {
         turn: &Turn,
     ) -> Result<Self, Error> {
         let budget = TokenBudget::new(request, setting.window - prompt.len(), turn);
-        let matcher = if request.finish || request.confidence {
+        let forcing = match turn.guide {
+            _ if !setting.shortcuts.forced_text => Forcing::Nothing,
+            Some(_) => Forcing::AroundValues,
+            None => Forcing::All,
+        };
+        let quotable_tokens = if turn.has_quotes { prompt.len() as u64 } else { 0 };
+        let matcher = if request.finish || request.confidence || turn.guide.is_some() {
             Matcher::with_spans(&turn.grammar, &setting.vocabulary)
         } else {
             Matcher::new(&turn.grammar, &setting.vocabulary)
@@ -80,7 +91,9 @@ impl Sequence {
         Ok(Self {
             finisher: request.finish.then(|| Finisher::new(&matcher, budget.tokens)).transpose()?,
             trace: request.confidence.then(Trace::default),
-            drafter: Drafter::new(&prompt, &setting.vocabulary).into(),
+            drafter: Drafter::new(&prompt, &setting.vocabulary, forcing).into(),
+            forcing,
+            work_per_mask: WORK_PER_MASK + WORK_PER_QUOTABLE_TOKEN * quotable_tokens,
             budget: budget.into(),
             prompt_length: prompt.len(),
             tokens: prompt,
@@ -104,7 +117,7 @@ impl Sequence {
         }
     }
 
-    /// Guesses what follows, for a pass that so many sequences share.
+    /// Guesses what follows, for a pass that has so many readers.
     pub fn redraft(&mut self, sharers: usize) {
         // Nothing is drawn after the last token of the budget, so it need not be read.
         let longest = self.tokens_left().saturating_sub(1);
@@ -113,48 +126,66 @@ impl Sequence {
         self.draft = within_budget(WORK_PER_DRAFT, draft).unwrap_or_default();
     }
 
-    /// Draws from the logits of one pass: the row after its tokens, then one after each run of the
-    /// draft for as long as that proves right. `watch` sees each step, and may break off. If nothing
-    /// is drawn, the logits of the last token are needed again.
-    pub fn advance<B>(
-        &mut self,
-        rows: &[&[f32]],
-        mask: &mut Mask,
-        mut watch: impl FnMut(&Self) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        let mut runs = std::mem::take(&mut self.draft).into_iter();
-        for logits in rows {
-            // The last token is compared too, since healing replaces it.
-            let (last, before) = (self.tokens[self.tokens.len() - 1], self.tokens.len());
-            self.end = self.step(logits, mask).break_value();
-            watch(self)?;
-            let was_guessed = |run| self.tokens[before - 1] == last && run == self.tokens[before..];
-            if self.end.is_some() || !runs.next().is_some_and(was_guessed) {
-                break;
-            }
-        }
-        Continue(())
-    }
-
     pub fn output_length(&self) -> usize {
         self.forced_tokens + self.sampled_tokens
     }
 
+    pub fn output_tokens(&self) -> &[TokenId] {
+        &self.tokens[self.prompt_length..]
+    }
+
     /// Writes one token of the model's choosing, and all that it forces.
-    fn step(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
-        self.check_end(self.section())?;
-        match within_budget(WORK_PER_MASK, || self.matcher.fill_mask(mask)) {
-            Ok(Ok(())) => within_work_per_token(|| {
-                self.draw(logits, mask)?;
-                self.force()
-            }),
-            Ok(Err(_)) => Break(End::Unspellable),
-            Err(_) if self.postponements == MOST_POSTPONEMENTS => Break(End::TooCostly),
-            Err(_) => {
-                self.postponements += 1;
-                Continue(())
+    pub fn step(&mut self, logits: &[f32], mask: &mut Mask) {
+        if self.fill_mask(mask) {
+            self.draw_from(logits, mask);
+        }
+    }
+
+    /// False if the sequence has ended, or the mask has to wait for the next pass.
+    pub fn fill_mask(&mut self, mask: &mut Mask) -> bool {
+        self.end = self.check_end(self.section()).break_value();
+        if self.end.is_none() {
+            match within_budget(self.work_per_mask, || self.matcher.fill_mask(mask)) {
+                Ok(Ok(())) => return true,
+                Ok(Err(_)) => self.end = Some(End::Unspellable),
+                Err(_) if self.postponements == MOST_POSTPONEMENTS => {
+                    self.end = Some(End::TooCostly)
+                }
+                Err(_) => self.postponements += 1,
             }
         }
+        false
+    }
+
+    /// The rest of a step, once `mask` is filled and perhaps narrowed.
+    pub fn draw_from(&mut self, logits: &[f32], mask: &mut Mask) {
+        let step = || {
+            self.draw(logits, mask)?;
+            self.force()
+        };
+        self.end = within_work_per_token(step).break_value();
+    }
+
+    /// Writes tokens that were decided on by looking ahead, and all that they force. It writes
+    /// nothing, and is false, if they are not allowed or would leave no room to finish.
+    pub fn write(&mut self, tokens: &[TokenId]) -> bool {
+        let is_valid = || !tokens.is_empty() && self.matcher.valid_prefix(tokens) == tokens.len();
+        if within_budget(WORK_PER_TOKEN, is_valid) != Ok(true) || !self.admits(tokens) {
+            return false;
+        }
+        let write = || {
+            for &token in tokens.iter().take(self.tokens_left()) {
+                self.sampled_tokens += 1;
+                self.sampler.record(token, self.setting.text(token));
+                if let Some(trace) = &mut self.trace {
+                    trace.unasked(self.setting.text(token), Origin::Weighed);
+                }
+                self.append(token)?;
+            }
+            self.force()
+        };
+        self.end = within_work_per_token(write).break_value();
+        true
     }
 
     fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
@@ -195,7 +226,7 @@ impl Sequence {
         let left = self.tokens_left();
         let (finisher, matcher) = (self.finisher.as_mut()?, &mut self.matcher);
         let taken = finisher.replace(matcher, wanted, left, |refused| {
-            mask.as_mut()[refused as usize / 32] &= !(1 << (refused % 32));
+            mask.remove(refused);
             self.sampler.sample(logits, mask.words())
         });
         let text = |token| self.setting.vocabulary.text(token).unwrap_or_default();
@@ -210,7 +241,7 @@ impl Sequence {
             .is_none_or(|finisher| finisher.admits(&mut self.matcher, tokens, left))
     }
 
-    fn tokens_left(&self) -> usize {
+    pub fn tokens_left(&self) -> usize {
         self.budget.tokens - self.output_length()
     }
 
@@ -222,7 +253,7 @@ impl Sequence {
             let forced = if section == Some(Label::Thinking) && self.must_end_thinking() {
                 self.budget.end_of_thinking.clone()
             } else {
-                self.setting.forced_tokens(&self.matcher)
+                self.forcing.tokens(&self.setting, &self.matcher)
             };
             // The tokenizer's spelling of forced text can be longer than the one that fits.
             if forced.is_empty() || !self.admits(&forced) {
@@ -231,7 +262,7 @@ impl Sequence {
             for token in forced.into_iter().take(self.tokens_left()) {
                 self.forced_tokens += 1;
                 if let Some(trace) = &mut self.trace {
-                    trace.forced(self.setting.vocabulary.text(token).unwrap_or_default());
+                    trace.unasked(self.setting.text(token), Origin::Forced);
                 }
                 self.append(token)?;
             }
@@ -255,7 +286,7 @@ impl Sequence {
     }
 
     /// The labelled section that the output is sure to be in.
-    fn section(&self) -> Option<Label> {
+    pub fn section(&self) -> Option<Label> {
         let last = self.matcher.settled().boundaries.pop()?;
         (last.edge == Edge::Start).then(|| Label::from_number(last.label))
     }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use molde_backend::Tokenize;
-use molde_grammar::{Matcher, TokenId, Vocabulary};
+use molde_grammar::{TokenId, Vocabulary};
+
+use super::Memory;
 
 use crate::{Guard, Shortcuts};
 
@@ -17,15 +19,17 @@ pub(crate) struct Setting {
     pub guard: Option<Arc<dyn Guard>>,
     /// Those that were asked for, and that the model allows.
     pub shortcuts: Shortcuts,
+    pub memory: Memory,
 }
 
 impl Setting {
-    /// The tokens to write without asking the model.
-    pub(super) fn forced_tokens(&self, matcher: &Matcher) -> Vec<TokenId> {
-        if self.shortcuts.forced_text {
-            matcher.forced_tokens(|text| self.tokenizer.tokenize(text))
-        } else {
-            Vec::new()
-        }
+    /// Tokens that spell exactly `text`, as the model would see it in the middle of its output.
+    pub(super) fn spell(&self, text: &[u8]) -> Vec<TokenId> {
+        self.vocabulary.spell(text, |text| self.tokenizer.tokenize(text))
+    }
+
+    /// A marker has none.
+    pub(super) fn text(&self, token: TokenId) -> &[u8] {
+        self.vocabulary.text(token).unwrap_or_default()
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! A slot keeps its tokens after its request ends, for a later prompt that begins alike. Prefixes
 //! are matched on tokens, since a template need not render an old turn as it did before.
+//!
+//! The last slots are *scouts*. They are lent to requests for their questions, and come back empty.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -10,11 +12,18 @@ use molde_grammar::TokenId;
 use super::Reuse;
 use crate::backend::{Backend, ContextError, Description, Span};
 
+/// Sequences beyond the running ones, in which prefixes stay cached even under full load.
+const SPARE_SEQUENCES: usize = 2;
+
+/// Enough for one round of a choice, and of its prior.
+const SCOUTS_PER_REQUEST: usize = 8;
+
 pub(crate) struct Slots {
     backend: Box<dyn Backend>,
     can_rewind: bool,
     reuses_prefixes: bool,
     slots: Vec<Slot>,
+    first_scout: usize,
     clock: u64,
 }
 
@@ -37,9 +46,20 @@ impl Slots {
         backend: Box<dyn Backend>,
         description: &Description,
         reuses_prefixes: bool,
+        parallel: usize,
     ) -> Self {
-        let slots = vec![Slot::default(); description.sequences];
-        Self { backend, can_rewind: description.can_rewind, reuses_prefixes, slots, clock: 0 }
+        let Description { sequences, can_rewind, .. } = *description;
+        let (slots, first_scout) = (vec![Slot::default(); sequences], parallel + SPARE_SEQUENCES);
+        let first_scout = first_scout.min(sequences);
+        Self { backend, can_rewind, reuses_prefixes, slots, first_scout, clock: 0 }
+    }
+
+    /// How many sequences serve so many requests well. Only in a model that cannot rewind does each
+    /// take memory of its own.
+    #[cfg(feature = "llama")]
+    pub fn sequences_for(parallel: usize, can_rewind: bool) -> usize {
+        let scouts = if can_rewind { SCOUTS_PER_REQUEST * parallel.min(4) } else { 2 };
+        parallel + SPARE_SEQUENCES + scouts
     }
 
     pub fn can_rewind(&self) -> bool {
@@ -54,16 +74,15 @@ impl Slots {
         self.slots[slot].tokens.len()
     }
 
-    /// The slot that holds the longest usable prefix of `wanted`, and that prefix's length. The
-    /// last token is never part of it, because logits are not cached.
+    /// The slot that holds the longest prefix of `wanted` that may be shared, and that prefix's length.
     pub fn longest_prefix(&self, wanted: &[TokenId], reuse: &Reuse) -> (usize, usize) {
         let shared = |slot: &Slot| reuse.share_of(&slot.reuse, common_prefix(&slot.tokens, wanted));
-        let usable = |slot: &Slot| match shared(slot).min(wanted.len().saturating_sub(1)) {
+        let usable = |slot: &Slot| match shared(slot) {
             _ if !self.reuses_prefixes => 0,
             length if self.can_rewind || length == slot.tokens.len() => length,
             _ => 0,
         };
-        let prefixes = self.slots.iter().map(usable).enumerate();
+        let prefixes = self.slots[..self.first_scout].iter().map(usable).enumerate();
         prefixes
             .max_by_key(|&(slot, length)| (length, !self.slots[slot].is_busy))
             .unwrap_or_default()
@@ -87,20 +106,57 @@ impl Slots {
         Ok(target)
     }
 
-    /// Takes an idle slot for a fork of the request that holds `lead`. Whatever the rules on sharing
-    /// between requests, it gets all that the two have in common.
-    pub fn claim_beside(&mut self, lead: usize, wanted: &[TokenId]) -> Result<usize, ContextError> {
-        let common = common_prefix(&self.slots[lead].tokens, &wanted[..wanted.len() - 1]);
-        let length = if self.can_rewind || common == self.length(lead) { common } else { 0 };
-        let target = self.stalest(|_| true).ok_or(ContextError::Full)?;
-        self.fork(lead, target, length)?;
-        let reuse = self.slots[lead].reuse.clone();
-        (self.slots[target].is_busy, self.slots[target].reuse) = (true, reuse);
-        Ok(target)
+    /// How much of `wanted` a slot could be cut back to.
+    pub fn usable(&self, slot: usize, wanted: &[TokenId]) -> usize {
+        let common = common_prefix(&self.slots[slot].tokens, wanted);
+        if self.can_rewind || common == self.length(slot) { common } else { 0 }
+    }
+
+    /// The slot with the most of `wanted`, and how much that is, for a request that holds the slots
+    /// `own`. Of those it may take anything, whatever the rules on sharing.
+    pub fn best_source(&self, wanted: &[TokenId], own: &[usize], reuse: &Reuse) -> (usize, usize) {
+        let own = own.iter().map(|&slot| (slot, self.usable(slot, wanted)));
+        let shared = self.longest_prefix(wanted, reuse);
+        own.fold(shared, |best, next| if next.1 >= best.1 { next } else { best })
+    }
+
+    /// Leaves in `slot`, which is one of `own`, all that the cache has of `wanted` and no more.
+    pub fn bring(
+        &mut self,
+        slot: usize,
+        wanted: &[TokenId],
+        own: &[usize],
+        reuse: &Reuse,
+    ) -> Result<(), ContextError> {
+        let kept = self.usable(slot, wanted);
+        // A slot that is reading on was given the best there was when it began.
+        let is_reading_on = kept == self.length(slot) && own.len() == 1;
+        match (!is_reading_on).then(|| self.best_source(wanted, own, reuse)) {
+            Some((source, length)) if length > kept => self.fork(source, slot, length),
+            _ if kept < self.length(slot) => self.fork(slot, slot, kept),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn has_scouts(&self) -> bool {
+        self.first_scout < self.slots.len()
+    }
+
+    /// An empty scout for a request that has so many already.
+    pub fn lend_scout(&mut self, held: usize) -> Option<usize> {
+        let mut scouts = self.first_scout..self.slots.len();
+        let scout = scouts.find(|&it| held < SCOUTS_PER_REQUEST && !self.slots[it].is_busy)?;
+        self.slots[scout].is_busy = true;
+        Some(scout)
+    }
+
+    pub fn return_scout(&mut self, scout: usize) -> Result<(), ContextError> {
+        self.slots[scout].is_busy = false;
+        self.clear(scout)
     }
 
     pub fn has_idle(&self) -> bool {
-        self.slots.iter().any(|slot| !slot.is_busy)
+        self.stalest(|_| true).is_some()
     }
 
     pub fn release(&mut self, slot: usize) {
@@ -134,19 +190,6 @@ impl Slots {
         self.fork(slot, slot, 0)
     }
 
-    /// Takes back what the slot holds beyond `wanted`, such as a wrong draft, and counts the
-    /// tokens. The last of `wanted` is left unread, because its logits are needed. A model that
-    /// cannot rewind has to read all of it again.
-    pub fn take_back(&mut self, slot: usize, wanted: &[TokenId]) -> Result<usize, ContextError> {
-        let held = &self.slots[slot].tokens;
-        let kept = common_prefix(held, &wanted[..wanted.len() - 1]);
-        match held.len() - kept {
-            0 => Ok(0),
-            surplus if self.can_rewind => self.fork(slot, slot, kept).map(|()| surplus),
-            surplus => self.fork(slot, slot, 0).map(|()| kept + surplus),
-        }
-    }
-
     pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
         contain(|| self.backend.decode(spans))?;
         for span in spans {
@@ -169,8 +212,8 @@ impl Slots {
     }
 
     fn stalest(&self, qualifies: impl Fn(&Slot) -> bool) -> Option<usize> {
-        let idle =
-            self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_busy && qualifies(slot));
+        let slots = self.slots[..self.first_scout].iter().enumerate();
+        let idle = slots.filter(|(_, slot)| !slot.is_busy && qualifies(slot));
         idle.min_by_key(|(_, slot)| slot.last_used).map(|(index, _)| index)
     }
 

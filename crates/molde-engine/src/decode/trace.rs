@@ -6,6 +6,7 @@
 use molde_grammar::{Mask, TokenId, ValueKind, ValueSpan, Vocabulary};
 
 use super::Setting;
+use super::odds::{favourite, log_sum};
 use super::output::continues_number;
 use crate::{Confidence, Origin, Step};
 
@@ -41,30 +42,21 @@ impl<'a> Opinion<'a> {
     pub fn new(logits: &'a [f32], mask: &Mask) -> Self {
         let scored = |token: TokenId| Some((token, *logits.get(token as usize)?));
         let in_mask: Vec<_> = mask.iter().filter_map(scored).collect();
-        let (best_allowed, allowed) = log_total(in_mask.iter().copied());
-        let (best, all) = log_total((0..).zip(logits.iter().copied()));
+        let allowed = log_sum(in_mask.iter().map(|(_, logit)| *logit));
+        let (best, all) = (favourite(logits), log_sum(logits.iter().copied()));
+        let is_matched = in_mask.iter().any(|(_, logit)| Some(logit) >= logits.get(best as usize));
         let alternatives =
             in_mask.into_iter().filter(|(_, logit)| logit - allowed >= LEAST_ALTERNATIVE.ln());
         Self {
             logits,
             allowed,
             removed: 1.0 - share(allowed, all),
-            masked_favourite: (best.1 > best_allowed.1).then_some(best.0),
+            masked_favourite: (!is_matched).then_some(best),
             alternatives: alternatives
                 .map(|(token, logit)| (token, share(logit, allowed)))
                 .collect(),
         }
     }
-}
-
-/// The token with the highest logit, and the logarithm of the sum of all their exponentials.
-fn log_total(logits: impl Iterator<Item = (TokenId, f32)> + Clone) -> ((TokenId, f32), f32) {
-    let logits = logits.filter(|(_, logit)| !logit.is_nan());
-    let higher =
-        |best: (TokenId, f32), next: (TokenId, f32)| if next.1 > best.1 { next } else { best };
-    let best = logits.clone().fold((0, f32::NEG_INFINITY), higher);
-    let sum: f64 = logits.map(|(_, logit)| f64::from(share(logit, best.1))).sum();
-    (best, best.1 + sum.ln() as f32)
 }
 
 /// A part over its whole, both given as logarithms. Equal infinities make one.
@@ -73,8 +65,9 @@ fn share(part: f32, whole: f32) -> f32 {
 }
 
 impl Trace {
-    pub fn forced(&mut self, bytes: &[u8]) {
-        let (bytes, origin) = (bytes.to_vec(), Origin::Forced);
+    /// Records a token that was not drawn from logits.
+    pub fn unasked(&mut self, bytes: &[u8], origin: Origin) {
+        let bytes = bytes.to_vec();
         let step = Step { bytes, origin, probability: 1.0, removed: 0.0, favourite: None };
         self.push(step, Vec::new());
     }
@@ -150,7 +143,8 @@ impl Trace {
             probability *= (spelled / reached.max(f32::MIN_POSITIVE)).min(1.0);
             kept *= 1.0 - entry.step.removed;
         }
-        Confidence { pointer: leaf.pointer.clone(), probability, removed: 1.0 - kept }
+        let (pointer, options) = (leaf.pointer.clone(), Vec::new());
+        Confidence { pointer, probability, removed: 1.0 - kept, options }
     }
 }
 
@@ -161,7 +155,7 @@ impl Entry {
 
     /// The probability that this step's token has such a text.
     fn weight(&self, vocabulary: &Vocabulary, qualifies: impl Fn(&[u8]) -> bool) -> f32 {
-        if self.step.origin == Origin::Forced {
+        if self.options.is_empty() {
             return 1.0;
         }
         let text = |token| vocabulary.text(token).unwrap_or_default();

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "llama")]
 mod checklist;
+mod choices;
 mod confidence;
 #[cfg(feature = "llama")]
 mod drafts;
@@ -12,8 +13,12 @@ mod faithful;
 mod families;
 mod finishing;
 mod limits;
+mod offers;
+mod outlines;
 mod privacy;
 mod prompts;
+mod quotes;
+mod repairs;
 mod scheduling;
 mod support;
 mod turns;

@@ -151,3 +151,15 @@ pub fn join_as_a_client(events: impl Iterator<Item = Result<Event, Error>>) -> V
     }
     panic!("the stream ended without `message_stop`");
 }
+
+/// A request of one user turn for a value of this schema.
+pub fn for_value(prompt: &str, schema: &Value) -> Request {
+    request(prompt, json!({ "output_config": format(schema) }))
+}
+
+/// A model without tools of its own that would give these answers.
+pub fn knowing(answers: scripted::Answers) -> scripted::Rig {
+    let rig = scripted::Setup::fitted(PLAIN).start();
+    rig.state().script = scripted::Script::Knows(answers);
+    rig
+}

@@ -1,0 +1,104 @@
+//! A value against null, decided on the whole value and not on its first token.
+//!
+//! A model that is asked for a city which the text lacks opens a string, and then has nothing to put
+//! in it. So each step of the value is held against it, and null wins once it has fallen behind.
+
+use molde_grammar::{Mask, Outlook, Prospect};
+
+use crate::decode::Setting;
+use crate::decode::odds::Odds;
+use crate::decode::output::continues_number;
+
+/// A quote that keeps less of the model's probability than this is not what the text says.
+const LEAST_KEPT: f32 = 0.25;
+
+/// How much the odds of a quote are raised. The text checks a quote, and nothing checks a null.
+const FAVOUR_OF_QUOTE: f32 = 7.0;
+
+/// A null that is less likely does not win just because the model is unsure of the value.
+const LEAST_RIVAL: f32 = 0.05;
+
+pub(super) struct Absence {
+    is_quote: bool,
+    /// The probability of null, once the model has been asked.
+    null: Option<f32>,
+    /// The weight of the value's opening, and the part of that which its steps have left.
+    opening: f32,
+    kept: f32,
+}
+
+impl Absence {
+    /// `None` for a free string, which may be unlikely only by being long.
+    pub fn new(outlook: &Outlook) -> Option<Self> {
+        let is_quote = outlook.prospect == Prospect::Quote;
+        (outlook.may_be_null && outlook.prospect != Prospect::FreeString).then_some(Self {
+            is_quote,
+            null: None,
+            opening: 1.0,
+            kept: 1.0,
+        })
+    }
+
+    pub fn is_quote(&self) -> bool {
+        self.is_quote
+    }
+
+    /// The probability that there is a value, if that was weighed and its tokens do not show it.
+    pub fn support(&self) -> Option<f32> {
+        let null = self.null.filter(|_| self.is_quote || self.prevails())?;
+        let all = if self.is_quote { self.opening } else { self.opening * self.kept };
+        Some(self.opening * self.kept / (all + null).max(f32::MIN_POSITIVE))
+    }
+
+    /// Takes the step after the `written` part of the value, and says whether null has won. It may
+    /// narrow `mask`. `kept` is how much of the model's probability the mask leaves.
+    pub fn step(
+        &mut self,
+        setting: &Setting,
+        written: &[u8],
+        (odds, kept): (&Odds, f32),
+        mask: &mut Mask,
+    ) -> bool {
+        let value_of = |token| {
+            let text = setting.text(token);
+            &text[text
+                .iter()
+                .take_while(|byte| written.is_empty() && b": ".contains(byte))
+                .count()..]
+        };
+        let is_nothing = |token| matches!(value_of(token), [b'n', ..] | [b'"', b'"', ..]);
+        if written.is_empty() {
+            *self.null.get_or_insert(0.0) +=
+                self.kept * odds.of_any(mask.iter().filter(|&it| is_nothing(it)));
+        }
+        if !self.is_quote {
+            let is_end = |token| match (written.first(), value_of(token).first()) {
+                (Some(b'"'), next) => next == Some(&b'"'),
+                (Some(_), next) => !next.is_some_and(|&it| continues_number(it)),
+                (None, _) => is_nothing(token),
+            };
+            let best = odds.best_of(mask.iter()).filter(|&token| !is_end(token));
+            self.kept *= best.map_or(1.0, |token| odds.log_probability(token).exp());
+        } else if written.is_empty() {
+            // Some tokenizers write the space before a value by itself, which decides nothing.
+            if odds.best_of(mask.iter()).is_some_and(|best| !value_of(best).is_empty()) {
+                mask.retain(|token| !value_of(token).is_empty() && !is_nothing(token));
+                self.opening = FAVOUR_OF_QUOTE * odds.of_any(mask.iter());
+            }
+        } else {
+            self.kept *= kept;
+            // An empty quote is no value.
+            mask.retain(|token| written != b"\"" || !setting.text(token).starts_with(b"\""));
+        }
+        self.prevails() || mask.iter().next().is_none()
+    }
+
+    fn prevails(&self) -> bool {
+        let (null, value) = (self.null.unwrap_or(0.0), self.opening * self.kept);
+        if self.is_quote {
+            value < null || self.kept < LEAST_KEPT
+        } else {
+            value < null && null >= LEAST_RIVAL
+        }
+    }
+}

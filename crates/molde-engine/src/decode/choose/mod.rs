@@ -1,0 +1,235 @@
+//! Decides between whole values, where greedy decoding would commit to their first tokens.
+//!
+//! The chooser stands between the logits and the sequence. At each place below it holds the sequence
+//! still, asks the model about text that is not written yet, and then writes the winner.
+//!
+//! | Place | What is compared | File |
+//! |---|---|---|
+//! | An enum, a boolean, a tool's name | All the options, each less its prior | `options` |
+//! | The start of a turn that may call | A call, and an answer without one | `call` |
+//! | A value that the mask fights | The likeliest whole values | `watch`, `repair` |
+//! | A quote or a number that may be null | The whole value, and null | `watch`, `absence` |
+//! | A quotation mark in copied text | The string's end, and an escaped mark | `escape` |
+//!
+//! Whatever wins goes through the matcher like any other token, so no promise rests on this module.
+
+mod absence;
+mod call;
+mod escape;
+mod findings;
+mod memory;
+mod options;
+mod places;
+mod repair;
+mod watch;
+
+use std::sync::Arc;
+
+use molde_grammar::{Mask, Matcher, Prospect, TokenId, within_budget};
+
+use self::escape::Escape;
+pub(super) use self::findings::Findings;
+use self::findings::Weights;
+pub(crate) use self::memory::Memory;
+use self::places::Places;
+use self::watch::{Judgement, Watch};
+use super::Setting;
+use super::inquiry::{Inquiry, Question};
+use super::sequence::{Sequence, WORK_PER_MASK};
+use crate::Request;
+use crate::chat::Guide;
+
+/// What an inquiry has decided.
+enum Verdict {
+    /// The sequence goes on token by token.
+    Open,
+    Write(Vec<TokenId>),
+    /// An option, and the weights that the value at this offset was chosen by.
+    Option(Vec<TokenId>, Option<(usize, Weights)>),
+    /// The turn is to have no call.
+    Decline,
+    /// The likeliest whole value, in place of the one that is being watched.
+    Repair(repair::Found),
+}
+
+pub(super) struct Chooser {
+    setting: Arc<Setting>,
+    places: Places,
+    inquiry: Option<Inquiry<Verdict>>,
+    watch: Option<Watch>,
+    escape: Escape,
+    /// Whether an answer with no call is prose, and whether that is about to begin.
+    answers_in_prose: bool,
+    has_just_declined: bool,
+    /// Values that begin before this offset of the output have had their turn.
+    next_start: usize,
+    findings: Findings,
+}
+
+impl Chooser {
+    pub fn new(setting: Arc<Setting>, request: &Request, guide: Guide) -> Self {
+        Self {
+            places: Places::new(setting.clone(), request, guide),
+            setting,
+            inquiry: None,
+            watch: None,
+            escape: Escape::new(request),
+            answers_in_prose: request.format.is_none(),
+            has_just_declined: false,
+            next_start: 0,
+            findings: Findings::default(),
+        }
+    }
+
+    pub fn questions(&self) -> &[Question] {
+        self.inquiry.as_ref().map_or(&[], |inquiry| &inquiry.questions)
+    }
+
+    pub fn hear(&mut self, question: usize, rows: &[&[f32]]) {
+        if let Some(inquiry) = &mut self.inquiry {
+            rows.iter().for_each(|logits| inquiry.questions[question].hear(logits));
+        }
+    }
+
+    /// As much of `sequence` as will not be taken back, and so may be sent.
+    pub fn settled<'a>(&'a self, sequence: &'a Sequence) -> &'a Sequence {
+        let before = self.watch.as_ref().and_then(|watch| watch.before.as_deref());
+        before.unwrap_or(sequence)
+    }
+
+    pub fn into_findings(self) -> Findings {
+        self.findings
+    }
+
+    /// As [`Sequence::step`], unless the logits show that the value has gone wrong.
+    pub fn step(&mut self, sequence: &mut Sequence, logits: &[f32], mask: &mut Mask) {
+        if !sequence.fill_mask(mask) {
+            return;
+        }
+        if std::mem::take(&mut self.has_just_declined) && self.answers_in_prose {
+            call::begin_sentence(&self.setting, mask);
+        }
+        if self.places.has_taught_calls() {
+            call::doubt_another(&self.setting, &sequence.matcher, logits, mask);
+        }
+        let Some(watch) = &mut self.watch else { return sequence.draw_from(logits, mask) };
+        self.inquiry = self.escape.inquiry(&self.setting, sequence, watch.start, logits);
+        if self.inquiry.is_some() {
+            return;
+        }
+        match watch.judge(&self.setting, sequence, logits, mask) {
+            Judgement::Sound => sequence.draw_from(logits, mask),
+            Judgement::Overruled => {
+                self.findings.overrule(watch.start);
+                sequence.draw_from(logits, mask);
+            }
+            Judgement::Fought(before) => {
+                let (setting, start) = (self.setting.clone(), watch.start);
+                let search = move |model| repair::search(model, setting, *before, start);
+                self.inquiry = Some(Inquiry::new(search));
+            }
+            Judgement::Unsupported => {
+                let null = watch.null(&self.setting);
+                self.go_back(sequence, &null);
+            }
+        }
+    }
+
+    /// Acts on what has been answered, and looks for the next place to decide.
+    pub fn proceed(&mut self, sequence: &mut Sequence) {
+        loop {
+            if self.inquiry.is_none() {
+                // A search that runs out of work only leaves the value to plain decoding.
+                let _ = within_budget(WORK_PER_MASK, || self.look_ahead(sequence));
+            }
+            let Some(inquiry) = &mut self.inquiry else { return };
+            let verdict = match inquiry.proceed() {
+                Some(verdict) => verdict,
+                None if inquiry
+                    .questions
+                    .iter()
+                    .all(|it| it.tokens.len() <= self.setting.window) =>
+                {
+                    return;
+                }
+                None => Verdict::Open,
+            };
+            self.conclude(verdict, sequence);
+        }
+    }
+
+    /// Leaves the place to plain decoding, and says whether there was an inquiry.
+    pub fn give_up(&mut self, sequence: &mut Sequence) -> bool {
+        let had_inquiry = self.inquiry.is_some();
+        self.conclude(Verdict::Open, sequence);
+        had_inquiry
+    }
+
+    fn look_ahead(&mut self, sequence: &Sequence) {
+        let is_over = sequence.end.is_some() || sequence.tokens_left() == 0;
+        let outlook = sequence.matcher.outlook().filter(|_| !is_over);
+        if let Some(watch) =
+            self.watch.take_if(|it| outlook.as_ref().is_none_or(|o| o.start != it.start))
+        {
+            self.findings.note_support(&watch);
+        }
+        if is_over {
+            return;
+        }
+        self.inquiry = self.places.outside_values(sequence);
+        let Some(outlook) =
+            outlook.filter(|it| it.start >= self.next_start && self.inquiry.is_none())
+        else {
+            return;
+        };
+        if outlook.prospect == Prospect::Options {
+            self.next_start = outlook.start + 1;
+            self.inquiry = self.places.among_options(sequence, &outlook);
+        } else if outlook.lead_in.iter().all(|byte| b": ".contains(byte)) {
+            self.next_start = outlook.start + 1;
+            self.watch = Some(Watch::new(sequence, &outlook));
+        }
+    }
+
+    fn conclude(&mut self, verdict: Verdict, sequence: &mut Sequence) {
+        self.inquiry = None;
+        match verdict {
+            Verdict::Open => {
+                if let Some(watch) = self.watch.take_if(|watch| watch.is_fought) {
+                    self.findings.overrule(watch.start);
+                }
+            }
+            Verdict::Write(tokens) => {
+                sequence.write(&tokens);
+            }
+            Verdict::Option(tokens, weights) => {
+                if sequence.write(&tokens) {
+                    self.findings.weights.extend(weights);
+                }
+            }
+            Verdict::Decline => {
+                if let Some(grammar) =
+                    self.places.without_calls().filter(|_| sequence.finisher.is_none())
+                {
+                    sequence.matcher = Matcher::with_spans(grammar, &self.setting.vocabulary);
+                    self.has_just_declined = true;
+                }
+            }
+            Verdict::Repair(found) => {
+                let start = self.watch.as_ref().map_or(0, |watch| watch.start);
+                self.go_back(sequence, &found.tokens);
+                self.findings.note_repair(start, &found);
+            }
+        }
+    }
+
+    /// Writes `tokens` in place of the value that is being watched.
+    fn go_back(&mut self, sequence: &mut Sequence, tokens: &[TokenId]) {
+        let Some(mut watch) = self.watch.take() else { return };
+        self.findings.note_support(&watch);
+        match watch.before.take().and_then(|mut it| it.write(tokens).then_some(it)) {
+            Some(rewritten) => *sequence = *rewritten,
+            None => self.findings.overrule(watch.start),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Whether a model that was taught its tools in the prompt calls one, and which.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const CALL: &str = r#"<tool_call>[{"name": "get_time", "arguments": {}}]</tool_call>"#;
+
+fn tools() -> serde_json::Value {
+    json!([{ "name": "get_time" }, { "name": "get_date" }, { "name": "sing" }])
+}
+
+#[test]
+fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
+    let rig = knowing(&[
+        (
+            "What time",
+            &[("It is late.", 0.6), (CALL, 0.3), ("Can a tool do this? Yes", 0.09), ("Can a tool do this? No", 0.01)],
+        ),
+        (
+            "A joke",
+            &[
+                (CALL, 0.7),
+                ("tool_call[0] = {}", 0.15),
+                ("No jokes.", 0.1),
+                ("Can a tool do this? Yes", 0.001),
+                ("Can a tool do this? No", 0.049),
+            ],
+        ),
+        ("Hello", &[("Hi.", 0.9), (CALL, 0.05), ("Can a tool do this? Yes", 0.05)]),
+        ("", &[("Can a tool do this? Yes", 0.2), ("Can a tool do this? No", 0.8)]),
+    ]);
+    for (text, chosen, plain) in [
+        ("What time is it?", "tool_use | get_time: {}", "end_turn | text: It is late."),
+        ("A joke, please.", "end_turn | text: No jokes.", "tool_use | get_time: {}"),
+        ("Hello.", "end_turn | text: Hi.", "end_turn | text: Hi."),
+    ] {
+        let request = request(text, json!({ "tools": tools() }));
+        assert_eq!(outline(&rig.engine.create(&request).unwrap()), chosen);
+        assert_eq!(outline(&rig.engine.create(&request.with_plain(true)).unwrap()), plain);
+    }
+}
+
+#[test]
+fn names_are_weighed_whole() {
+    let rig = knowing(&[(
+        "",
+        &[
+            (CALL, 0.31),
+            (r#"<tool_call>[{"name": "get_date", "arguments": {}}]</tool_call>"#, 0.29),
+            (r#"<tool_call>[{"name": "sing", "arguments": {}}]</tool_call>"#, 0.4),
+        ],
+    )]);
+    let request = request("Go.", json!({ "tools": tools(), "tool_choice": { "type": "any" } }));
+    assert_eq!(outline(&rig.engine.create(&request).unwrap()), "tool_use | sing: {}");
+    let plain = rig.engine.create(&request.with_plain(true)).unwrap();
+    assert_eq!(outline(&plain), "tool_use | get_time: {}");
+}
+
+#[test]
+fn one_forced_tool_is_asked_for_as_a_format_is() {
+    let rig = knowing(&[("", &[(r#"{"n": 7}"#, 1.0)])]);
+    let schema = object(json!({ "n": { "type": "integer" } }));
+    let mut tool = strict_tool("count", schema.clone());
+    tool["description"] = "Counts.".into();
+    let forced = request("Go.", json!({ "tools": [tool], "tool_choice": { "type": "any" } }));
+    assert_eq!(
+        rig.engine.prompt_text(&forced).unwrap(),
+        rig.engine.prompt_text(&for_value("Go.", &schema).with_system("Counts.")).unwrap()
+    );
+    assert_eq!(outline(&rig.engine.create(&forced).unwrap()), r#"tool_use | count: {"n":7}"#);
+}
