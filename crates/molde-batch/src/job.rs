@@ -5,13 +5,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use molde_engine::schema::SchemaError;
 use molde_engine::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::error::Result;
 use crate::output::{Journal, Line};
 use crate::records::{Record, Replay};
-use crate::{Error, Fingerprint, Output, Records, Template};
+use crate::{Error, Fingerprint, Output, Records, Template, sources};
 
 /// Records that are begun and not yet written. A slow one holds up the others only past this.
 const WINDOW: usize = 128;
@@ -46,6 +47,8 @@ pub struct Summary {
     pub repeating: u64,
     /// Values that were brought to an end to fit the budget.
     pub finished: u64,
+    /// Values with a part where the schema overruled the model.
+    pub overruled: u64,
     /// Tokens of prompts that this run read, not counting those that were shared.
     pub input_tokens: u64,
     /// Tokens that this run wrote.
@@ -60,22 +63,25 @@ impl Summary {
         self.without_value += u64::from(!line.has("value"));
         self.repeating += u64::from(!line.has("value") && line.was_repeating());
         self.finished += u64::from(line.has("finished"));
+        self.overruled += u64::from(line.has("overruled"));
     }
 }
 
-/// A record's id, and its reply on the way or the reason why it gets none.
-type Begun = (Value, Result<Events, String>);
+/// A record, and its reply on the way or the reason why it gets none.
+type Begun = (Record, Result<Events, String>);
 
 impl Job {
     /// Starts a job, or carries on with the same one. Each record's prompt is sent as a user's
     /// message after those of `request`, which must have a format and no tools.
     pub fn open(
         records: Records,
-        request: Request,
+        mut request: Request,
         output: Output,
         fingerprint: Fingerprint,
     ) -> Result<Self> {
         check_request(&request)?;
+        // Such a job ends as it began, so that its results are all of one kind.
+        request.plain |= output.is_version_1();
         let fingerprint = fingerprint_of(&records, &request, fingerprint);
         let template = records.template.clone();
         let mut summary = Summary { total: records.count(), ..Summary::default() };
@@ -132,19 +138,17 @@ impl Job {
         }
     }
 
-    fn begin(
-        &self,
-        engine: &Engine,
-        Record { id, fields }: Record,
-        position: u64,
-    ) -> Result<Begun> {
-        use molde_engine::Error::{BudgetTooSmall, PromptTooLong};
-        let fields = match fields {
+    fn begin(&self, engine: &Engine, record: Record, position: u64) -> Result<Begun> {
+        use molde_engine::Error::{BudgetTooSmall, PromptTooLong, Schema};
+        let fields = match record.fields.clone() {
             Ok(fields) => fields,
-            Err(fault) => return Ok((id, Err(fault))),
+            Err(fault) => return Ok((record, Err(fault))),
         };
         match engine.stream(&self.request_for(&fields, position)) {
-            Ok(events) => Ok((id, Ok(events))),
+            Ok(events) => Ok((record, Ok(events))),
+            Err(Schema { error, .. }) if matches!(*error, SchemaError::NothingToQuote { .. }) => {
+                Ok((record, Err(error.to_string())))
+            }
             // No record could meet this budget, whereas a crowded context is down to this one.
             Err(error @ BudgetTooSmall { needed, .. })
                 if self.request.max_tokens.is_some_and(|most| needed > most as usize) =>
@@ -152,7 +156,7 @@ impl Job {
                 Err(error.into())
             }
             Err(error @ (PromptTooLong { .. } | BudgetTooSmall { .. })) => {
-                Ok((id, Err(error.to_string())))
+                Ok((record, Err(error.to_string())))
             }
             Err(error) => Err(error.into()),
         }
@@ -161,20 +165,23 @@ impl Job {
     fn request_for(&self, fields: &[String], position: u64) -> Request {
         let mut request = self.request.clone();
         request.messages.push(Message::user(self.template.fill(fields)));
+        request.quotable = Some(fields.to_vec());
         // Each record draws differently, and in the same way whichever run it falls to.
         request.sampling.seed = request.sampling.seed.map(|seed| seed.wrapping_add(position));
         request
     }
 
     /// A failure of the engine stops the job, so that the record is tried again and not given up.
-    fn write(&mut self, (id, events): Begun) -> Result {
+    fn write(&mut self, (record, events): Begun) -> Result {
         let line = match events {
-            Err(fault) => Line::of_fault(id, &fault),
+            Err(fault) => Line::of_fault(record.id, &fault),
             Ok(events) => {
                 let reply = Reply::from_events(events)?;
                 self.summary.input_tokens += reply.usage.input_tokens as u64;
                 self.summary.output_tokens += reply.usage.output_tokens as u64;
-                Line::of_reply(id, &reply)
+                let source = |source| sources::to_json(source, &record, self.template.names());
+                let sources = reply.stop.sources.iter().map(source).collect();
+                Line::of_reply(record.id, &reply, sources)
             }
         };
         self.journal.append(&line)?;
@@ -200,7 +207,9 @@ fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> F
         Thinking::Enabled { budget_tokens } => given.with("thinking", &budget_tokens.into()),
         _ => given.with("thinking", &"adaptive".into()),
     };
-    let Request { max_tokens, hide_schema, finish, confidence, .. } = request;
+    let Request { max_tokens, hide_schema, finish, confidence, plain, quote, .. } = request;
+    let given = if *plain { given } else { given.with("decoding", &"whole values".into()) };
+    let given = if *quote { given.with("choice of quotes", &true.into()) } else { given };
     let Sampling { temperature, top_k, top_p, min_p, seed, .. } = request.sampling;
     let given = match request.key_order {
         None => given,

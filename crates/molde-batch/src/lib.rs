@@ -29,6 +29,7 @@ mod input;
 mod job;
 mod output;
 mod records;
+mod sources;
 mod template;
 
 pub use error::Error;
@@ -37,4 +38,5 @@ pub use input::{Encoding, Input, Layout, Quoting, UnknownEncoding};
 pub use job::{Job, Summary};
 pub use output::Output;
 pub use records::Records;
+pub use sources::place_in;
 pub use template::{Template, TemplateError};

@@ -20,6 +20,8 @@ pub(crate) struct Record {
     pub id: Value,
     /// The text for each hole of the template, or the place and cause of what is wrong.
     pub fields: Result<Vec<String>, String>,
+    /// The fields as the input has them, where they had to be tidied.
+    pub given: Option<Vec<String>>,
 }
 
 /// The records of an [`Input`](crate::Input), ready for a [`Job`](crate::Job).

@@ -36,7 +36,15 @@ pub struct AnswerArgs {
     #[arg(long)]
     finish: bool,
 
-    /// Give the model's probability for each leaf of the value
+    /// Copy each string that has no pattern, format or list from the text, word for word
+    #[arg(long, conflicts_with = "finish")]
+    quote: bool,
+
+    /// Decode token by token, and do not weigh whole values against each other
+    #[arg(long)]
+    plain: bool,
+
+    /// Give the model's probability for each leaf of the value, and for each option of a choice
     #[arg(long)]
     pub confidence: bool,
 
@@ -55,12 +63,14 @@ impl AnswerArgs {
             return Err(Failure::BadInput(format!("{name} is a file; {remedy}")));
         }
         let mut file = SchemaFile::read(&self.schema)?;
-        let mut options = self.style.options();
+        let mut options = self.style.options().with_quote(self.quote);
         let format = file.format(&mut options)?;
         let mut request = Request::default()
             .with_format(format)
             .with_hide_schema(self.hide_schema)
             .with_finish(self.finish)
+            .with_quote(self.quote)
+            .with_plain(self.plain)
             .with_confidence(self.confidence)
             .with_sampling(self.sampling.sampling());
         request.system.clone_from(&self.system);

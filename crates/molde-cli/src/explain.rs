@@ -4,9 +4,13 @@ use console::Style;
 use molde::{Confidence, Origin, Reply, Step};
 use unicode_width::UnicodeWidthStr;
 
-const LEGEND: [(Origin, &str); 4] = [
+/// So many options are shown after the one that was chosen.
+const RUNNERS_UP: usize = 3;
+
+const LEGEND: [(Origin, &str); 5] = [
     (Origin::Forced, "forced by the schema"),
     (Origin::Chosen, "chosen by the model"),
+    (Origin::Weighed, "weighed as a whole"),
     (Origin::Overruled, "overruled"),
     (Origin::Finished, "finished by the budget"),
 ];
@@ -49,6 +53,7 @@ fn mark(origin: Origin, text: &str) -> String {
     let plain = Style::new().for_stderr();
     let (style, open, close) = match origin {
         Origin::Chosen => (plain.green(), "‹", "›"),
+        Origin::Weighed => (plain.cyan(), "⟨", "⟩"),
         Origin::Overruled => (plain.red().underlined(), "«", "»"),
         Origin::Finished => (plain.yellow().reverse(), "⟦", "⟧"),
         _ => (plain.dim(), "", ""),
@@ -63,10 +68,21 @@ fn mark(origin: Origin, text: &str) -> String {
 fn leaves(leaves: &[Confidence]) -> String {
     let names: Vec<_> = leaves.iter().map(|leaf| show_pointer(&leaf.pointer)).collect();
     let Some(width) = names.iter().map(|name| name.width()).max() else { return String::new() };
-    let rows = names.iter().zip(leaves).map(|(name, Confidence { probability, removed, .. })| {
-        format!("\n{name}{}  {probability:11.3}  {removed:7.3}", " ".repeat(width - name.width()))
-    });
-    format!("{:width$}  probability  removed{}", "", rows.collect::<String>())
+    let rows =
+        names.iter().zip(leaves).map(|(name, leaf @ Confidence { probability, removed, .. })| {
+            let padding = " ".repeat(width - name.width());
+            format!("\n{name}{padding}  {probability:11.3}  {removed:7.3}{}", runners_up(leaf))
+        });
+    let has_options = leaves.iter().any(|leaf| !leaf.options.is_empty());
+    let last_heading = if has_options { "  runners-up" } else { "" };
+    format!("{:width$}  probability  removed{last_heading}{}", "", rows.collect::<String>())
+}
+
+fn runners_up(leaf: &Confidence) -> String {
+    let others = leaf.options.iter().skip(1).take(RUNNERS_UP);
+    others
+        .map(|it| format!("  {} {:.3}", printable(&it.value.to_string()), it.probability))
+        .collect()
 }
 
 fn wish(step: &Step) -> Option<String> {

@@ -20,6 +20,8 @@ pub struct Text {
     /// What to call the file in a message.
     pub name: String,
     pub content: String,
+    /// The same with the file's own line endings.
+    pub given: String,
 }
 
 impl Text {
@@ -40,7 +42,8 @@ impl Text {
         if content.contains('\0') {
             return Err(unreadable("it has NUL characters; if it is UTF-16, save it as UTF-8"));
         }
-        Ok(Text { content: content.replace("\r\n", "\n").replace('\r', "\n"), name })
+        let given = content.into_owned();
+        Ok(Text { content: given.replace("\r\n", "\n").replace('\r', "\n"), given, name })
     }
 
     /// The text as JSON. A syntax error or a repeated key shows its place.

@@ -106,7 +106,7 @@ impl RuleArgs {
     pub fn options(&self) -> Result<EngineOptions> {
         let options = EngineOptions::default().with_hosted(self.hosted);
         let Some(path) = &self.refuse else { return Ok(options) };
-        let Text { name, content } = Text::read(path)?;
+        let Text { name, content, .. } = Text::read(path)?;
         match content.parse::<RuleGuard>() {
             Ok(guard) => Ok(options.with_guard(guard)),
             Err(error) => Err(Failure::BadInput(format!("{name}: {error}"))),

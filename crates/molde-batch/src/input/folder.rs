@@ -84,10 +84,12 @@ fn read_text(entry: &DirEntry, encoding: Option<Encoding>) -> Result<String, Str
     let file = File::open(entry.path()).map_err(|error| error.to_string())?;
     let mut text = String::new();
     for line in Lines::new(file, encoding) {
-        text.extend([line?.text.as_str(), "\n"]);
-        if text.len() > MOST_BYTES + 1 {
+        let line = line?;
+        text += &line.text;
+        if text.len() > MOST_BYTES {
             return Err(TOO_LARGE.to_owned());
         }
+        text += line.ending;
     }
     if text.trim().is_empty() { Err(NO_TEXT.to_owned()) } else { Ok(text) }
 }

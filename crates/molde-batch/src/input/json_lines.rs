@@ -13,7 +13,7 @@ pub fn read<'a>(
 ) -> Found<'a> {
     let lines = lines.filter(|line| !line.as_ref().is_ok_and(Line::is_blank));
     Box::new(lines.enumerate().map(move |(index, line)| {
-        let Line { number, text } = line?;
+        let Line { number, text, .. } = line?;
         let place = format!("line {number}");
         if index == 0 && text.trim_start().starts_with('[') {
             return Err(format!(

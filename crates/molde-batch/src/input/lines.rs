@@ -20,6 +20,8 @@ pub struct Line {
     /// From 1, as an editor counts.
     pub number: u64,
     pub text: String,
+    /// `\r\n` where the file has that, and otherwise `\n`.
+    pub ending: &'static str,
 }
 
 impl Line {
@@ -49,13 +51,15 @@ impl<R: Read> Lines<R> {
         Self { bytes: BufReader::new(decoded).bytes().peekable(), named, number: 0 }
     }
 
-    fn read_line(&mut self) -> io::Result<String> {
-        let mut line = Vec::new();
+    fn read_line(&mut self) -> io::Result<Line> {
+        let (mut line, mut ending) = (Vec::new(), "\n");
         while let Some(byte) = self.bytes.next().transpose()? {
             match byte {
                 b'\n' => break,
                 b'\r' => {
-                    self.bytes.next_if(|next| matches!(next, Ok(b'\n')));
+                    if self.bytes.next_if(|next| matches!(next, Ok(b'\n'))).is_some() {
+                        ending = "\r\n";
+                    }
                     break;
                 }
                 _ if line.len() == MOST_BYTES => return Err(io::Error::other(TOO_LARGE)),
@@ -67,7 +71,10 @@ impl<R: Read> Lines<R> {
                 Err(io::Error::other(format!("it is not {} text", named.name())))
             }
             // Files that were joined end to end have byte-order marks further down too.
-            (Ok(text), _) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            (Ok(text), _) => {
+                let text = text.trim_start_matches('\u{feff}').to_owned();
+                Ok(Line { number: self.number, text, ending })
+            }
             (Err(_), _) => Err(io::Error::other(
                 "it is not UTF-8 text; save it as UTF-8, \
                  or name its encoding (--encoding windows-1252)",
@@ -82,10 +89,6 @@ impl<R: Read> Iterator for Lines<R> {
     fn next(&mut self) -> Option<Self::Item> {
         self.bytes.peek()?;
         self.number += 1;
-        let number = self.number;
-        Some(match self.read_line() {
-            Ok(text) => Ok(Line { number, text }),
-            Err(error) => Err(format!("line {number}: {error}")),
-        })
+        Some(self.read_line().map_err(|error| format!("line {}: {error}", self.number)))
     }
 }

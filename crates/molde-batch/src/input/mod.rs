@@ -65,10 +65,9 @@ pub enum Layout {
 impl Raw {
     fn into_record(self) -> Record {
         let (id, place) = (self.id(), self.place);
-        Record {
-            id,
-            fields: self.fields.and_then(tidy).map_err(|fault| format!("{place}: {fault}")),
-        }
+        let tidied = self.fields.as_deref().map_err(String::clone).and_then(tidy);
+        let given = self.fields.ok().filter(|given| tidied.as_ref().is_ok_and(|it| it != given));
+        Record { id, fields: tidied.map_err(|fault| format!("{place}: {fault}")), given }
     }
 }
 
@@ -247,7 +246,7 @@ fn read_lines<'a>(
     let columns = wanted.locate(&[TEXT.to_owned()])?;
     let lines = lines.filter(|line| !line.as_ref().is_ok_and(Line::is_blank));
     Ok(Box::new(lines.map(move |line| {
-        let Line { number, text } = line?;
+        let Line { number, text, .. } = line?;
         let cells = [text];
         let id = Id::Own(columns.id(&cells).unwrap_or(number.into()));
         Ok(Raw::new(format!("line {number}"), id, number, Ok(columns.fields(&cells))))
@@ -255,7 +254,7 @@ fn read_lines<'a>(
 }
 
 /// The same words give the same prompt, whatever program saved them.
-fn tidy(fields: Vec<String>) -> Result<Vec<String>, String> {
+fn tidy(fields: &[String]) -> Result<Vec<String>, String> {
     if fields.iter().any(|field| field.contains('\0')) {
         return Err(lines::HAS_NUL.to_owned());
     }

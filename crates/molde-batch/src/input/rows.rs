@@ -46,6 +46,8 @@ pub struct Row {
     pub width: usize,
     /// Without the spaces around them.
     pub cells: Vec<String>,
+    /// The same with the whitespace around them, if any has some.
+    pub untrimmed: Option<Vec<String>>,
     pub fault: Option<String>,
 }
 
@@ -74,9 +76,19 @@ pub fn read(
         Ok(true) => {
             // It is given one line at a time, so it has read nothing beyond this row.
             let Quotes { rows, row: Open { line, has_stray, .. }, .. } = reader.get_ref().quotes;
-            let cells = record.iter().take(MOST_CELLS).map(|cell| cell.trim().to_owned()).collect();
+            let given = || record.iter().take(MOST_CELLS);
+            let cells: Vec<_> = given().map(|cell| cell.trim().to_owned()).collect();
+            let untrimmed = given().ne(&cells).then(|| given().map(str::to_owned).collect());
             let fault = has_stray.then(|| format!("text follows a closing quote; {QUOTING}"));
-            Some(Ok(Row { line, index: rows - 1, separator, width: record.len(), cells, fault }))
+            Some(Ok(Row {
+                line,
+                index: rows - 1,
+                separator,
+                width: record.len(),
+                cells,
+                untrimmed,
+                fault,
+            }))
         }
         Err(error) => Some(Err(error.to_string())),
     });
@@ -180,7 +192,7 @@ impl Quotes {
             let finding = format!("a quote joins the rows down to line {} into one", line.number);
             return Err(self.doubt(&finding));
         }
-        Ok(kept + "\n")
+        Ok(kept + if self.row.state == State::Quoted { line.ending } else { "\n" })
     }
 
     fn unclosed(&self) -> Refusal {

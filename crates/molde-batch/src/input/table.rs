@@ -47,7 +47,13 @@ impl Header {
         let separator = if found.cells.len() == 1 { NO_SEPARATOR } else { found.separator };
         let title = head.iter().filter(|line| line.number < found.line);
         Ok(Self {
-            row: Row { separator, cells: found.cells.clone(), fault: None, ..*found },
+            row: Row {
+                separator,
+                cells: found.cells.clone(),
+                untrimmed: None,
+                fault: None,
+                ..*found
+            },
             title_lines: title.filter(|line| !line.text.starts_with("sep=")).count() as u64,
         })
     }
@@ -84,10 +90,10 @@ impl Header {
         let lines = lines.skip_while(move |line| line.as_ref().is_ok_and(|it| it.number < first));
         let rows = rows::read(lines, Dialect { separator, quoting, width }).skip(1);
         let records = rows.map(move |row| {
-            let Row { line, index, width: found, cells, fault, .. } = row?;
+            let Row { line, index, width: found, cells, untrimmed, fault, .. } = row?;
             let fields = match fault {
                 Some(fault) => Err(fault),
-                None if found == width => Ok(columns.fields(&cells)),
+                None if found == width => Ok(columns.fields(untrimmed.as_ref().unwrap_or(&cells))),
                 None => Err(format!(
                     "the header has {width} cells and this row has {found}; \
                      a cell with a separator or a line break in it needs quotes"
@@ -106,8 +112,8 @@ impl Header {
 }
 
 fn split(head: &[Line], separator: u8) -> impl Iterator<Item = Result<Row, Refusal>> {
-    let start = |Line { number, text }: &Line| {
-        Ok(Line { number: *number, text: text[..text.floor_char_boundary(HEAD_BYTES)].to_owned() })
+    let start = |line @ Line { text, .. }: &Line| {
+        Ok(Line { text: text[..text.floor_char_boundary(HEAD_BYTES)].to_owned(), ..*line })
     };
     rows::read(
         head.iter().map(start),

@@ -25,7 +25,7 @@ impl Line {
         Self::new(id, Value::Null).with("error", error.into())
     }
 
-    pub fn of_reply(id: Value, reply: &Reply) -> Self {
+    pub fn of_reply(id: Value, reply: &Reply, sources: Vec<Value>) -> Self {
         let mut line = Self::new(id, json!(reply.stop.reason));
         if let Some(cause) = reply.stop.cause {
             line = line.with("stop_cause", json!(cause));
@@ -39,6 +39,12 @@ impl Line {
         }
         if let Some(finished) = &reply.stop.finished {
             line = line.with("finished", json!(finished));
+        }
+        if !reply.stop.overruled.is_empty() {
+            line = line.with("overruled", json!(reply.stop.overruled));
+        }
+        if !sources.is_empty() {
+            line = line.with("sources", sources.into());
         }
         if let Some(confidence) = &reply.stop.confidence {
             line = line.with("confidence", json!(confidence));

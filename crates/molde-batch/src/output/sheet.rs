@@ -19,8 +19,18 @@ use crate::fingerprint::digest_of_file;
 const MOST_COLUMNS: usize = 1000;
 
 /// The groups of columns, from left to right.
-const GROUPS: [&str; 8] =
-    ["id", "stop_reason", "stop_cause", "value", "probability", "removed", "finished", "error"];
+const GROUPS: [&str; 10] = [
+    "id",
+    "stop_reason",
+    "stop_cause",
+    "value",
+    "probability",
+    "removed",
+    "finished",
+    "overruled",
+    "sources",
+    "error",
+];
 
 /// The keys that lead to a cell, the first of which is its group.
 type Column = Vec<String>;
@@ -120,8 +130,9 @@ fn flatten(column: Column, value: &Value, nests: bool, cells: &mut Vec<(Column, 
 }
 
 fn is_within(pointer: &Value, keys: &[String]) -> bool {
-    let mut steps = pointer.as_str().unwrap_or_default().split('/').skip(1);
-    keys.iter().all(|key| steps.next() == Some(&key.replace('~', "~0").replace('/', "~1")))
+    let outer = String::from_iter(keys.iter().map(|key| molde_engine::json::pointer_step(key)));
+    let rest = pointer.as_str().unwrap_or_default().strip_prefix(&outer);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn heading(column: &Column) -> String {

@@ -14,7 +14,7 @@ use crate::error::{At, Result};
 use crate::{Error, Fingerprint};
 
 /// Covers this file, the lines of results, and what goes into each digest. Version 1 differs in the
-/// ids of records that have none, and in the cells that a sheet guards.
+/// ids of records that have none, in the cells that a sheet guards, and in being decoded plainly.
 const VERSION: u32 = 2;
 
 #[derive(Deserialize, Serialize)]

@@ -1,6 +1,7 @@
 //! Whole jobs on a scripted model, from files as people save them to what is left on the disk.
 
 mod processes;
+mod quotes;
 mod reading;
 mod results;
 mod resume;

@@ -50,9 +50,9 @@ struct Scripted<F> {
 }
 
 impl<F: Fn(&str) -> Option<String> + Send> Scripted<F> {
-    fn next_logits(&self, sequence: usize) -> Option<Vec<f32>> {
+    fn next_logits(&self, sequence: &[TokenId]) -> Option<Vec<f32>> {
         let tokens = TOKENIZER.tokens();
-        let spelled = self.sequences[sequence].iter().map(|&id| &tokens[id as usize].bytes[..]);
+        let spelled = sequence.iter().map(|&id| &tokens[id as usize].bytes[..]);
         let read = spelled.collect::<Vec<_>>().concat();
         let text = String::from_utf8_lossy(&read);
         let (before, _) = text.rsplit_once("<|im_end|>\n<|im_start|>assistant\n")?;
@@ -79,8 +79,9 @@ impl<F: Fn(&str) -> Option<String> + Send> Backend for Scripted<F> {
         self.rows.clear();
         for span in spans {
             self.sequences[span.sequence].extend(span.tokens);
-            if span.logits > 0 {
-                let row = self.next_logits(span.sequence);
+            let sequence = &self.sequences[span.sequence];
+            for end in sequence.len() + 1 - span.logits..=sequence.len() {
+                let row = self.next_logits(&sequence[..end]);
                 self.rows.push(row.ok_or(ContextError::Failed("out of memory".into()))?);
             }
         }

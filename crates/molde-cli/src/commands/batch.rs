@@ -196,6 +196,10 @@ fn report(summary: &Summary, time: Duration) -> String {
     if summary.finished > 0 {
         report += &format!(" ({} made to end by --finish)", summary.finished);
     }
+    if summary.overruled > 0 {
+        let count = summary.overruled;
+        report += &format!("\nIn {count} of them the schema overruled the model; see `overruled`");
+    }
     if summary.output_tokens > 0 {
         let Summary { input_tokens: read, output_tokens: written, .. } = summary;
         let seconds = time.as_secs_f64();

@@ -4,6 +4,7 @@
 //! in a terminal's status line, which is then erased.
 
 use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use molde::{
     Cause, Delta, Engine, EngineOptions, Event, Events, Finished, Message, Reply, StopReason,
 };
+use molde_batch::place_in;
 use serde_json::json;
 
 use crate::answer::{AnswerArgs, END_A_LOOP};
@@ -34,6 +36,10 @@ pub struct Generate {
     #[arg(long)]
     explain: bool,
 
+    /// Give the place in the prompt of each quoted string
+    #[arg(long)]
+    sources: bool,
+
     /// Print token counts and speeds on stderr
     #[arg(long)]
     stats: bool,
@@ -48,7 +54,8 @@ pub struct Generate {
 impl Generate {
     pub fn run(self) -> Result {
         let (mut request, _) = self.answer.request()?;
-        request.messages.push(Message::user(self.prompt()?));
+        let (prompt, given) = self.prompt()?;
+        request.messages.push(Message::user(&prompt));
         request.max_tokens = Some(self.max_tokens);
         request.confidence |= self.explain;
         let engine = self.model.load(EngineOptions::default().with_parallel(1))?;
@@ -56,7 +63,11 @@ impl Generate {
             return show_prompt(&engine, &request);
         }
         let events = engine.stream(&request).map_err(|error| rejection(&engine, error))?;
-        let reply = show_as_it_comes(events)?;
+        let mut reply = show_as_it_comes(events)?;
+        for source in &mut reply.stop.sources {
+            Range { start: source.start, end: source.end } =
+                place_in(&given, &prompt, source.start..source.end);
+        }
         if self.explain {
             note(&explain(&reply));
         }
@@ -69,26 +80,50 @@ impl Generate {
         if let Some(finished) = &reply.stop.finished {
             note(&what_was_finished(finished, reply.usage.output_tokens));
         }
-        let result = if self.answer.confidence { with_confidence(&reply) } else { reply.text() };
-        Ok(writeln!(io::stdout(), "{result}")?)
+        for pointer in &reply.stop.overruled {
+            let pointer = show_pointer(pointer);
+            note(&format!(
+                "warning: the schema overruled the model at {pointer}; check that value"
+            ));
+        }
+        Ok(writeln!(io::stdout(), "{}", self.result(&reply))?)
     }
 
-    fn prompt(&self) -> Result<String> {
+    /// The value, alone or with the keys of a line of `molde batch`. It is spelled as it was generated.
+    fn result(&self, reply: &Reply) -> String {
+        let (stop, wants_confidence) = (&reply.stop, self.answer.confidence);
+        if !(self.sources || wants_confidence) {
+            return reply.text();
+        }
+        let members = [
+            ("finished", stop.finished.is_some().then(|| json!(stop.finished))),
+            ("overruled", (!stop.overruled.is_empty()).then(|| json!(stop.overruled))),
+            ("sources", (self.sources || !stop.sources.is_empty()).then(|| json!(stop.sources))),
+            ("confidence", wants_confidence.then(|| json!(stop.confidence))),
+        ];
+        let members =
+            members.into_iter().filter_map(|(key, json)| Some(format!(r#","{key}":{}"#, json?)));
+        format!(r#"{{"value":{}{}}}"#, reply.text(), String::from_iter(members))
+    }
+
+    /// The prompt as the model is to read it, and as it was given.
+    fn prompt(&self) -> Result<(String, String)> {
+        let from_stdin = || Text::read(Path::new(STDIN)).map(|text| (text.content, text.given));
         let stdin_is_free = self.answer.schema != Path::new(STDIN) && !io::stdin().is_terminal();
-        let prompt = match self.prompt.as_deref() {
-            Some(STDIN) => Text::read(Path::new(STDIN))?.content,
-            None if stdin_is_free => Text::read(Path::new(STDIN))?.content,
+        let (prompt, given) = match self.prompt.as_deref() {
+            Some(STDIN) => from_stdin()?,
+            None if stdin_is_free => from_stdin()?,
             Some(name) if Path::new(name).is_file() => {
                 let remedy = "to use its text as the prompt, give it on standard input";
                 return Err(Failure::BadInput(format!("{name} is a file; {remedy}: < {name}")));
             }
-            argument => argument.unwrap_or_default().to_owned(),
+            argument => [argument.unwrap_or_default(); 2].map(str::to_owned).into(),
         };
         match prompt.trim_end() {
             "" => {
                 Err(Failure::BadInput("give a prompt, as an argument or on standard input".into()))
             }
-            prompt => Ok(prompt.to_owned()),
+            prompt => Ok((prompt.to_owned(), given)),
         }
     }
 }
@@ -111,17 +146,6 @@ fn show_as_it_comes(events: Events) -> Result<Reply> {
             status.set_message(format!("{LABEL}{latest}"));
         }
     }))?)
-}
-
-/// The keys are those of a line of `molde batch`, and the value is spelled as it was generated.
-fn with_confidence(reply: &Reply) -> String {
-    let finished = reply.stop.finished.as_ref().map(|finished| json!(finished));
-    let finished = finished.map(|json| format!(r#","finished":{json}"#)).unwrap_or_default();
-    format!(
-        r#"{{"value":{}{finished},"confidence":{}}}"#,
-        reply.text(),
-        json!(reply.stop.confidence)
-    )
 }
 
 fn what_was_finished(finished: &Finished, tokens: usize) -> String {

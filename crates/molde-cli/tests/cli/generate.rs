@@ -27,6 +27,28 @@ fn extracts_a_contact() {
 }
 
 #[test]
+fn a_source_counts_the_characters_of_the_prompt_as_it_was_saved() {
+    let scratch = Scratch::with_model();
+    let schema = json!({ "properties": { "email": { "type": "string" } }, "required": ["email"], "type": "object" });
+    scratch.write("s.json", schema.to_string());
+    let prompt = format!("Olá!\r\n\r\n{SENTENCE}\r\n");
+    let result = parse(&scratch.pipe(&prompt, "generate -s s.json --quote --sources").success());
+    assert_eq!(result["value"]["email"], "john@example.com");
+    assert_eq!(result["sources"], json!([{ "pointer": "/email", "start": 20, "end": 36 }]));
+}
+
+#[test]
+fn a_value_that_the_schema_forced_on_the_model_gets_a_warning() {
+    let scratch = Scratch::with_model();
+    let name = json!({ "type": "string", "pattern": "^[0-9]{4}$" });
+    let schema = json!({ "properties": { "name": name }, "required": ["name"], "type": "object" });
+    scratch.write("s.json", schema.to_string());
+    let outcome = scratch.pipe(SENTENCE, "generate -s s.json --hide-schema");
+    assert_eq!(outcome.status, Some(0));
+    assert!(outcome.stderr.contains("overruled the model at #/name"), "{outcome:?}");
+}
+
+#[test]
 fn a_hot_model_still_follows_the_schema() {
     let scratch = Scratch::with_model();
     let schemas = [

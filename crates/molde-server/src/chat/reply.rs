@@ -114,7 +114,7 @@ impl Completion {
         };
         self.ending.insert("finish_reason".into(), finish_reason.into());
         let details = json!(stop);
-        for key in ["stop_cause", "unenforced", "finished", "confidence"] {
+        for key in ["stop_cause", "unenforced", "finished", "overruled", "sources", "confidence"] {
             self.ending.extend(details.get(key).map(|found| (key.to_owned(), found.clone())));
         }
         self.refusal = stop.refusal.and_then(|why| why.explanation.or(why.category));
