@@ -2,11 +2,13 @@
 
 pub mod cases;
 pub mod chart;
+mod clients;
 pub mod confidence;
 pub mod engines;
 pub mod faithful;
 pub mod generate;
 pub mod hostile;
+mod llama_server;
 pub mod quality;
 pub mod replay;
 pub mod report;

@@ -34,6 +34,8 @@ pub struct Workload {
 pub struct Record {
     /// The user's message.
     pub text: String,
+    /// The right answer.
+    pub expected: Value,
     /// The pointer and the right value of each scalar of the answer.
     pub labels: Vec<(String, Value)>,
 }
@@ -65,7 +67,8 @@ impl Record {
         let mut fields: Map<String, Value> = serde_json::from_str(line)?;
         fields.shift_remove("id");
         let text = serde_json::from_value(fields.shift_remove("text").unwrap_or_default())?;
-        Ok(Self { text, labels: scalars(String::new(), fields.into()) })
+        let expected = Value::from(fields);
+        Ok(Self { text, labels: scalars(String::new(), expected.clone()), expected })
     }
 
     /// How many labels an answer has right. One that is not JSON has none.
@@ -75,7 +78,8 @@ impl Record {
     }
 }
 
-fn scalars(pointer: String, value: Value) -> Vec<(String, Value)> {
+/// Each value that is no object, with its pointer.
+pub(crate) fn scalars(pointer: String, value: Value) -> Vec<(String, Value)> {
     match value {
         Value::Object(members) => members
             .into_iter()

@@ -3,29 +3,30 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use molde::{Engine, EngineOptions, Request};
+use molde::{Engine, Request};
 
-use super::{Answer, Answerer, CONTEXT, Contender, Generate, Question};
+use super::{Answer, Answerer, Contender, Question};
+use crate::llama_server::Conditions;
 use crate::workload::Workload;
 
 pub(super) struct Molde<'a> {
     engine: Engine,
     workload: &'a Workload,
-    is_constrained: bool,
+    variant: Contender,
 }
 
 impl<'a> Molde<'a> {
     pub fn load(
-        settings: &Generate,
+        conditions: &Conditions,
         model: &Path,
         workload: &'a Workload,
         variant: Contender,
     ) -> Result<Self> {
         use Contender::*;
-        let mut options = EngineOptions::default()
-            .with_context(CONTEXT as usize)
-            .with_parallel(if variant == NoSharedBatches { 1 } else { settings.slots })
-            .with_threads(settings.threads);
+        let mut options = conditions.engine_options();
+        if variant == NoSharedBatches {
+            options.parallel = 1;
+        }
         let drafts = !matches!(variant, NoDrafts | NoForcedText | Unconstrained);
         options.shortcuts.prompt_drafts = drafts && variant != NoPromptDrafts;
         options.shortcuts.grammar_drafts = drafts && variant != NoGrammarDrafts;
@@ -35,16 +36,17 @@ impl<'a> Molde<'a> {
             options.flash_attention = Some(variant == FlashAttention);
         }
         let engine = Engine::load(model, options)?;
-        Ok(Self { engine, workload, is_constrained: variant != Unconstrained })
+        Ok(Self { engine, workload, variant })
     }
 
-    /// The prompts as molde renders them, which every contender then gets.
+    /// The prompts as molde renders them for plain decoding.
     pub fn questions<'t>(
         &self,
         texts: impl Iterator<Item = &'t String>,
     ) -> Result<Vec<Question<'t>>> {
         let question = |text: &'t String| {
-            let tokens = self.engine.prompt_tokens(&self.workload.request(text))?;
+            let tokens =
+                self.engine.prompt_tokens(&self.workload.request(text).with_plain(true))?;
             let free = self.engine.prompt_tokens(&self.unconstrained(text))?;
             ensure!(free == tokens, "the unconstrained prompt is not the same");
             Ok(Question { text, tokens })
@@ -64,10 +66,9 @@ impl<'a> Molde<'a> {
 
 impl Answerer for Molde<'_> {
     fn answer(&self, question: &Question) -> Result<Answer> {
-        let reply = self.engine.create(&if self.is_constrained {
-            self.workload.request(question.text)
-        } else {
-            self.unconstrained(question.text)
+        let reply = self.engine.create(&match self.variant {
+            Contender::Unconstrained => self.unconstrained(question.text),
+            other => self.workload.request(question.text).with_plain(other == Contender::Plain),
         })?;
         Ok(Answer {
             text: reply.text(),

@@ -1,6 +1,7 @@
 //! Times whole answers from molde and from llama-server.
 //!
-//! Both get the same file, threads, slots, context, prompt tokens and schema, and decode greedily.
+//! Both get the same file, threads, slots, context and schema, and decode greedily. llama-server gets
+//! the prompt of molde's plain decoding, which shows the whole schema.
 //! Only one is loaded at a time. Each turn starts it afresh and warms every slot with the shared
 //! prefix alone, so that no timed prompt is ever found whole in a cache.
 
@@ -8,28 +9,22 @@ mod engine;
 mod server;
 mod table;
 
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use molde::backend::TokenId;
 
 use self::engine::Molde;
 use self::server::Server;
 use self::table::Row;
+use crate::clients::ask_all;
+use crate::llama_server::{Conditions, LlamaServer};
 use crate::workload::{Name, Workload, model_file};
-
-const CONTEXT: u32 = 8192;
 
 /// The `generate` command.
 #[derive(Args)]
 pub struct Generate {
-    /// A catalogue name or a GGUF file
-    #[arg(long, default_value = "smollm2-360m")]
-    model: String,
     /// The model-labelled records
     #[arg(long, default_value = "tickets")]
     workload: Name,
@@ -45,27 +40,19 @@ pub struct Generate {
     /// Turns for each contender. Times are the medians of the turns
     #[arg(long, default_value = "3")]
     rounds: std::num::NonZeroUsize,
-    /// CPU threads
-    #[arg(long, default_value_t = 2)]
-    threads: usize,
-    /// Requests that run at once
-    #[arg(long, default_value_t = 4)]
-    slots: usize,
     /// Print every answer on stderr
     #[arg(long)]
     show: bool,
-    /// The llama-server program. It is started on a free loopback port
-    #[arg(long, value_name = "FILE", default_value = "llama-server")]
-    server: PathBuf,
-    /// More arguments for llama-server
-    #[arg(last = true)]
-    server_args: Vec<String>,
+    #[command(flatten)]
+    conditions: Conditions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Contender {
     LlamaServer,
     Molde,
+    /// Token by token, with the schema shown as written
+    Plain,
     NoPromptDrafts,
     NoGrammarDrafts,
     NoDrafts,
@@ -75,7 +62,7 @@ enum Contender {
     NoSharedBatches,
     FlashAttention,
     NoFlashAttention,
-    /// The same prompt with no schema enforced, and no drafts
+    /// The plain prompt with no schema enforced, and no drafts
     Unconstrained,
 }
 
@@ -114,10 +101,11 @@ struct Turn {
 impl Generate {
     /// Takes every turn, and gives the table.
     pub fn run(&self) -> Result<String> {
-        let (model, mut workload) = (model_file(&self.model)?, Workload::new(self.workload)?);
+        let (conditions, slots) = (&self.conditions, self.conditions.slots);
+        let (model, mut workload) = (model_file(&conditions.model)?, Workload::new(self.workload)?);
         workload.records.truncate(self.records.map_or(usize::MAX, usize::from));
-        let greetings: Vec<_> = (0..self.slots).map(|slot| format!("Hello {slot}.")).collect();
-        let prompter = Molde::load(self, &model, &workload, Contender::Molde)?;
+        let greetings: Vec<_> = (0..slots).map(|slot| format!("Hello {slot}.")).collect();
+        let prompter = Molde::load(conditions, &model, &workload, Contender::Plain)?;
         let warm_up = prompter.questions(greetings.iter())?;
         let questions = prompter.questions(workload.records.iter().map(|record| &record.text))?;
         drop(prompter);
@@ -131,10 +119,13 @@ impl Generate {
             for &mode in &self.modes {
                 for row in &mut rows {
                     let answerer: Box<dyn Answerer> = match row.contender {
-                        Contender::LlamaServer => Box::new(Server::start(self, &model, &workload)?),
-                        variant => Box::new(Molde::load(self, &model, &workload, variant)?),
+                        Contender::LlamaServer => {
+                            let server = LlamaServer::start(conditions, &model)?;
+                            Box::new(Server { server, schema: &workload.schema })
+                        }
+                        variant => Box::new(Molde::load(conditions, &model, &workload, variant)?),
                     };
-                    let clients = if mode == Mode::Batch { self.slots } else { 1 };
+                    let clients = if mode == Mode::Batch { slots } else { 1 };
                     ask(&*answerer, &warm_up[..clients], clients)?;
                     let turn = ask(&*answerer, &questions, clients)?;
                     if self.show {
@@ -148,23 +139,8 @@ impl Generate {
     }
 }
 
-/// Each client asks the next open question as soon as it has its last answer.
 fn ask(answerer: &dyn Answerer, questions: &[Question], clients: usize) -> Result<Turn> {
-    let (next, start) = (AtomicUsize::new(0), Instant::now());
-    let client = || -> Result<Vec<_>> {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let open = indices.take_while(|&index| index < questions.len());
-        open.map(|index| Ok((index, answerer.answer(&questions[index])?))).collect()
-    };
-    let mut answers = Vec::new();
-    thread::scope(|scope| {
-        let running: Vec<_> = (0..clients).map(|_| scope.spawn(client)).collect();
-        running.into_iter().try_for_each(|client| {
-            answers.extend(client.join().map_err(|_| anyhow!("a client panicked"))??);
-            anyhow::Ok(())
-        })
-    })?;
-    let elapsed = start.elapsed();
-    answers.sort_by_key(|(index, _)| *index);
-    Ok(Turn { answers: answers.into_iter().map(|(_, answer)| answer).collect(), elapsed })
+    let start = Instant::now();
+    let answers = ask_all(questions, clients, |question| answerer.answer(question))?;
+    Ok(Turn { answers, elapsed: start.elapsed() })
 }

@@ -1,8 +1,10 @@
 //! When an answer counts as right, and the figures for a whole task.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+
+use crate::workload::scalars;
 
 /// Labels vary in whether a date or a time begins with one of these.
 const LEADING_WORDS: [&str; 5] = ["on ", "at ", "in ", "for ", "the "];
@@ -26,9 +28,10 @@ impl Matches {
     /// `loose` fields, a leading preposition or article does not count.
     pub fn add_fields(&mut self, answer: &Value, expected: &Value, loose: &[String]) -> bool {
         let mut is_whole = answer.is_object();
-        for (key, expected) in expected.as_object().into_iter().flatten() {
-            let [given, expected] =
-                [&answer[key], expected].map(|it| tidy(it, loose.contains(key)));
+        for (pointer, expected) in scalars(String::new(), expected.clone()) {
+            let is_loose = loose.iter().any(|key| pointer.strip_prefix('/') == Some(key));
+            let given = answer.pointer(&pointer).unwrap_or(&Value::Null);
+            let [given, expected] = [given, &expected].map(|it| tidy(it, is_loose));
             self.add(!given.is_null(), !expected.is_null(), given == expected);
             is_whole &= given == expected;
         }
@@ -40,7 +43,11 @@ impl Matches {
     }
 }
 
+/// An array counts as a set of labels.
 fn tidy(value: &Value, is_loose: bool) -> Value {
+    if let Value::Array(items) = value {
+        return BTreeSet::from_iter(items.iter().map(Value::to_string)).into_iter().collect();
+    }
     let Some(text) = value.as_str().map(str::to_lowercase) else { return value.clone() };
     let mut text = text.trim_matches(|it: char| it.is_whitespace() || it.is_ascii_punctuation());
     while let Some(rest) =
@@ -52,14 +59,14 @@ fn tidy(value: &Value, is_loose: bool) -> Value {
 }
 
 /// The mean F1 of all labels that were given or expected, and the share of the commonest answer.
-pub(super) fn of_labels<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> (f64, f64) {
+pub(super) fn of_labels<'a>(pairs: impl Iterator<Item = (Option<&'a Value>, &'a Value)>) -> (f64, f64) {
     let mut labels = BTreeMap::<String, Matches>::new();
     let mut count = 0_u32;
     for (given, expected) in pairs {
-        if !given.is_null() {
+        if let Some(given) = given {
             labels.entry(given.to_string()).or_default().add(true, false, false);
         }
-        labels.entry(expected.to_string()).or_default().add(false, true, given == expected);
+        labels.entry(expected.to_string()).or_default().add(false, true, given == Some(expected));
         count += 1;
     }
     let commonest = labels.values().map(|label| label.given).max().unwrap_or(0);
@@ -68,7 +75,7 @@ pub(super) fn of_labels<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>)
 }
 
 /// Whether `calls`, each a name and an input, are the one call that is `expected`, or none for null.
-pub(super) fn calls_are_right(calls: &[(&str, &Value)], expected: &Value) -> bool {
+pub(super) fn calls_are_right(calls: &[(String, Value)], expected: &Value) -> bool {
     let [(name, Value::Object(input))] = calls else {
         return calls.is_empty() && expected.is_null();
     };
@@ -78,7 +85,7 @@ pub(super) fn calls_are_right(calls: &[(&str, &Value)], expected: &Value) -> boo
     };
     let is_optional =
         |key: &str| expected["optional"].as_array().is_some_and(|it| it.contains(&key.into()));
-    expected["name"] == *name
+    expected["name"] == **name
         && input
             .iter()
             .all(|(key, value)| arguments.get(key).is_some_and(|right| has(right, value)))
@@ -125,9 +132,10 @@ mod tests {
 
     #[test]
     fn one_answer_for_all_scores_badly() {
-        let (a, b) = (json!("a"), json!("b"));
-        assert_eq!(of_labels([(&a, &a), (&b, &b)].into_iter()), (1.0, 0.5));
-        assert_eq!(of_labels([(&a, &a), (&a, &b)].into_iter()), (1.0 / 3.0, 1.0));
+        let (a, b) = (json!("a"), Value::Null);
+        assert_eq!(of_labels([(Some(&a), &a), (Some(&b), &b)].into_iter()), (1.0, 0.5));
+        assert_eq!(of_labels([(Some(&a), &a), (Some(&a), &b)].into_iter()), (1.0 / 3.0, 1.0));
+        assert_eq!(of_labels([(None, &b)].into_iter()), (0.0, 0.0));
     }
 
     #[test]
@@ -142,8 +150,9 @@ mod tests {
             ("f", json!({ "city": "NYC", "days": [3] }), false),
             ("f", json!({ "city": "NYC", "unit": "C" }), false),
         ] {
-            assert_eq!(calls_are_right(&[(name, &input)], &expected), is_right, "{name} {input}");
-            assert!(!calls_are_right(&[(name, &input)], &Value::Null));
+            let calls = [(name.to_owned(), input)];
+            assert_eq!(calls_are_right(&calls, &expected), is_right, "{calls:?}");
+            assert!(!calls_are_right(&calls, &Value::Null));
         }
         assert!(calls_are_right(&[], &Value::Null) && !calls_are_right(&[], &expected));
     }
