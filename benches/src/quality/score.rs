@@ -59,7 +59,9 @@ fn tidy(value: &Value, is_loose: bool) -> Value {
 }
 
 /// The mean F1 of all labels that were given or expected, and the share of the commonest answer.
-pub(super) fn of_labels<'a>(pairs: impl Iterator<Item = (Option<&'a Value>, &'a Value)>) -> (f64, f64) {
+pub(super) fn of_labels<'a>(
+    pairs: impl Iterator<Item = (Option<&'a Value>, &'a Value)>,
+) -> (f64, f64) {
     let mut labels = BTreeMap::<String, Matches>::new();
     let mut count = 0_u32;
     for (given, expected) in pairs {

@@ -20,13 +20,29 @@ const BIASED: Answers = &[
 fn the_option_that_the_input_raises_most_wins() {
     let rows: [(&str, Value, Answers, Value, Value); 7] = [
         ("a bias", json!({ "enum": ["play", "weather"] }), BIASED, "weather".into(), "play".into()),
-        ("reversed", json!({ "enum": ["weather", "play"] }), BIASED, "weather".into(), "play".into()),
+        (
+            "reversed",
+            json!({ "enum": ["weather", "play"] }),
+            BIASED,
+            "weather".into(),
+            "play".into(),
+        ),
         (
             "two options share the likeliest first token",
             json!({ "enum": ["cat", "cow", "dog"] }),
             &[
-                ("rain", &[(r#"{"a": "cat"}"#, 0.31), (r#"{"a": "cow"}"#, 0.29), (r#"{"a": "dog"}"#, 0.4)]),
-                ("", &[(r#"{"a": "cat"}"#, 0.3), (r#"{"a": "cow"}"#, 0.3), (r#"{"a": "dog"}"#, 0.3)]),
+                (
+                    "rain",
+                    &[
+                        (r#"{"a": "cat"}"#, 0.31),
+                        (r#"{"a": "cow"}"#, 0.29),
+                        (r#"{"a": "dog"}"#, 0.4),
+                    ],
+                ),
+                (
+                    "",
+                    &[(r#"{"a": "cat"}"#, 0.3), (r#"{"a": "cow"}"#, 0.3), (r#"{"a": "dog"}"#, 0.3)],
+                ),
             ],
             "dog".into(),
             "cat".into(),

@@ -15,7 +15,12 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
     let rig = knowing(&[
         (
             "What time",
-            &[("It is late.", 0.6), (CALL, 0.3), ("Can a tool do this? Yes", 0.09), ("Can a tool do this? No", 0.01)],
+            &[
+                ("It is late.", 0.6),
+                (CALL, 0.3),
+                ("Can a tool do this? Yes", 0.09),
+                ("Can a tool do this? No", 0.01),
+            ],
         ),
         (
             "A joke",

@@ -41,7 +41,8 @@ fn whatever_the_model_wants_each_source_holds_its_string() {
         "c": { "type": "string", "pattern": "^[0-9]+$", "x-quote": true },
     }));
     let (rig, mut rng) = (Setup::fitted(PLAIN).start(), fastrand::Rng::with_seed(1));
-    let pieces = ["\"", "\\", "\n", " ", "é", "e\u{301}", "😀", "\u{1}", "語", "<|im_end|>", "ab", "/"];
+    let pieces =
+        ["\"", "\\", "\n", " ", "é", "e\u{301}", "😀", "\u{1}", "語", "<|im_end|>", "ab", "/"];
     for case in 0..60 {
         rig.state().script = if case % 2 == 0 { Script::Random } else { Script::Adversarial };
         let text = String::from_iter((0..12).map(|_| rng.choice(pieces).unwrap())) + " 42 ";
@@ -51,7 +52,8 @@ fn whatever_the_model_wants_each_source_holds_its_string() {
         let value: Value = reply.parse().unwrap();
         assert!(is_valid(&schema, &value));
 
-        let strings = [&value["a"]].into_iter().chain(value["b"].as_array().unwrap()).chain([&value["c"]]);
+        let strings =
+            [&value["a"]].into_iter().chain(value["b"].as_array().unwrap()).chain([&value["c"]]);
         let strings = strings.filter_map(Value::as_str).filter(|it| !it.is_empty());
         let at_sources = reply.stop.sources.iter().map(|source| {
             let found = String::from_iter(text.chars().take(source.end).skip(source.start));

@@ -47,7 +47,12 @@ fn another_layout_is_no_fight() {
 fn a_number_that_the_model_does_not_know_is_null() {
     let rig = knowing(&[(
         "",
-        &[(r#"{"n": null}"#, 0.3), (r#"{"n": 11}"#, 0.24), (r#"{"n": 12}"#, 0.23), (r#"{"n": 13}"#, 0.23)],
+        &[
+            (r#"{"n": null}"#, 0.3),
+            (r#"{"n": 11}"#, 0.24),
+            (r#"{"n": 12}"#, 0.23),
+            (r#"{"n": 13}"#, 0.23),
+        ],
     )]);
     let request = for_value("Some.", &object(json!({ "n": { "type": ["integer", "null"] } })));
     assert_eq!(rig.engine.create(&request).unwrap().text(), r#"{"n": null}"#);
@@ -56,7 +61,8 @@ fn a_number_that_the_model_does_not_know_is_null() {
 
 #[test]
 fn a_mark_in_the_text_does_not_end_the_string_that_copies_it() {
-    let rig = knowing(&[("", &[(r#"{"s": "a 27" screen"}"#, 0.8), (r#"{"s": "a 27\" screen"}"#, 0.2)])]);
+    let rig =
+        knowing(&[("", &[(r#"{"s": "a 27" screen"}"#, 0.8), (r#"{"s": "a 27\" screen"}"#, 0.2)])]);
     let schema = object(json!({ "s": { "type": "string" } }));
     for (text, expected) in [
         (r#"Send a 27" screen."#, r#"a 27" screen"#),
