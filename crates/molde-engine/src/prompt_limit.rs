@@ -70,8 +70,10 @@ fn least_bytes(request: &Request) -> usize {
         Block::ToolResult(result) => of_text(&result.content),
     };
     let descriptions = request.tools.iter().flat_map(|tool| &tool.description);
-    let format = request.format.iter().filter(|_| !request.hide_schema && !request.chooses());
-    let format = format.flat_map(Format::values);
+    let shown = request.format.iter().filter(|_| !request.hide_schema);
+    let outlined = shown.clone().filter_map(|format| format.schema.get("description"));
+    let written = shown.flat_map(Format::values).filter(|_| !request.chooses());
+    let format = written.chain(outlined.filter(|_| request.chooses()));
     let texts = request.system.iter().chain(descriptions).map(of_text);
     let values = request.tools.iter().flat_map(Tool::values).chain(format).map(json_bytes);
     let blocks = request.messages.iter().flat_map(|message| &message.content).map(of_block);

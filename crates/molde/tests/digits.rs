@@ -16,9 +16,8 @@ struct Card {
 fn a_call_keeps_every_digit_that_the_mask_allows() {
     let input = r#"{"id": 89445001021983048261, "ratio": 3.14159265358979323846}"#;
     let request = Request::new("Go.").with_tool(Tool::of::<Card>("t", ""));
-    let said = format!("<tool_call>\n{{\"name\": \"t\", \"arguments\": {input}}}\n</tool_call>");
     let rig = Setup::fitted(TEMPLATE).start();
-    let reply = rig.reply(&request.with_tool_choice(ToolChoice::Any).with_max_tokens(200), &said);
+    let reply = rig.reply(&request.with_tool_choice(ToolChoice::Any).with_max_tokens(200), input);
 
     let call = reply.tool_calls().next().unwrap();
     let Card { id, ratio } = call.parse().unwrap();

@@ -18,6 +18,9 @@ pub type Odds = &'static [(&'static str, &'static [(&'static str, f32)])];
 /// For each text that a prompt may hold, whole answers and their probabilities. The first applies.
 pub type Answers = &'static [(&'static str, &'static [(&'static str, f32)])];
 
+/// The engine's question to a model that was taught its tools, and how [`Script::Says`] answers.
+const CONSENT: &[u8] = b"Can a tool do this? Yes";
+
 /// What the model tries to write.
 pub enum Script {
     /// Has these odds, and next to no taste for any other token.
@@ -208,8 +211,13 @@ impl Script {
             _ => HashMap::new(),
         };
         if let Self::Says(text) = self {
-            let (text, read) = (text.as_bytes(), last(text.len()));
-            unsaid = &text[(0..=text.len()).rfind(|&n| read.ends_with(&text[..n])).unwrap()..];
+            let said = |text: &[u8]| {
+                let read = last(text.len());
+                (0..=text.len()).rfind(|&n| read.ends_with(&text[..n])).unwrap()
+            };
+            let is_asked = CONSENT[..said(CONSENT)].contains(&b'?');
+            let text = if is_asked { CONSENT } else { text.as_bytes() };
+            unsaid = &text[said(text)..];
         }
         let logits = (0..).zip(tokens).map(|(id, token)| {
             let (bytes, kind, noise) = (&token.bytes, token.kind, rng.f32());

@@ -204,8 +204,9 @@ fn confidence_is_given_for_each_leaf_and_each_cell() {
     assert_eq!(pointers, json!(["/a~1b/0", "/a~1b/1", "/c"]));
 
     let rows = sheet(&[value], ask);
-    let headings = ["probability.a/b", "probability.c", "removed.a/b", "removed.c"];
+    let headings = ["probability.a/b", "probability.c", "removed.a/b", "removed.c", "overruled"];
     assert_eq!(rows[0][4..], headings);
+    assert_eq!(rows[1][8], r#"["/a~1b/1"]"#);
     for (cell, expected) in rows[1][4..].iter().zip([0.5, 1.0, 1.0, 0.0]) {
         assert!((cell.parse::<f64>().unwrap() - expected).abs() < 0.01, "{rows:?}");
     }

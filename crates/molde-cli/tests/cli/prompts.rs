@@ -17,10 +17,8 @@ fn each_command_shows_the_same_prompt_and_writes_nothing() {
         .write("s.json", SCHEMA)
         .write("r.json", request.to_string())
         .write("t.csv", "id,text\n1,\n2,Olá\n");
-    let expected = format!(
-        "<|im_start|>system\nAnswer in JSON that follows this schema:\n{SCHEMA}<|im_end|>\n\
-         <|im_start|>user\nOlá<|im_end|>\n<|im_start|>assistant\n"
-    );
+    let expected = "<|im_start|>system\nAnswer in JSON (null).<|im_end|>\n\
+         <|im_start|>user\nOlá<|im_end|>\n<|im_start|>assistant\n";
     for command in [
         "generate -s s.json Olá",
         "run r.json",

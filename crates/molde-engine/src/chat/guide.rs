@@ -10,7 +10,7 @@ pub(crate) struct Guide {
     pub blank: Vec<TokenId>,
     /// Its text, which shows what the model has been told.
     pub preamble: String,
-    /// The tools that may be called, and the markup that ends just before a name.
+    /// The tools whose names are to be weighed, and the markup that ends just before a name.
     pub names: Vec<String>,
     pub before_name: &'static str,
     /// Whether the prompt has taught the model how to call.

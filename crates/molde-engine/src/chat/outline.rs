@@ -17,8 +17,10 @@ use super::tojson::dumps;
 /// Longer lists are not weighed, and so are shown.
 pub(crate) const MOST_OPTIONS: usize = 10_000;
 
-/// References can make an outline far longer than its schema. Past this, it is given up.
+/// References can make an outline far longer than its schema. Past these, it is given up.
 const MOST_PARTS: usize = 2000;
+const MOST_BYTES: usize = 1 << 20;
+const MOST_KEYWORDS: usize = 64;
 const DEEPEST: usize = 12;
 
 /// Keywords that the outline shows in its own way, or that tell a model nothing.
@@ -48,7 +50,7 @@ pub(super) enum Lists {
 /// What follows "Answer in JSON", unless the schema has a form that a list cannot show: recursion,
 /// other documents, or a union of objects.
 pub(super) fn outline(schema: &Value, lists: Lists) -> Option<String> {
-    let part = Outliner { root: schema, parts: 0 }.part(schema, lists, 0)?;
+    let part = Outliner { root: schema, parts: 0, bytes: 0 }.part(schema, lists, 0)?;
     let heading = match (&*part.summary(), part.lines.is_empty()) {
         ("object", false) => " with these fields:".to_owned(),
         (summary, false) => format!(" ({summary}) with:"),
@@ -130,6 +132,7 @@ impl Part {
 struct Outliner<'a> {
     root: &'a Value,
     parts: usize,
+    bytes: usize,
 }
 
 type Keywords<'a> = Vec<(&'a str, &'a Value)>;
@@ -179,7 +182,9 @@ impl<'a> Outliner<'a> {
         for &(keyword, value) in &keywords {
             self.add_keyword(&mut part, (keyword, value), lists, depth)?;
         }
-        Some(part)
+        let texts = part.kinds.iter().chain(&part.notes).chain(&part.description);
+        self.bytes += texts.chain(&part.lines).map(String::len).sum::<usize>();
+        (self.bytes <= MOST_BYTES).then_some(part)
     }
 
     fn add_keyword(
@@ -251,9 +256,10 @@ impl<'a> Outliner<'a> {
         if *schema == true {
             return Some(Vec::new());
         }
+        let is_small = |it: &&Map<_, _>| depth <= DEEPEST && it.len() <= MOST_KEYWORDS;
         let mut all = Keywords::new();
         let mut inherited = Keywords::new();
-        for (keyword, value) in schema.as_object().filter(|_| depth <= DEEPEST)? {
+        for (keyword, value) in schema.as_object().filter(is_small)? {
             let target = match (keyword.as_str(), value.as_array().map(Vec::as_slice)) {
                 ("$ref", _) => self.root.pointer(value.as_str()?.strip_prefix('#')?)?,
                 ("allOf", Some([only])) => only,

@@ -92,7 +92,10 @@ impl Builder<'_> {
 
     fn guide(&self, (blank, preamble): (Vec<TokenId>, String)) -> Result<Guide, Error> {
         let (syntax, Request { messages, tool_choice, .. }) = (self.prompt.calls, self.request);
-        let names = Vec::from_iter(self.offered().map(|(_, tool, _)| tool.name.clone()));
+        // Where a call has no marker, what looks like its start may be a value with a `name`.
+        let is_sure_of_call = syntax.trigger.is_some() || tool_choice.is_forced();
+        let tools = self.offered().filter(|_| is_sure_of_call);
+        let names = Vec::from_iter(tools.map(|(_, tool, _)| tool.name.clone()));
         // After a result, the question is no longer whether some tool fits.
         let is_new_request = messages.last().is_some_and(|last| {
             last.role == Role::User

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Waker};
 
 use molde_grammar::TokenId;
 
-use super::odds::Odds;
+use super::odds::{Odds, log_sum};
 
 /// How likely some tokens are, along one line of tokens.
 pub(super) struct Question {
@@ -23,6 +23,8 @@ pub(super) struct Question {
     answers: Vec<f32>,
     /// The output will follow these tokens, or most of them, so its own slot may read them.
     pub is_trunk: bool,
+    /// Tokens that count as one: a target among them has the probability of them all. Sorted.
+    alike: Arc<[TokenId]>,
 }
 
 impl Question {
@@ -33,7 +35,11 @@ impl Question {
         let along = (context.len()..).zip(path.iter().copied());
         let targets = Vec::from_iter(along.chain(ends.iter().map(|&end| (tokens.len(), end))));
         tokens.truncate(targets.last().map_or(0, |(position, _)| *position));
-        Self { tokens, targets, answers: Vec::new(), is_trunk: false }
+        Self { tokens, targets, answers: Vec::new(), is_trunk: false, alike: Arc::default() }
+    }
+
+    pub fn with_alike(self, alike: Arc<[TokenId]>) -> Self {
+        Self { alike, ..self }
     }
 
     pub fn on_trunk(self, is_trunk: bool) -> Self {
@@ -50,7 +56,11 @@ impl Question {
     pub fn hear(&mut self, logits: &[f32]) {
         let (open, odds) = (&self.targets[self.answers.len()..], Odds::new(logits));
         let here = open.iter().take_while(|(position, _)| *position == open[0].0);
-        self.answers.extend(here.map(|&(_, token)| odds.log_probability(token)));
+        let answer = |&(_, token): &(_, TokenId)| match self.alike.binary_search(&token) {
+            Ok(_) => log_sum(self.alike.iter().map(|&it| odds.log_probability(it))),
+            Err(_) => odds.log_probability(token),
+        };
+        self.answers.extend(here.map(answer));
     }
 }
 

@@ -111,7 +111,7 @@ impl DecodeLoop {
             let Some(mut generation) = next.and_then(|index| self.waiting.remove(index)) else {
                 break;
             };
-            let slot = match self.slots.claim(generation.cacheable_tokens(), &generation.reuse) {
+            let slot = match self.slots.claim(&generation.sequence.tokens, &generation.reuse) {
                 Ok(slot) => slot,
                 Err(error) => {
                     self.finish_waiting(generation, Error::Failed(error.to_string()));
@@ -137,7 +137,7 @@ impl DecodeLoop {
         if !self.slots.reuses_prefixes() {
             return false;
         }
-        let (_, cached) = self.slots.longest_prefix(next.cacheable_tokens(), &next.reuse);
+        let (_, cached) = self.slots.longest_prefix(&next.sequence.tokens, &next.reuse);
         self.running.iter().any(|run @ Running { generation, .. }| {
             let alike = common_prefix(generation.cacheable_tokens(), next.cacheable_tokens());
             let common = match next.reuse.share_of(&generation.reuse, alike) {

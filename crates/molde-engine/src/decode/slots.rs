@@ -74,10 +74,15 @@ impl Slots {
         self.slots[slot].tokens.len()
     }
 
-    /// The slot that holds the longest prefix of `wanted` that may be shared, and that prefix's length.
+    /// The slot that holds the longest usable prefix of `wanted`, and that prefix's length. The
+    /// last token is never part of it, because logits are not cached.
     pub fn longest_prefix(&self, wanted: &[TokenId], reuse: &Reuse) -> (usize, usize) {
+        self.longest_within(wanted, wanted.len().saturating_sub(1), reuse)
+    }
+
+    fn longest_within(&self, wanted: &[TokenId], most: usize, reuse: &Reuse) -> (usize, usize) {
         let shared = |slot: &Slot| reuse.share_of(&slot.reuse, common_prefix(&slot.tokens, wanted));
-        let usable = |slot: &Slot| match shared(slot) {
+        let usable = |slot: &Slot| match shared(slot).min(most) {
             _ if !self.reuses_prefixes => 0,
             length if self.can_rewind || length == slot.tokens.len() => length,
             _ => 0,
@@ -116,7 +121,7 @@ impl Slots {
     /// `own`. Of those it may take anything, whatever the rules on sharing.
     pub fn best_source(&self, wanted: &[TokenId], own: &[usize], reuse: &Reuse) -> (usize, usize) {
         let own = own.iter().map(|&slot| (slot, self.usable(slot, wanted)));
-        let shared = self.longest_prefix(wanted, reuse);
+        let shared = self.longest_within(wanted, wanted.len(), reuse);
         own.fold(shared, |best, next| if next.1 >= best.1 { next } else { best })
     }
 

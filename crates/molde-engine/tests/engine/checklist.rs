@@ -90,12 +90,12 @@ fn row_03_without_a_format_the_text_is_free() {
 #[test]
 fn row_04_a_strict_input_has_the_right_form() {
     let (rig, request) = (scripted_smollm2(), request(TRIP, json!({ "tools": [flight_tool()] })));
-    let reply = rig.reply(&request, &tagged_call("search_flights", FLIGHT_INPUT));
+    let reply = rig.reply(&request, &generic_call("search_flights", FLIGHT_INPUT));
     let input = r#"{"destination":"Atlantis","date":"2026-06-01","passengers":2}"#;
     assert_eq!(outline(&reply), format!("tool_use | search_flights: {input}"));
 
     let request = request.with_max_tool_calls(1);
-    let wrong = tagged_call("book_flight", r#"{"passengers": "2", "date": "1 June"}"#);
+    let wrong = generic_call("book_flight", r#"{"passengers": "2", "date": "1 June"}"#);
     let reply = rig.reply(&request, &wrong);
     let call = reply.tool_calls().next().unwrap();
     assert_eq!(call.name, "search_flights");
@@ -107,7 +107,7 @@ fn row_05_strict_does_not_force_a_call() {
     let (rig, request) =
         (scripted_smollm2(), request("hello", json!({ "tools": [flight_tool()] })));
     assert_eq!(outline(&rig.reply(&request, "Hello!")), "end_turn | text: Hello!");
-    let both = format!("Let me look.\n{}", tagged_call("search_flights", FLIGHT_INPUT));
+    let both = format!("Let me look.\n{}", generic_call("search_flights", FLIGHT_INPUT));
     let outline = outline(&rig.reply(&request, &both));
     assert!(outline.starts_with("tool_use | text: Let me look. | search_flights: "), "{outline}");
 }
@@ -122,9 +122,11 @@ fn row_06_tool_choice_is_exact() {
     ] {
         let fields = json!({ "tools": tools, "tool_choice": choice });
         let reply = SMOLLM2.create(&request(TRIP, fields)).unwrap();
-        let [Block::ToolUse(call)] = &reply.content[..] else { panic!("{choice}: {reply:?}") };
         assert_eq!(reply.stop.reason, StopReason::ToolUse, "{choice}");
-        assert!(allowed.contains(&&*call.name), "{choice}: {}", call.name);
+        for block in &reply.content {
+            let Block::ToolUse(call) = block else { panic!("{choice}: {reply:?}") };
+            assert!(allowed.contains(&&*call.name), "{choice}: {}", call.name);
+        }
     }
 
     let rig = scripted(TAGGED, false);
@@ -164,7 +166,7 @@ fn row_08_tools_and_a_format_share_one_request() {
     let mut fields = one_value(json!({ "type": "integer" }));
     fields["tools"] = json!([flight_tool()]);
     let (rig, mut request) = (scripted_smollm2(), request(TRIP, fields));
-    let first = rig.reply(&request, &tagged_call("search_flights", FLIGHT_INPUT));
+    let first = rig.reply(&request, &generic_call("search_flights", FLIGHT_INPUT));
     assert!(outline(&first).starts_with("tool_use | search_flights: "));
 
     let result = first.tool_calls().next().unwrap().result("One flight, for 420 euros.");

@@ -90,7 +90,8 @@ fn the_option_that_the_input_raises_most_wins() {
     ];
     for (why, schema, answers, weighed, plain) in rows {
         let (rig, request) = (knowing(answers), for_value("rain?", &field(schema)));
-        let answer = |request| rig.engine.parse::<Value>(request).unwrap()["a"].take();
+        let answer =
+            |request| rig.engine.create(&request).unwrap().parse::<Value>().unwrap()["a"].take();
         assert_eq!(answer(request.clone()), weighed, "{why}");
         assert_eq!(answer(request.with_plain(true)), plain, "{why}, token by token");
     }

@@ -60,7 +60,7 @@ fn a_leaf_has_the_probability_of_its_own_bytes() {
     let rig = Setup::fitted(PLAIN).start();
     for (why, schema, odds, expected) in rows {
         rig.state().script = Script::Weighs(odds);
-        let found = leaves(&rig.engine.create(&confident(&schema)).unwrap());
+        let found = leaves(&rig.engine.create(&confident(&schema).with_plain(true)).unwrap());
         let agree = found.iter().zip(expected).all(|(found, start)| found.starts_with(start));
         assert!(agree && found.len() == expected.len(), "{why}: {found:?}");
     }

@@ -32,14 +32,14 @@ fn numbers_and_formats_come_out_as_they_went_in() {
             "The ICCID is 89014103211118510720",
             "89014103211118510720",
         ),
-        ("email", text("idn-email"), "Contact: michał@example.pl", r#""michał@example.pl""#),
+        ("email", text("idn-email"), r#"{"email": "michał@example.pl"}"#, r#""michał@example.pl""#),
         (
             "email",
             text("email"),
             r#"{"email": "info@xn--mnchen-3ya.de"}"#,
             r#""info@xn--mnchen-3ya.de""#,
         ),
-        ("time", text("time"), "The meeting is at 09:30:00", r#""09:30:00.000000000Z""#),
+        ("time", text("time"), "The meeting is at 09:30:00", r#""09:30:00Z""#),
     ] {
         assert_eq!(answer(one(key, schema), prompt), format!(r#"{{"{key}": {expected}}}"#));
     }

@@ -21,7 +21,14 @@ impl Calls {
     fn written(self, [a, b]: [(&str, &str); 2]) -> String {
         let call = |key, (name, input)| format!(r#"{{"name": "{name}", "{key}": {input}}}"#);
         match self {
-            Self::Tagged | Self::Generic => tagged_call(a.0, a.1) + "\n" + &tagged_call(b.0, b.1),
+            Self::Tagged => tagged_call(a.0, a.1) + "\n" + &tagged_call(b.0, b.1),
+            Self::Generic => {
+                format!(
+                    "<tool_call>[{}, {}]</tool_call>",
+                    call("arguments", a),
+                    call("arguments", b)
+                )
+            }
             Self::Bare => call("parameters", a) + "; " + &call("parameters", b),
             Self::Listed => {
                 format!("[TOOL_CALLS][{}, {}]", call("arguments", a), call("arguments", b))
@@ -148,13 +155,13 @@ fn check_a_whole_loop(name: &str, rig: &Rig, calls: Calls, thought: Option<&str>
     for follow_up in [None, Some("MORE")] {
         request.messages.extend(follow_up.map(Message::user));
         let prompt = rig.prompt(&request);
-        let shown = ["SYSTEM", "PURPOSE", "get_all", r#""maxLength": 6"#, "QUESTION"];
+        let shown = ["SYSTEM", "PURPOSE", "get_all", "maxLength 6", "QUESTION"];
         for part in shown.into_iter().chain([r#"{"word": "</tool_call>"}"#]).chain(follow_up) {
             assert!(prompt.contains(part), "{name} drops {part}:\n{prompt}");
         }
         assert!(prompt.find("FIRST").unwrap() < prompt.find("Error: SECOND").unwrap(), "{name}");
         if follow_up.is_none() {
-            let is_taught = prompt.contains("To call a tool, write");
+            let is_taught = prompt.contains("Write your calls as a list");
             assert_eq!(is_taught, matches!(calls, Calls::Generic), "{name}:\n{prompt}");
         }
         let last = rig.reply(&request, r#"{"name": "Ana"}"#);

@@ -50,3 +50,11 @@ fn what_a_list_cannot_show_is_shown_as_written() {
         assert_eq!(serde_json::from_str::<Value>(json).unwrap(), schema);
     }
 }
+
+#[test]
+fn references_cannot_multiply_a_description() {
+    let fields = (0..600).map(|n| (format!("f{n}"), json!({ "$ref": "#/$defs/long" })));
+    let defs = json!({ "long": { "description": "x".repeat(2000) } });
+    let schema = json!({ "properties": Value::from_iter(fields), "$defs": defs });
+    assert!(shown(&schema, false).starts_with(" that follows this schema:"));
+}

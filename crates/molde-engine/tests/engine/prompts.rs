@@ -80,7 +80,7 @@ fn the_prompt_is_the_templates_own() {
         (
             "a schema in its own order",
             TAGGED,
-            json!({ "output_config": format(&json!({ "type": "number", "maximum": 0.5, "title": "é" })) }),
+            json!({ "output_config": format(&json!({ "type": "number", "maximum": 0.5, "title": "é" })), "plain": true }),
             r#"{"type": "number", "maximum": 0.5, "title": "é"}"#,
         ),
     ] {

@@ -23,7 +23,8 @@ fn a_value_that_runs_into_the_mask_is_written_again() {
 
 #[test]
 fn a_stream_sends_nothing_that_is_taken_back() {
-    let events = knowing(DAY_FIRST).engine.stream(&for_value("25/02/2026", &date())).unwrap();
+    let rig = knowing(DAY_FIRST);
+    let events = rig.engine.stream(&for_value("25/02/2026", &date())).unwrap();
     assert_eq!(join_as_a_client(events)["content"][0]["text"], r#"{"on": "2026-02-25"}"#);
 }
 

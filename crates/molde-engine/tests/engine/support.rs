@@ -78,7 +78,11 @@ pub fn flight_tool() -> Value {
 pub const FLIGHT_INPUT: &str =
     r#"{"destination": "Atlantis", "date": "2026-06-01", "passengers": 2}"#;
 
-/// A call in the tagged syntax, which is also the generic one.
+/// A call in the syntax that is taught to models with none of their own.
+pub fn generic_call(name: &str, input: &str) -> String {
+    format!("<tool_call>[{{\"name\": \"{name}\", \"arguments\": {input}}}]</tool_call>")
+}
+
 pub fn tagged_call(name: &str, input: &str) -> String {
     format!("<tool_call>\n{{\"name\": \"{name}\", \"arguments\": {input}}}\n</tool_call>")
 }

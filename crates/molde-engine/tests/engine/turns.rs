@@ -3,7 +3,7 @@
 use molde_engine::{Block, Error, Request, StopReason, Thinking, Tool};
 use serde_json::{Value, json};
 
-use crate::support::scripted::{Rig, Script, Setup};
+use crate::support::scripted::{Rig, Setup};
 use crate::support::*;
 
 /// The tagged template with its markers as tokens, and with them spelled out.
@@ -225,7 +225,7 @@ fn forced_text_shares_a_pass_and_a_forced_tail_needs_none() {
         json!({ "is_urgent": boolean, "needs_reply": boolean, "kind": { "const": "mail" } }),
     );
     let said = r#"{"is_urgent": true, "needs_reply": false, "kind": "mail"}"#;
-    let reply = rig.reply(&request("Go.", json!({ "output_config": format(&schema) })), said);
+    let reply = rig.reply(&for_value("Go.", &schema).with_plain(true), said);
     assert_eq!(reply.text(), said);
     assert_eq!((rig.state().passes.len(), reply.stats.sampled_tokens), (2, 2));
     assert_eq!(reply.usage.output_tokens, rig.tokenizer.tokenize(said).len());
@@ -292,8 +292,10 @@ fn rust_types_go_in_and_come_out() {
     let order = reply.tool_calls().next().unwrap().parse::<Order>().unwrap();
     assert_eq!(order, Order::Buy { price: 1.5, count: 255 });
 
-    rig.state().script = Script::Says("[3, 256]".into());
-    assert_eq!(rig.engine.parse::<(u8, u8)>("Go.").unwrap(), (3, 25));
+    let bytes = Request::new("Go.").with_format(molde_engine::Format::of::<(u8, u8)>());
+    let too_large = rig.reply(&bytes, "[3, 256]");
+    assert_eq!(too_large.parse::<(u8, u8)>().unwrap().0, 3);
+    assert_eq!(too_large.stop.overruled, ["/1"]);
     let cut = rig.engine.parse::<Value>(Request::new("Go.").with_max_tokens(2));
     let Err(Error::Incomplete(reply)) = cut else { panic!("{cut:?}") };
     assert_eq!(reply.stop.reason, StopReason::MaxTokens);

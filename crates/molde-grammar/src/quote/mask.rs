@@ -4,7 +4,7 @@
 //! the tokens that have a quotation mark, which may enter or leave a quote. Those are tried one by
 //! one, and so are the few that go on as the text does.
 
-use super::Passage;
+use super::passage::Passage;
 use crate::masker::{self, Memo};
 use crate::state::State;
 use crate::vocabulary::trie::Trie;

@@ -13,17 +13,9 @@ mod passage;
 use molde_schema::Schema;
 
 pub(crate) use self::mask::fill;
+pub(crate) use self::passage::Quote;
 pub use self::passage::{Passage, Source};
 use crate::json::Json;
-
-/// How far a quoted string has got, in bytes of the passage as JSON spells it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Quote {
-    start: usize,
-    length: usize,
-    /// Where the witness may end.
-    end: usize,
-}
 
 /// What a byte did to a quote.
 pub(crate) enum Quoting {

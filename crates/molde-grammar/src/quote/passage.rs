@@ -6,7 +6,6 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 use molde_schema::{Schema, SchemaError};
 
-use super::Quote;
 use crate::json::Json;
 use crate::json::characters::spell;
 use crate::json::cursor::Scope;
@@ -53,6 +52,15 @@ struct Place {
     character: u32,
     may_start: bool,
     may_end: bool,
+}
+
+/// How far a quoted string has got, in bytes of the passage as JSON spells it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Quote {
+    start: usize,
+    pub(super) length: usize,
+    /// Where the witness may end.
+    end: usize,
 }
 
 /// Where a quoted string stands in a [`Passage`].

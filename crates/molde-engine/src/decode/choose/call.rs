@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use molde_grammar::{Edge, Mask, Matcher, TokenId};
 
-use super::Verdict;
 use super::memory::Blank;
+use super::verdict::Verdict;
 use crate::decode::Setting;
 use crate::decode::inquiry::{Model, Question};
 use crate::decode::odds::{Odds, favourite};

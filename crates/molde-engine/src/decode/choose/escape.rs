@@ -4,7 +4,7 @@
 //! where the user's text has a mark after all that the string has so far, the model is asked what it
 //! would write after an escaped one. If that is more of the text, it has not finished.
 
-use super::Verdict;
+use super::verdict::Verdict;
 use crate::decode::Setting;
 use crate::decode::inquiry::{Inquiry, Question};
 use crate::decode::odds::favourite;

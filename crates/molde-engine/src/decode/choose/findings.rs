@@ -5,20 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use molde_grammar::{ValueKind, ValueSpan};
 
 use super::absence::Absence;
-use super::repair::Found;
+use super::verdict::Weights;
 use super::watch::Watch;
-use crate::{Confidence, Weight};
+use crate::Confidence;
 
 /// A repaired value that the model gives less than this is still the mask's, and not its own.
 const LEAST_OWN: f32 = 0.02;
-
-/// How sure the model was of a value that was not simply drawn.
-pub(super) struct Weights {
-    pub probability: f32,
-    /// What the mask removed, if the trace does not know.
-    pub removed: f32,
-    pub options: Vec<Weight>,
-}
 
 /// Each value goes by the offset of its first byte in the output.
 #[derive(Default)]
@@ -34,12 +26,11 @@ impl Findings {
         self.overruled.insert(start);
     }
 
-    pub(super) fn note_repair(&mut self, start: usize, found: &Found) {
-        let probability = found.log_probability.exp();
-        if probability < LEAST_OWN {
+    pub(super) fn note_repair(&mut self, start: usize, weights: Weights) {
+        if weights.probability * (1.0 - weights.removed) < LEAST_OWN {
             self.overrule(start);
         }
-        self.weights.insert(start, Weights { probability, removed: 0.0, options: Vec::new() });
+        self.weights.insert(start, weights);
     }
 
     pub(super) fn note_support(&mut self, watch: &Watch) {

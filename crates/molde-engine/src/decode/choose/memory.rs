@@ -5,9 +5,10 @@
 
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lru::LruCache;
+use molde_backend::Tokenize;
 use molde_grammar::TokenId;
 
 const MOST_PRIORS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
@@ -25,12 +26,13 @@ pub(crate) struct Memory {
     hasher: RandomState,
     priors: Mutex<LruCache<Key, Vec<f32>>>,
     lists: Mutex<LruCache<Key, Spellings>>,
+    endings: OnceLock<Arc<[TokenId]>>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
         let (priors, lists) = (LruCache::new(MOST_PRIORS).into(), LruCache::new(MOST_LISTS).into());
-        Self { hasher: RandomState::new(), priors, lists }
+        Self { hasher: RandomState::new(), priors, lists, endings: OnceLock::new() }
     }
 }
 
@@ -45,6 +47,17 @@ impl Memory {
 
     pub(super) fn keep_prior(&self, key: Key, answers: &[f32]) {
         lock(&self.priors).put(key, answers.to_vec());
+    }
+
+    /// The tokens that end a string at once: `"`, `",`, `"}` and their like. They differ only in what
+    /// follows the option.
+    pub(super) fn endings(&self, tokenizer: &dyn Tokenize) -> Arc<[TokenId]> {
+        let ends = |text: &[u8]| match text {
+            [b'"', tail @ ..] => tail.first().is_none_or(|byte| b",]} \n".contains(byte)),
+            _ => false,
+        };
+        let tokens = (0..).zip(tokenizer.tokens()).filter(|(_, token)| ends(&token.bytes));
+        self.endings.get_or_init(|| tokens.map(|(id, _)| id).collect()).clone()
     }
 
     pub(super) fn spellings(

@@ -21,6 +21,7 @@ mod memory;
 mod options;
 mod places;
 mod repair;
+mod verdict;
 mod watch;
 
 use std::sync::Arc;
@@ -29,28 +30,15 @@ use molde_grammar::{Mask, Matcher, Prospect, TokenId, within_budget};
 
 use self::escape::Escape;
 pub(super) use self::findings::Findings;
-use self::findings::Weights;
 pub(crate) use self::memory::Memory;
 use self::places::Places;
+use self::verdict::Verdict;
 use self::watch::{Judgement, Watch};
 use super::Setting;
 use super::inquiry::{Inquiry, Question};
 use super::sequence::{Sequence, WORK_PER_MASK};
 use crate::Request;
 use crate::chat::Guide;
-
-/// What an inquiry has decided.
-enum Verdict {
-    /// The sequence goes on token by token.
-    Open,
-    Write(Vec<TokenId>),
-    /// An option, and the weights that the value at this offset was chosen by.
-    Option(Vec<TokenId>, Option<(usize, Weights)>),
-    /// The turn is to have no call.
-    Decline,
-    /// The likeliest whole value, in place of the one that is being watched.
-    Repair(repair::Found),
-}
 
 pub(super) struct Chooser {
     setting: Arc<Setting>,
@@ -215,10 +203,10 @@ impl Chooser {
                     self.has_just_declined = true;
                 }
             }
-            Verdict::Repair(found) => {
+            Verdict::Repair(tokens, weights) => {
                 let start = self.watch.as_ref().map_or(0, |watch| watch.start);
-                self.go_back(sequence, &found.tokens);
-                self.findings.note_repair(start, &found);
+                self.go_back(sequence, &tokens);
+                self.findings.note_repair(start, weights);
             }
         }
     }

@@ -122,8 +122,10 @@ impl Choice {
         steps: &[Step<'_>],
         is_first: bool,
     ) -> Vec<(Vec<f32>, Option<Vec<f32>>)> {
+        let endings = self.setting.memory.endings(&*self.setting.tokenizer);
         let question = |context: &[TokenId], step: &Step| {
             Question::new(&[context, step.scored].concat(), step.shared, &step.firsts)
+                .with_alike(endings.clone())
         };
         let real = steps.iter().map(|step| question(&self.context, step).on_trunk(is_first));
         let (mut questions, mut priors, memory) =

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use molde_grammar::{Grammar, Outlook, TokenId};
 
-use super::findings::Weights;
+use super::call;
 use super::memory::{Blank, Key};
 use super::options::{Choice, Correction, Weighed};
-use super::{Verdict, call};
+use super::verdict::{Verdict, Weights};
 use crate::chat::{Guide, Label, MOST_OPTIONS};
 use crate::decode::Setting;
 use crate::decode::inquiry::Inquiry;

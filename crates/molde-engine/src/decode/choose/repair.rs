@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use molde_grammar::{Mask, Matcher, TokenId, within_budget};
 
-use super::Verdict;
+use super::verdict::{Verdict, Weights};
 use crate::decode::Setting;
 use crate::decode::inquiry::{Model, Question};
+use crate::decode::odds::log_sum;
 use crate::decode::sequence::{Sequence, WORK_PER_MASK};
 
 /// The lines that are followed side by side, and the most passes for them.
@@ -21,9 +22,11 @@ const MOST_PASSES: usize = 32;
 const MARGIN: f32 = 10.0;
 
 #[derive(Clone, Default)]
-pub(super) struct Found {
-    pub tokens: Vec<TokenId>,
-    pub log_probability: f32,
+struct Line {
+    tokens: Vec<TokenId>,
+    log_probability: f32,
+    /// The same for all that the masks allowed on the way.
+    log_kept: f32,
 }
 
 /// Searches on from `before` for the value that begins at `start`.
@@ -34,8 +37,8 @@ pub(super) async fn search(
     start: usize,
 ) -> Verdict {
     let mut mask = Mask::new(&setting.vocabulary);
-    let mut lines = vec![(Found::default(), before.matcher.clone())];
-    let mut best: Option<Found> = None;
+    let mut lines = vec![(Line::default(), before.matcher.clone())];
+    let mut best: Option<Line> = None;
     for _ in 0..MOST_PASSES.min(before.tokens_left()) {
         let allowed =
             Vec::from_iter(lines.iter_mut().map(|(_, matcher)| allowed(matcher, &mut mask)));
@@ -46,6 +49,7 @@ pub(super) async fn search(
 
         let mut steps = Vec::new();
         for (index, (allowed, answers)) in allowed.iter().zip(answers).enumerate() {
+            lines[index].0.log_kept += log_sum(answers.iter().copied()).min(0.0);
             let so_far = lines[index].0.log_probability;
             steps.extend(
                 allowed.iter().zip(answers).map(|(&token, own)| (so_far + own, index, token)),
@@ -59,7 +63,8 @@ pub(super) async fn search(
                 break;
             }
             let (line, mut matcher) = (&lines[index].0, lines[index].1.clone());
-            let line = Found { tokens: [&line.tokens[..], &[token]].concat(), log_probability };
+            let tokens = [&line.tokens[..], &[token]].concat();
+            let line = Line { tokens, log_probability, ..*line };
             match within_budget(WORK_PER_MASK, || matcher.accept(token).map(|()| matcher.outlook()))
             {
                 Ok(Ok(Some(outlook))) if outlook.start == start => longer.push((line, matcher)),
@@ -72,7 +77,10 @@ pub(super) async fn search(
             break;
         }
     }
-    best.map_or(Verdict::Open, Verdict::Repair)
+    best.map_or(Verdict::Open, |Line { tokens, log_probability, log_kept }| {
+        let (probability, removed) = ((log_probability - log_kept).exp(), 1.0 - log_kept.exp());
+        Verdict::Repair(tokens, Weights { probability, removed, options: Vec::new() })
+    })
 }
 
 /// The four masks of a pass share the work that one may take.

@@ -65,9 +65,9 @@ impl Backend for Noise {
         for span in spans {
             let sequence = &mut self.sequences[span.sequence];
             sequence.extend(span.tokens);
-            if span.logits > 0 {
+            for end in sequence.len() + 1 - span.logits..=sequence.len() {
                 let mut hasher = DefaultHasher::new();
-                sequence.hash(&mut hasher);
+                sequence[..end].hash(&mut hasher);
                 self.rows.push(hasher.finish() as usize % ROWS.len());
             }
         }
