@@ -139,7 +139,8 @@ impl Conversation<'_> {
         let Self { request, showing, .. } = *self;
         let teaches_tools = self.dialect.native_calls.is_none() && !request.tools.is_empty();
         let tools = teaches_tools.then(|| {
-            let declarations = request.tools.iter().map(|tool| self.declaration(tool)).collect();
+            let declarations = request.tools.iter().map(|it| instructions::for_tool(it, showing));
+            let declarations = self.shield.text(&paragraphs(declarations));
             instructions::for_tools(&declarations, !request.tool_choice.is_forced())
         });
         let format = request.format.as_ref().filter(|_| !request.hide_schema);

@@ -13,6 +13,8 @@ pub(crate) struct Guide {
     /// The tools whose names are to be weighed, and the markup that ends just before a name.
     pub names: Vec<String>,
     pub before_name: &'static str,
+    /// A turn's first call, up to the colon before the name.
+    pub name_stem: Vec<TokenId>,
     /// Whether the prompt has taught the model how to call.
     pub is_taught: bool,
     /// Whether a call is written as its input alone.

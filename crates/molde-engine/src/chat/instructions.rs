@@ -1,9 +1,7 @@
 //! What the system text tells the model of a request's format and tools.
 
-use serde_json::Value;
-
 use super::family::GENERIC;
-use super::outline::{Lists, outline, with_formats_in_words};
+use super::outline::{Lists, fields, outline, with_formats_in_words};
 use super::tojson::dumps;
 use crate::{Format, Request, Tool};
 
@@ -26,14 +24,26 @@ pub(super) fn for_input(tool: &Tool, showing: Showing) -> String {
     format!("{}\n\nAnswer{}", purpose.as_ref().unwrap_or(&tool.name), of_answer(&format, showing))
 }
 
-/// For a model whose template does not declare tools. `declarations` is their JSON.
-pub(super) fn for_tools(declarations: &Value, may_decline: bool) -> String {
+/// One of the declarations in [`for_tools`].
+pub(super) fn for_tool(tool: &Tool, showing: Showing) -> String {
+    let schema = &tool.input_schema;
+    let arguments = match showing {
+        Showing::AsWritten => format!(" {}", dumps(schema)),
+        // The lists are shown, since a call's options have no prior.
+        Showing::InWords(_) => {
+            fields(schema).unwrap_or_else(|| format!(" {}", dumps(&with_formats_in_words(schema))))
+        }
+    };
+    format!("{}: {}\nArguments:{arguments}", tool.name, description(tool))
+}
+
+/// For a model whose template does not declare tools.
+pub(super) fn for_tools(declarations: &str, may_decline: bool) -> String {
     let leave =
         "If none of the tools can be used for a query, point that out and make no call.\n\n";
     format!(
-        "{}You can call these tools:\n<tools>{}</tools>\n\nWrite your calls as a list:\n{}",
+        "{}You can call these tools:\n<tools>\n{declarations}\n</tools>\n\nWrite your calls as a list:\n{}",
         if may_decline { leave } else { "" },
-        dumps(&with_formats_in_words(declarations)),
         GENERIC.calls([("NAME".to_owned(), "{ARGUMENTS}".to_owned())]),
     )
 }

@@ -60,6 +60,14 @@ pub(super) fn outline(schema: &Value, lists: Lists) -> Option<String> {
     Some(Vec::from_iter(lines).join("\n"))
 }
 
+/// The same for a tool's input, with no heading. It is `None` too if that is not simply an object.
+pub(super) fn fields(schema: &Value) -> Option<String> {
+    let part = Outliner { root: schema, parts: 0, bytes: 0 }.part(schema, Lists::Shown, 0)?;
+    let is_plain = part.summary() == "object" && !part.lines.is_empty();
+    let lines = part.lines.iter().chain(&part.description);
+    is_plain.then(|| lines.map(|line| format!("\n{line}")).collect())
+}
+
 /// `schema` with each format also said in words, in its description.
 pub(super) fn with_formats_in_words(schema: &Value) -> Value {
     match schema {

@@ -112,7 +112,11 @@ impl Builder<'_> {
         }
         let before_name = syntax.before_name.last().copied().unwrap_or_default();
         let (is_taught, is_one_value) = (self.prompt.is_taught, syntax.is_bare());
-        Ok(Guide { blank, preamble, names, before_name, is_taught, is_one_value, offer })
+        let marker = syntax.open.first().and_then(|&open| self.tokenizer.marker(open));
+        let markup = [&syntax.open[usize::from(marker.is_some())..], syntax.before_name].concat();
+        let text = self.tokenizer.tokenize(markup.concat().trim_end_matches([' ', '"']));
+        let name_stem = marker.into_iter().chain(text).collect();
+        Ok(Guide { blank, preamble, names, before_name, name_stem, is_taught, is_one_value, offer })
     }
 
     /// The tools that may be called, each with its index and the schema of its input.

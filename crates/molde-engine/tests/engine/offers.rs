@@ -75,3 +75,32 @@ fn one_forced_tool_is_asked_for_as_a_format_is() {
     );
     assert_eq!(outline(&rig.engine.create(&forced).unwrap()), r#"tool_use | count: {"n":7}"#);
 }
+
+#[test]
+fn a_list_goes_on_only_if_the_model_is_sure() {
+    const TWO: &str = r#"<tool_call>[{"name": "get_time", "arguments": {}}, {"name": "sing", "arguments": {}}]</tool_call>"#;
+    const RED: &str = r#"<tool_call>[{"name": "paint", "arguments": {"in": ["red"]}}]</tool_call>"#;
+    const BOTH: &str =
+        r#"<tool_call>[{"name": "paint", "arguments": {"in": ["red", "tan"]}}]</tool_call>"#;
+    let rig = knowing(&[
+        ("Perhaps sing", &[(TWO, 0.8), (CALL, 0.2)]),
+        ("Do sing", &[(TWO, 0.98), (CALL, 0.02)]),
+        ("Perhaps tan", &[(BOTH, 0.8), (RED, 0.2)]),
+        ("Do tan", &[(BOTH, 0.98), (RED, 0.02)]),
+    ]);
+    let mut tools = tools();
+    let colours = json!({ "type": "array", "items": { "enum": ["red", "tan"] } });
+    tools[1] = strict_tool("paint", object(json!({ "in": colours })));
+    for (prompt, expected) in [
+        ("Perhaps sing", "get_time: {}"),
+        ("Do sing", "get_time: {} | sing: {}"),
+        ("Perhaps tan", r#"paint: {"in":["red"]}"#),
+        ("Do tan", r#"paint: {"in":["red","tan"]}"#),
+    ] {
+        let request = request(prompt, json!({ "tools": tools, "tool_choice": { "type": "any" } }));
+        assert_eq!(
+            outline(&rig.engine.create(&request).unwrap()),
+            format!("tool_use | {expected}")
+        );
+    }
+}

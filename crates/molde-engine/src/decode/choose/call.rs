@@ -6,22 +6,18 @@
 
 use std::sync::Arc;
 
-use molde_grammar::{Edge, Mask, Matcher, TokenId};
+use molde_grammar::{Mask, TokenId};
 
 use super::memory::Blank;
 use super::verdict::Verdict;
 use crate::decode::Setting;
 use crate::decode::inquiry::{Model, Question};
-use crate::decode::odds::{Odds, favourite};
 
 const QUESTION: &str = "Can a tool do this?";
 const ANSWERS: [&str; 2] = [" Yes", " No"];
 
 /// A model that gives a call less than this is left to write as it likes.
 const LEAST_INTEREST: f32 = 0.1;
-
-/// How likely a further call must be. A weak model goes down its list of tools at about even odds.
-const LEAST_FOR_ANOTHER: f32 = 0.85;
 
 /// The logarithm of the odds of a yes must beat those after a blank input by this much. Even odds
 /// are always enough, and those of 1 in 20 never.
@@ -62,24 +58,6 @@ pub(super) async fn decide(
         Verdict::Write(opening)
     } else {
         Verdict::Decline
-    }
-}
-
-/// Takes the comma that leads to a further call out of `mask`, unless the model is sure of it.
-pub(super) fn doubt_another(setting: &Setting, matcher: &Matcher, logits: &[f32], mask: &mut Mask) {
-    let leads_on = |token| {
-        let mut after = setting.text(token).contains(&b',').then(|| matcher.clone());
-        after.take_if(|it| it.accept(token).is_ok()).is_some_and(|after| {
-            after.settled().boundaries.last().is_some_and(|last| last.edge == Edge::End)
-                && after.forced_bytes().contains(&b'{')
-        })
-    };
-    if leads_on(favourite(logits)) {
-        let (odds, mut others) = (Odds::new(logits), mask.clone());
-        others.retain(|token| !leads_on(token));
-        if odds.of_any(others.iter()) > (1.0 - LEAST_FOR_ANOTHER) * odds.of_any(mask.iter()) {
-            *mask = others;
-        }
     }
 }
 

@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | An enum, a boolean, a tool's name | All the options, each less its prior | `options` |
 //! | The start of a turn that may call | A call, and an answer without one | `call` |
+//! | The end of a call, or of an option in an array | Another one, and the end of the list | `further` |
 //! | A value that the mask fights | The likeliest whole values | `watch`, `repair` |
 //! | A quote or a number that may be null | The whole value, and null | `watch`, `absence` |
 //! | A quotation mark in copied text | The string's end, and an escaped mark | `escape` |
@@ -17,6 +18,7 @@ mod absence;
 mod call;
 mod escape;
 mod findings;
+mod further;
 mod memory;
 mod options;
 mod places;
@@ -36,6 +38,7 @@ use self::verdict::Verdict;
 use self::watch::{Judgement, Watch};
 use super::Setting;
 use super::inquiry::{Inquiry, Question};
+use super::odds::Odds;
 use super::sequence::{Sequence, WORK_PER_MASK};
 use crate::Request;
 use crate::chat::Guide;
@@ -49,6 +52,8 @@ pub(super) struct Chooser {
     /// Whether an answer with no call is prose, and whether that is about to begin.
     answers_in_prose: bool,
     has_just_declined: bool,
+    /// Whether the last thing written is an option from a list that the model has been shown.
+    is_after_shown_option: bool,
     /// Values that begin before this offset of the output have had their turn.
     next_start: usize,
     findings: Findings,
@@ -64,6 +69,7 @@ impl Chooser {
             escape: Escape::new(request),
             answers_in_prose: request.format.is_none(),
             has_just_declined: false,
+            is_after_shown_option: false,
             next_start: 0,
             findings: Findings::default(),
         }
@@ -97,8 +103,15 @@ impl Chooser {
         if std::mem::take(&mut self.has_just_declined) && self.answers_in_prose {
             call::begin_sentence(&self.setting, mask);
         }
+        if std::mem::take(&mut self.is_after_shown_option) && self.watch.is_none() {
+            further::doubt_option(&self.setting, logits, mask);
+        }
         if self.places.has_taught_calls() {
-            call::doubt_another(&self.setting, &sequence.matcher, logits, mask);
+            let wanted = Odds::new(logits).best_of(mask.iter());
+            self.inquiry = wanted.and_then(|it| further::doubt_call(&self.setting, sequence, it));
+            if self.inquiry.is_some() {
+                return;
+            }
         }
         let Some(watch) = &mut self.watch else { return sequence.draw_from(logits, mask) };
         self.inquiry = self.escape.inquiry(&self.setting, sequence, watch.start, logits);
@@ -192,6 +205,9 @@ impl Chooser {
             }
             Verdict::Option(tokens, weights) => {
                 if sequence.write(&tokens) {
+                    let options = weights.iter().flat_map(|(_, weights)| &weights.options);
+                    let texts = options.filter_map(|option| option.value.as_str());
+                    self.is_after_shown_option = self.places.has_shown(texts);
                     self.findings.weights.extend(weights);
                 }
             }

@@ -38,6 +38,11 @@ impl Places {
         self.guide.is_taught && !self.guide.names.is_empty()
     }
 
+    /// Whether the prompt has all of these options.
+    pub fn has_shown<'a>(&self, mut options: impl Iterator<Item = &'a str>) -> bool {
+        options.all(|option| self.guide.preamble.contains(option))
+    }
+
     pub fn without_calls(&self) -> Option<&Grammar> {
         Some(&self.guide.offer.as_ref()?.without_calls)
     }
@@ -48,7 +53,7 @@ impl Places {
             && let Some(offer) = self.guide.offer.as_ref().filter(|_| sequence.output_length() == 0)
         {
             let (setting, opening) = (self.setting.clone(), offer.opening.clone());
-            let (prompt, blank) = (sequence.tokens.clone(), self.blank(""));
+            let (prompt, blank) = (sequence.tokens.clone(), self.blank(&[]));
             return Some(Inquiry::new(|model| {
                 call::decide(model, setting, prompt, blank, opening)
             }));
@@ -68,7 +73,11 @@ impl Places {
         let mut options = Vec::from_iter(names.iter().map(|name| format!("\"{name}\"")));
         options.retain(|option| option.starts_with(&text[start - 1..]));
         self.next_name = start;
-        self.inquiry(sequence, (&text[..start - 1], options), None)
+        let before = &text[..start - 1];
+        // A weak model takes the first tool that it was shown.
+        let is_first = !before.contains(*before_name);
+        let stem = (self.guide.is_taught && is_first).then(|| self.guide.name_stem.clone());
+        self.inquiry(sequence, (before, options), stem)
     }
 
     pub fn among_options(
@@ -81,16 +90,20 @@ impl Places {
         // Calls in a syntax of their own come with other tools each time, so a prior would not last.
         let has_prior =
             sequence.section().is_none_or(|it| it == Label::Json) || self.guide.is_one_value;
-        self.inquiry(sequence, (&before, outlook.options()), has_prior.then(|| outlook.keys()))
+        self.inquiry(
+            sequence,
+            (&before, outlook.options()),
+            has_prior.then(|| self.setting.spell(stem(&outlook.keys()).as_bytes())),
+        )
     }
 
     /// `options` are JSON texts, one of which is to follow `before`. The output may have got part of
-    /// the way. With the `keys` that lead to them, they have a prior.
+    /// the way. With the `stem` of an output that comes to them, they have a prior.
     fn inquiry(
         &self,
         sequence: &Sequence,
         (before, options): (&str, Vec<String>),
-        keys: Option<Vec<String>>,
+        stem: Option<Vec<TokenId>>,
     ) -> Option<Inquiry<Verdict>> {
         if !(2..=MOST_OPTIONS).contains(&options.len()) {
             return None;
@@ -112,7 +125,7 @@ impl Places {
         let choice = Choice {
             setting: self.setting.clone(),
             context: self.tokens_of(sequence, anchor),
-            prior: keys.map(|keys| (self.blank(&stem(&keys)), correction)),
+            prior: stem.map(|stem| (self.blank(&stem), correction)),
             spellings,
         };
         let (before, written) = (before.to_owned(), sequence.output.bytes());
@@ -136,7 +149,7 @@ impl Places {
     /// Unless it has been shown them, it knows `"get weather` far better than `"get_weather"`, and
     /// whether it would end the label there says little. An option that begins another keeps its end.
     fn spoken(&self, options: &[String]) -> Vec<String> {
-        let is_shown = options.iter().all(|it| self.guide.preamble.contains(it.trim_matches('"')));
+        let is_shown = self.has_shown(options.iter().map(|it| it.trim_matches('"')));
         let in_words = Vec::from_iter(options.iter().map(|option| option.replace('_', " ")));
         let are_distinct = HashSet::<&String>::from_iter(&in_words).len() == options.len();
         let spoken = if is_shown || !are_distinct { options } else { &in_words };
@@ -163,8 +176,8 @@ impl Places {
         tokens
     }
 
-    fn blank(&self, output: &str) -> Blank {
-        let tokens = [self.guide.blank.clone(), self.setting.spell(output.as_bytes())].concat();
+    fn blank(&self, output: &[TokenId]) -> Blank {
+        let tokens = [&self.guide.blank, output].concat();
         Blank { key: self.setting.memory.key((self.salt, &tokens)), tokens }
     }
 }
