@@ -1,11 +1,13 @@
 # Each target first installs the build tools that are missing (see scripts/setup.sh).
 
-.PHONY: demo test lint sdk load corpus install setup python
+.PHONY: demo test lint sdk report load corpus install setup python node
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 VENV := $(TARGET)/venv
 WITH_BINARY := MOLDE_BINARY="$(TARGET)/debug/molde"
 PYTEST := $(WITH_BINARY) "$(VENV)/bin/pytest" --quiet tests/sdk
+NODE_BIN := tests/report/node_modules/.bin
+REPORT_TESTS := $(WITH_BINARY) node --test tests/report/report.test.js
 # Builds the binary with the dependencies' features as the tests have them, so nothing is built twice.
 BUILD := cargo test --locked --workspace --no-run --test cli
 # The tests on the public corpora in MOLDE_CORPORA. Any other run shows them as ignored.
@@ -16,24 +18,32 @@ demo: setup
 	cargo run --locked --bin molde -- generate --model smollm2-360m --schema examples/contact.json \
 	  "John Smith (john@example.com) wants the Enterprise plan and asked for a demo."
 
-# Every test and doctest, then the SDKs against the server. Some fetch smollm2-135m (271 MB, once).
+# Every test and doctest, the SDKs against the server, and reports in a browser. Some fetch smollm2-135m (271 MB, once).
 test: lint
 	cargo test --locked --workspace
 	test -z "$$MOLDE_CORPORA" || $(CORPUS_TESTS)
 	$(PYTEST)
+	$(REPORT_TESTS)
 
-lint: python
+lint: python node
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --workspace --no-deps
 	scripts/check-dependencies.sh
 	"$(VENV)/bin/ruff" format --no-cache --check tests/sdk
 	"$(VENV)/bin/ruff" check --no-cache tests/sdk
+	$(NODE_BIN)/eslint --config tests/report/eslint.config.js --max-warnings 0 crates tests/report
+	$(NODE_BIN)/tsc --project tests/report
 
 # The part of `make test` that drives the server with Anthropic's and OpenAI's Python SDKs.
 sdk: python
 	$(BUILD)
 	$(PYTEST)
+
+# The part of `make test` that drives reports in headless Chromium.
+report: node
+	$(BUILD)
+	$(REPORT_TESTS)
 
 # 500 requests from 32 clients against the real binary on smollm2-135m. It takes minutes.
 load: setup
@@ -50,6 +60,13 @@ install: setup
 
 setup:
 	@scripts/setup.sh
+
+node: tests/report/node_modules/.package-lock.json
+	@scripts/setup.sh --browser
+
+tests/report/node_modules/.package-lock.json: tests/report/package-lock.json
+	@scripts/setup.sh --browser
+	npm ci --prefix tests/report --ignore-scripts --no-audit --no-fund
 
 python:
 	@scripts/setup.sh --python

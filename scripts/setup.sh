@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the build tools that are missing, and says so. With all of them present it does nothing.
-# With --python, that includes what the tests need to make a virtual environment.
+# With --python, that includes what the tests need to make a virtual environment. With --browser, it
+# includes Node.js and Chromium. CHROMIUM may name a browser that is elsewhere.
 set -eu
 
 option=${1:-}
@@ -25,17 +26,23 @@ lacks_python() {
     [ "$option" = --python ] && ! "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null
 }
 
+lacks_browser() {
+    [ "$option" = --browser ] && [ -z "${CHROMIUM:-}" ] && ! have chromium && ! have chromium-browser
+}
+
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# Sets $packages to the missing ones, given this system's names for a compiler, libclang and Python.
+# Sets $packages to the missing ones, given this system's names for a compiler, libclang, Python and npm.
 find_missing() {
     packages=
     have c++ || packages="$packages $1"
     have cmake || packages="$packages cmake"
     have_libclang || packages="$packages $2"
     ! lacks_python || packages="$packages $3"
+    [ "$option" != --browser ] || have npm || packages="$packages $4"
+    ! lacks_browser || packages="$packages chromium"
     [ -z "$packages" ] || echo "Installing the missing build tools:$packages" >&2
     [ -n "$packages" ]
 }
@@ -47,17 +54,17 @@ fi
 
 # shellcheck disable=SC2086 # $packages is a list.
 if have apt-get; then
-    if find_missing build-essential libclang-dev python3-venv; then
+    if find_missing build-essential libclang-dev python3-venv npm; then
         # One unreachable source fails the update, though the others may have all that we need.
         as_root apt-get update -qq || true
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages
     fi
 elif have dnf; then
-    if find_missing gcc-c++ clang-devel python3; then as_root dnf install -y $packages; fi
+    if find_missing gcc-c++ clang-devel python3 npm; then as_root dnf install -y $packages; fi
 elif have pacman; then
-    if find_missing gcc clang python; then as_root pacman -S --needed --noconfirm $packages; fi
+    if find_missing gcc clang python npm; then as_root pacman -S --needed --noconfirm $packages; fi
 elif have brew; then
-    if find_missing gcc llvm python; then brew install $packages; fi
+    if find_missing gcc llvm python node; then brew install $packages; fi
 elif ! { have c++ && have cmake && have_libclang; }; then
     echo "Install a C++ compiler, cmake and libclang (or set LIBCLANG_PATH), and try again." >&2
     exit 1

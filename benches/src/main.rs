@@ -12,7 +12,7 @@ use molde_bench::engines::{Llguidance, Molde};
 use molde_bench::faithful::Reach;
 use molde_bench::generate::Generate;
 use molde_bench::hostile::Hostile;
-use molde_bench::quality::Quality;
+use molde_bench::quality::{Promise, Quality};
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
 use molde_bench::walk::{Findings, Walker};
@@ -41,6 +41,8 @@ enum Command {
     Confidence(Separation),
     /// Score the answers to labelled tasks
     Quality(Quality),
+    /// Count how often the rows that are accepted unchecked keep to the chosen rate of errors
+    Promise(Promise),
 }
 
 #[derive(Args)]
@@ -128,6 +130,7 @@ fn main() -> Result<ExitCode> {
         Command::Generate(generate) => print(&generate.run()?),
         Command::Confidence(separation) => print(&separation.run()?),
         Command::Quality(quality) => quality.run(io::stdout()).map(|()| ExitCode::SUCCESS),
+        Command::Promise(promise) => promise.run(io::stdout()).map(|()| ExitCode::SUCCESS),
     }
 }
 

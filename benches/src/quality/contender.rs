@@ -4,26 +4,28 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use molde::{Block, Engine, Request};
+use molde::{Block, Engine, Message, Request, Tool};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::task::{Record, Task};
+use super::task::{MAX_TOKENS, Record, Task};
+use super::tf_idf::Centroids;
 use crate::llama_server::{Conditions, LlamaServer};
-
-/// No right answer of a task is so long.
-const MAX_TOKENS: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Contender {
     /// With its defaults
     Molde,
+    /// With what it has learnt from the examples
+    Learnt,
     /// With every free string quoted
     Quote,
     /// Token by token, with the schema shown as written
     Plain,
     /// Through its chat completions, with the schema shown as written
     LlamaServer,
+    /// The nearest centroid of the examples, with no model
+    TfIdf,
 }
 
 #[derive(Default, Serialize)]
@@ -39,43 +41,52 @@ pub(super) struct Answer {
 }
 
 pub(super) enum Answerer {
-    Molde(Box<Engine>, Contender),
+    /// With what all its requests share.
+    Molde(Box<(Engine, Request)>),
     Server(LlamaServer),
+    TfIdf(Centroids),
 }
 
 impl Answerer {
-    pub fn start(contender: Contender, conditions: &Conditions, model: &Path) -> Result<Self> {
-        Ok(match contender {
-            Contender::LlamaServer => Self::Server(LlamaServer::start(conditions, model)?),
-            _ => Self::Molde(Engine::load(model, conditions.engine_options())?.into(), contender),
-        })
+    pub fn start(
+        contender: Contender,
+        (conditions, model): (&Conditions, &Path),
+        task: &Task,
+    ) -> Result<Self> {
+        let request = match contender {
+            Contender::LlamaServer => {
+                return Ok(Self::Server(LlamaServer::start(conditions, model)?));
+            }
+            Contender::TfIdf => return Ok(Self::TfIdf(Centroids::new(&task.examples))),
+            Contender::Quote => task.request().with_quote(true),
+            Contender::Plain => task.request().with_plain(true),
+            Contender::Molde | Contender::Learnt => task.request(),
+        };
+        let engine = Engine::load(model, conditions.engine_options())?;
+        if contender != Contender::Learnt {
+            return Ok(Self::Molde((engine, request).into()));
+        }
+        let examples = task.examples.iter().map(Record::example).collect();
+        let fit = engine.study(&request, examples, |_, _| {})?.fit();
+        Ok(Self::Molde((engine, request.with_fit(fit)?).into()))
     }
 
     pub fn answer(&self, task: &Task, record: &Record) -> Result<Answer> {
         match self {
-            Self::Molde(engine, contender) => ask_molde(engine, *contender, task, record),
+            Self::Molde(both) => ask_molde(&both.0, &both.1, record),
             Self::Server(server) => ask_server(server, task, record),
+            Self::TfIdf(it) => Ok(Answer { value: it.classify(&record.text), ..Answer::default() }),
         }
     }
 }
 
-fn ask_molde(
-    engine: &Engine,
-    contender: Contender,
-    task: &Task,
-    record: &Record,
-) -> Result<Answer> {
-    let format = |schema| json!({ "format": { "type": "json_schema", "schema": schema } });
-    let reply = engine.create(&Request::from_json(&json!({
-        "max_tokens": MAX_TOKENS,
-        "system": task.system,
-        "messages": [{ "role": "user", "content": record.text }],
-        "output_config": task.schema.as_ref().map(format),
-        "tools": record.tools,
-        "confidence": true,
-        "quote": contender == Contender::Quote,
-        "plain": contender == Contender::Plain,
-    }))?)?;
+fn ask_molde(engine: &Engine, shared: &Request, record: &Record) -> Result<Answer> {
+    let mut request = shared.clone().with_message(Message::user(&record.text));
+    for tool in record.tools.iter().flatten() {
+        let [name, description] = ["name", "description"].map(|it| tool[it].as_str().unwrap_or(""));
+        request.tools.push(Tool::new(name, description, tool["input_schema"].clone()));
+    }
+    let reply = engine.create(&request)?;
     let calls =
         Vec::from_iter(reply.tool_calls().map(|call| (call.name.clone(), call.input.clone())));
     let has_begun = reply.content.iter().any(|block| matches!(block, Block::ToolUse(_)));

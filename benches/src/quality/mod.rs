@@ -1,8 +1,10 @@
 //! How often answers are right, on labelled tasks and through the public API.
 
 mod contender;
+mod promise;
 mod score;
 mod task;
+mod tf_idf;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use self::contender::{Answer, Answerer, Contender};
+pub use self::promise::Promise;
 use self::score::Matches;
 use self::task::Task;
 use crate::clients::ask_all;
@@ -29,6 +32,9 @@ pub struct Quality {
     /// Take only the first N records of each task
     #[arg(long, value_name = "N", default_value_t = usize::MAX, hide_default_value = true)]
     records: usize,
+    /// Let `learnt` and `tf-idf` learn from the first N records of TASK.pool.jsonl
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    examples: usize,
     /// Fields in which a leading on, at, in, for or the does not count
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     loose: Vec<String>,
@@ -48,7 +54,11 @@ pub struct Quality {
 impl Quality {
     /// Writes a table with a row for each task, as soon as that is done. One may take many minutes.
     pub fn run(&self, mut table: impl Write) -> Result<()> {
-        let tasks = self.tasks.iter().map(|stem| Task::read(stem)).collect::<Result<Vec<_>>>()?;
+        let tasks = self
+            .tasks
+            .iter()
+            .map(|stem| Task::read(stem, self.examples))
+            .collect::<Result<Vec<_>>>()?;
         let model = model_file(&self.conditions.model)?;
         let names = self.contenders.iter().filter_map(Contender::to_possible_value);
         let names = Vec::from_iter(names.map(|name| name.get_name().to_owned()));
@@ -63,7 +73,12 @@ impl Quality {
                 (stem.file_name().unwrap_or_default().display(), task.records.len());
             ensure!(count > 0, "{name} has no records");
             let cell = |&contender| {
-                self.measure(&Answerer::start(contender, &self.conditions, &model)?, &task)
+                let start = Instant::now();
+                let answerer = Answerer::start(contender, (&self.conditions, &model), &task)?;
+                let each = start.elapsed().as_secs_f64() / task.examples.len() as f64;
+                let fitting =
+                    (contender == Contender::Learnt).then(|| format!(" ({each:.3} s to learn)"));
+                Ok(self.measure(&answerer, &task)? + &fitting.unwrap_or_default())
             };
             let cells = self.contenders.iter().map(cell).collect::<Result<Vec<_>>>()?;
             writeln!(table, "| {name} | {count} | {} |", cells.join(" | "))?;

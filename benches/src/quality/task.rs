@@ -5,10 +5,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use molde::learn::Example;
+use molde::{Format, Request};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::workload::{Name, Workload};
+
+/// No right answer of a task is so long.
+pub(super) const MAX_TOKENS: u32 = 128;
 
 #[derive(Deserialize)]
 pub(super) struct Task {
@@ -17,6 +22,9 @@ pub(super) struct Task {
     pub schema: Option<Value>,
     #[serde(skip)]
     pub records: Vec<Record>,
+    /// The labelled records that a contender may learn from.
+    #[serde(skip)]
+    pub examples: Vec<Record>,
 }
 
 #[derive(Deserialize)]
@@ -26,24 +34,46 @@ pub(super) struct Record {
     pub tools: Option<Vec<Value>>,
 }
 
+impl Record {
+    pub fn example(&self) -> Example {
+        Example::new(&self.text, self.expected.clone())
+    }
+}
+
 impl Task {
     /// Reads the task whose files begin with `stem`, or the built-in workload of that name.
-    pub fn read(stem: &Path) -> Result<Self> {
+    /// It has so many `examples`, which are the first of `NAME.pool.jsonl`.
+    pub fn read(stem: &Path, examples: usize) -> Result<Self> {
         if let Ok(name) = Name::from_str(&stem.to_string_lossy(), false) {
             let Workload { schema, records } = Workload::new(name)?;
             let records = records.into_iter();
             let records =
                 records.map(|it| Record { text: it.text, expected: it.expected, tools: None });
-            return Ok(Self { system: None, schema: Some(schema), records: records.collect() });
+            let (records, examples) = (records.collect(), Vec::new());
+            return Ok(Self { system: None, schema: Some(schema), records, examples });
         }
         let read = |extension| {
             let path = stem.with_added_extension(extension);
             fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
         };
         let task: Self = serde_json::from_str(&read("task.json")?)?;
-        let lines = read("dev.jsonl")?;
-        let records = lines.lines().map(serde_json::from_str);
-        Ok(Self { records: records.collect::<Result<_, _>>()?, ..task })
+        let records = |extension, most| -> Result<_> {
+            Ok(read(extension)?
+                .lines()
+                .take(most)
+                .map(serde_json::from_str)
+                .collect::<Result<_, _>>()?)
+        };
+        let examples = if examples > 0 { records("pool.jsonl", examples)? } else { Vec::new() };
+        Ok(Self { records: records("dev.jsonl", usize::MAX)?, examples, ..task })
+    }
+
+    /// What all its requests share.
+    pub fn request(&self) -> Request {
+        let mut request = Request::default().with_confidence(true).with_max_tokens(MAX_TOKENS);
+        (request.system, request.format) =
+            (self.system.clone(), self.schema.clone().map(Format::new));
+        request
     }
 
     /// Lists the options of each member's enum in the opposite order.

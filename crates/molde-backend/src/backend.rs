@@ -26,6 +26,9 @@ pub trait Backend: Send {
 pub struct Description {
     /// The model's name, for replies to requests that name none.
     pub name: String,
+    /// What tells its weights from those of any other model. What was learnt from examples is tied to
+    /// it. By default it is the name.
+    pub identity: Vec<u8>,
     /// Its vocabulary and chat template.
     pub tokenizer: Arc<dyn Tokenize>,
     /// The number of sequences, at least 1.
@@ -44,8 +47,9 @@ pub struct Description {
 impl Description {
     /// A backend of one sequence, which reads 256 tokens a pass and cannot rewind.
     pub fn new(name: impl Into<String>, tokenizer: impl Tokenize + 'static, window: usize) -> Self {
-        let (name, longest_window) = (name.into(), usize::MAX);
+        let (name, longest_window): (String, _) = (name.into(), usize::MAX);
         Self {
+            identity: name.clone().into(),
             name,
             tokenizer: Arc::new(tokenizer),
             sequences: 1,

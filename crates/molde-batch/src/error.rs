@@ -3,6 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use molde_engine::Request;
+use molde_engine::schema::SchemaError;
+
 pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Why a job cannot start or go on.
@@ -53,6 +56,24 @@ pub enum Error {
 impl Error {
     pub(crate) fn output(path: &Path, reason: impl Into<String>) -> Self {
         Self::Output { path: path.to_owned(), reason: reason.into() }
+    }
+}
+
+/// The text of an `error` that is down to one record. Any other is every record's, and stops the job.
+pub(crate) fn of_record(error: molde_engine::Error, request: &Request) -> Result<String> {
+    use molde_engine::Error::{BudgetTooSmall, PromptTooLong, Schema};
+    match error {
+        Schema { error, .. } if matches!(*error, SchemaError::NothingToQuote { .. }) => {
+            Ok(error.to_string())
+        }
+        // No record could meet this budget, whereas a crowded context is down to this one.
+        BudgetTooSmall { needed, .. }
+            if request.max_tokens.is_some_and(|most| needed > most as usize) =>
+        {
+            Err(error.into())
+        }
+        PromptTooLong { .. } | BudgetTooSmall { .. } => Ok(error.to_string()),
+        _ => Err(error.into()),
     }
 }
 

@@ -3,16 +3,17 @@
 //! The engine batches whatever is waiting and reads the prompts' common start once. All that is
 //! needed here is to keep it supplied from a window of fixed size, and to wait for the oldest.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
-use molde_engine::schema::SchemaError;
+use molde_engine::learn::Threshold;
 use molde_engine::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
 use serde_json::json;
 
-use crate::error::Result;
-use crate::output::{Journal, Line};
+use crate::cells::Cell;
+use crate::error::{self, Result};
+use crate::output::{self, Journal, Line};
 use crate::records::{Record, Replay};
-use crate::{Error, Fingerprint, Output, Records, Template, sources};
+use crate::{Error, Fingerprint, Output, Records, Report, Summary, Template, sources};
 
 /// Records that are begun and not yet written. A slow one holds up the others only past this.
 const WINDOW: usize = 128;
@@ -27,44 +28,10 @@ pub struct Job {
     output: Output,
     journal: Journal,
     summary: Summary,
-}
-
-/// The results so far, with those of earlier runs.
-#[derive(Clone, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The records of the input.
-    pub total: u64,
-    /// Those that have a result.
-    pub done: u64,
-    /// Those that had one before this run.
-    pub resumed: u64,
-    /// Results by their stop reason, with `error` for records that never reached the model.
-    pub stop_reasons: BTreeMap<String, u64>,
-    /// Results with no value.
-    pub without_value: u64,
-    /// Those of them that were repeating themselves when they were cut.
-    pub repeating: u64,
-    /// Values that were brought to an end to fit the budget.
-    pub finished: u64,
-    /// Values with a part where the schema overruled the model.
-    pub overruled: u64,
-    /// Tokens of prompts that this run read, not counting those that were shared.
-    pub input_tokens: u64,
-    /// Tokens that this run wrote.
-    pub output_tokens: u64,
-}
-
-impl Summary {
-    fn count(&mut self, line: &Line) {
-        self.done += 1;
-        *self.stop_reasons.entry(line.stop_reason().unwrap_or("error").to_owned()).or_default() +=
-            1;
-        self.without_value += u64::from(!line.has("value"));
-        self.repeating += u64::from(!line.has("value") && line.was_repeating());
-        self.finished += u64::from(line.has("finished"));
-        self.overruled += u64::from(line.has("overruled"));
-    }
+    cells: Vec<Cell>,
+    /// The least confidence of a result that needs no review, if results are to be marked.
+    least_confidence: Option<f32>,
+    report: Option<Report>,
 }
 
 /// A record, and its reply on the way or the reason why it gets none.
@@ -86,13 +53,38 @@ impl Job {
         let template = records.template.clone();
         let mut summary = Summary { total: records.count(), ..Summary::default() };
         let mut records = records.replay()?;
+        let cells = request.format.as_ref().map(Cell::all_of).unwrap_or_default();
         let journal =
-            Journal::open(&output, fingerprint, &mut records, |line| summary.count(line))?;
+            Journal::open(&output, fingerprint, &mut records, |line| summary.count(line, &cells))?;
         summary.resumed = summary.done;
         if summary.done < summary.total {
             output.check_has_no_sheet()?;
         }
-        Ok(Self { records, template, request, output, journal, summary })
+        let (least_confidence, report) = (None, None);
+        Ok(Self {
+            records,
+            template,
+            request,
+            output,
+            journal,
+            summary,
+            cells,
+            least_confidence,
+            report,
+        })
+    }
+
+    /// Marks for `review` each result that does not reach `threshold`, or all if there is none. The
+    /// request must ask for confidence. If it has a fit, only the labelled fields count.
+    #[must_use]
+    pub fn with_review(self, threshold: Option<Threshold>) -> Self {
+        Self { least_confidence: Some(threshold.map_or(f32::INFINITY, |it| it.confidence)), ..self }
+    }
+
+    /// Also writes a page to look at, when the job is complete.
+    #[must_use]
+    pub fn with_report(self, report: Report) -> Self {
+        Self { report: Some(report), ..self }
     }
 
     /// The results so far.
@@ -124,7 +116,20 @@ impl Job {
         }
         self.journal.sync()?;
         self.output.write_sheet()?;
+        self.write_report()?;
         Ok(self.summary)
+    }
+
+    fn write_report(&mut self) -> Result {
+        let Some(report) = &self.report else { return Ok(()) };
+        let vouched = Cell::vouched_for(&self.cells, &self.request);
+        self.records.rewind()?;
+        let rows = output::lines(self.output.results())?.filter_map(|line| {
+            let record = self.records.peek().transpose()?;
+            self.records.advance();
+            Some(record.and_then(|record| Ok((record, line?))))
+        });
+        report.write_results((self.template.names(), &self.cells, &vouched), rows)
     }
 
     /// If the shared part alone fills the context, that is no fault of the records.
@@ -139,26 +144,13 @@ impl Job {
     }
 
     fn begin(&self, engine: &Engine, record: Record, position: u64) -> Result<Begun> {
-        use molde_engine::Error::{BudgetTooSmall, PromptTooLong, Schema};
         let fields = match record.fields.clone() {
             Ok(fields) => fields,
             Err(fault) => return Ok((record, Err(fault))),
         };
         match engine.stream(&self.request_for(&fields, position)) {
             Ok(events) => Ok((record, Ok(events))),
-            Err(Schema { error, .. }) if matches!(*error, SchemaError::NothingToQuote { .. }) => {
-                Ok((record, Err(error.to_string())))
-            }
-            // No record could meet this budget, whereas a crowded context is down to this one.
-            Err(error @ BudgetTooSmall { needed, .. })
-                if self.request.max_tokens.is_some_and(|most| needed > most as usize) =>
-            {
-                Err(error.into())
-            }
-            Err(error @ (PromptTooLong { .. } | BudgetTooSmall { .. })) => {
-                Ok((record, Err(error.to_string())))
-            }
-            Err(error) => Err(error.into()),
+            Err(error) => Ok((record, Err(error::of_record(error, &self.request)?))),
         }
     }
 
@@ -173,19 +165,21 @@ impl Job {
 
     /// A failure of the engine stops the job, so that the record is tried again and not given up.
     fn write(&mut self, (record, events): Begun) -> Result {
-        let line = match events {
+        let mut line = match events {
             Err(fault) => Line::of_fault(record.id, &fault),
             Ok(events) => {
                 let reply = Reply::from_events(events)?;
                 self.summary.input_tokens += reply.usage.input_tokens as u64;
                 self.summary.output_tokens += reply.usage.output_tokens as u64;
-                let source = |source| sources::to_json(source, &record, self.template.names());
-                let sources = reply.stop.sources.iter().map(source).collect();
-                Line::of_reply(record.id, &reply, sources)
+                sources::line_of(&record, &reply, self.template.names())
             }
         };
+        if let Some(least) = self.least_confidence {
+            let confidence = line.confidence(&Cell::vouched_for(&self.cells, &self.request));
+            line = line.with("review", (confidence < least).into());
+        }
         self.journal.append(&line)?;
-        self.summary.count(&line);
+        self.summary.count(&line, &self.cells);
         Ok(())
     }
 }
@@ -210,6 +204,8 @@ fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> F
     let Request { max_tokens, hide_schema, finish, confidence, plain, quote, .. } = request;
     let given = if *plain { given } else { given.with("decoding", &"whole values".into()) };
     let given = if *quote { given.with("choice of quotes", &true.into()) } else { given };
+    let examples = request.fit().map(|fit| json!(fit.examples_digest()));
+    let given = examples.iter().fold(given, |given, digest| given.with("set of examples", digest));
     let Sampling { temperature, top_k, top_p, min_p, seed, .. } = request.sampling;
     let given = match request.key_order {
         None => given,

@@ -23,20 +23,31 @@
 //! # }
 //! ```
 
+mod cells;
 mod error;
+mod eval;
 mod fingerprint;
+mod fit_file;
 mod input;
 mod job;
+mod labelled;
 mod output;
 mod records;
+mod report;
 mod sources;
+mod summary;
 mod template;
 
 pub use error::Error;
+pub use eval::{Confusion, Evaluation, Measure, Score, Scores, trials_of};
 pub use fingerprint::Fingerprint;
+pub use fit_file::FitFile;
 pub use input::{Encoding, Input, Layout, Quoting, UnknownEncoding};
-pub use job::{Job, Summary};
+pub use job::Job;
+pub use labelled::Labelled;
 pub use output::Output;
 pub use records::Records;
+pub use report::Report;
 pub use sources::place_in;
+pub use summary::Summary;
 pub use template::{Template, TemplateError};

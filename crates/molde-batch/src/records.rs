@@ -4,7 +4,7 @@
 //! that is edited during the night does not change the job.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::Template;
 use crate::error::{At, Result};
 use crate::fingerprint::hex;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Record {
     pub id: Value,
     /// The text for each hole of the template, or the place and cause of what is wrong.
@@ -97,14 +97,14 @@ impl Records {
     pub(crate) fn replay(mut self) -> Result<Replay> {
         self.copy.rewind().at(&self.folder)?;
         let copy = self.copy.into_inner().at(&self.folder)?;
-        Ok(Replay { lines: BufReader::new(copy).lines(), folder: self.folder, ahead: None })
+        Ok(Replay { copy: BufReader::new(copy), folder: self.folder, ahead: None })
     }
 }
 
 /// The records again, from the first.
 #[derive(Debug)]
 pub(crate) struct Replay {
-    lines: io::Lines<BufReader<File>>,
+    copy: BufReader<File>,
     folder: PathBuf,
     ahead: Option<String>,
 }
@@ -112,9 +112,14 @@ pub(crate) struct Replay {
 impl Replay {
     pub fn peek(&mut self) -> Result<Option<Record>> {
         if self.ahead.is_none() {
-            self.ahead = self.lines.next().transpose().at(&self.folder)?;
+            self.ahead = (&mut self.copy).lines().next().transpose().at(&self.folder)?;
         }
         self.ahead.as_deref().map(serde_json::from_str).transpose().at(&self.folder)
+    }
+
+    pub fn rewind(&mut self) -> Result {
+        self.ahead = None;
+        self.copy.rewind().at(&self.folder)
     }
 
     /// Moves past the record that `peek` gave.

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use molde_engine::Source;
+use molde_engine::{Reply, Source};
 use serde_json::{Value, json};
 use unicode_normalization::char::decompose_canonical;
 
+use crate::output::Line;
 use crate::records::Record;
 
 /// The characters of `given` that became `quote` in `tidied`.
@@ -33,8 +34,14 @@ pub fn place_in(given: &str, tidied: &str, quote: Range<usize>) -> Range<usize> 
     start..so_far.take_while(|&sum| sum < through).count() + 1
 }
 
+/// The result of a record whose prompt has holes of these `names`.
+pub(crate) fn line_of(record: &Record, reply: &Reply, names: &[String]) -> Line {
+    let sources = reply.stop.sources.iter().map(|source| to_json(source, record, names));
+    Line::of_reply(record.id.clone(), reply, sources.collect())
+}
+
 /// A source as a result shows it. The field is named only if the prompt has several.
-pub(crate) fn to_json(source: &Source, record: &Record, names: &[String]) -> Value {
+fn to_json(source: &Source, record: &Record, names: &[String]) -> Value {
     let (mut place, field) = (source.start..source.end, source.text);
     if let (Some(given), Ok(tidied)) = (&record.given, &record.fields) {
         place = place_in(&given[field], &tidied[field], place);

@@ -28,6 +28,11 @@ impl Template {
         &self.source
     }
 
+    /// The texts around its holes.
+    pub fn literals(&self) -> &[String] {
+        &self.literals
+    }
+
     /// The name in each hole.
     pub(crate) fn names(&self) -> &[String] {
         &self.names

@@ -14,6 +14,8 @@ pub enum Failure {
     BadInput(String),
     /// Generation stopped before the value was complete.
     Incomplete(String),
+    /// An evaluation scored less than it was asked to.
+    BelowMinimum(String),
     Other(String),
     /// Whoever reads our output has all that they want, as `head` does. That is a success.
     ClosedPipe,
@@ -26,6 +28,7 @@ impl Failure {
             Failure::Other(message) => (1, message),
             Failure::BadInput(message) => (2, message),
             Failure::Incomplete(message) => (3, message),
+            Failure::BelowMinimum(message) => (4, message),
         };
         note(&format!("error: {message}"));
         ExitCode::from(status)

@@ -8,8 +8,10 @@ mod commands;
 mod explain;
 mod failure;
 mod input;
+mod learn;
 mod model;
 mod offset;
+mod records;
 mod sampling;
 mod schema;
 
@@ -24,7 +26,7 @@ use molde::BuildInfo;
 #[derive(Parser)]
 #[command(name = "molde", arg_required_else_help = true)]
 #[command(
-    after_help = "Exit status: 0 complete, 2 bad input, 3 incomplete generation, 1 anything else."
+    after_help = "Exit status: 0 complete, 2 bad input, 3 incomplete generation, 4 below --min-score, 1 anything else."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -18,6 +18,7 @@ use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::SharedCounters;
 use crate::decode::{DecodeLoop, Generation, Memory, Reuse, Setting, Slots, common_prefix};
 use crate::health::Pulse;
+use crate::learn::{Fit, Learner};
 use crate::prompt_limit::PromptLimit;
 use crate::schemas::Compiler;
 use crate::{
@@ -35,6 +36,7 @@ const BRIEF_WORK: u64 = 400_000;
 pub struct Engine {
     setting: Arc<Setting>,
     chat: Chat,
+    learner: Learner,
     compiler: Compiler,
     counters: SharedCounters,
     pulse: Pulse,
@@ -63,6 +65,9 @@ impl Engine {
         let parallel = options.checked_parallel()?.min(description.sequences);
         let tokenizer = &*description.tokenizer;
         let chat = Chat::new(description.tokenizer.clone(), options.chat_template.as_deref())?;
+        let template = options.chat_template.as_deref().or(tokenizer.chat_template());
+        let learner =
+            Learner::new(&description.name, &description.identity, template.unwrap_or(""));
         let vocabulary = vocabulary_of(tokenizer)?;
         let counters = SharedCounters::default();
         let cache = Arc::new(SchemaCache::new(options.schema_cache_bytes));
@@ -80,6 +85,7 @@ impl Engine {
             .map_err(LoadError::Thread)?;
         Ok(Self {
             chat,
+            learner,
             compiler,
             counters,
             pulse,
@@ -150,6 +156,7 @@ impl Engine {
         meter: &Meter,
     ) -> Result<Events, Error> {
         request.validate()?;
+        request.check_fit(&self.learner)?;
         // The length is checked first, since it also bounds how much there is to compile.
         let (prompt, tokens) = self.prompt_limit.fit(&self.chat, request)?;
         let turn = self.turn(request, &prompt, meter)?;
@@ -189,6 +196,15 @@ impl Engine {
     /// The grammar that the reply to this request would follow. Nothing is generated.
     pub fn grammar(&self, request: &Request) -> Result<Grammar, Error> {
         Ok(self.turn(request, &self.prompt(request)?, &Meter::default())?.grammar)
+    }
+
+    /// An error unless `fit` was made with this model and chat template.
+    pub fn check_fit(&self, fit: &Fit) -> Result<(), Error> {
+        fit.check_model(&self.learner)
+    }
+
+    pub(crate) fn learner(&self) -> &Learner {
+        &self.learner
     }
 
     /// The model's vocabulary.

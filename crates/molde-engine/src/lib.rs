@@ -10,10 +10,12 @@ mod cache;
 mod chat;
 mod counters;
 mod decode;
+mod each;
 mod engine;
 mod error;
 mod guard;
 mod health;
+pub mod learn;
 #[cfg(feature = "llama")]
 mod llama;
 mod options;

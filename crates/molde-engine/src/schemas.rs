@@ -117,7 +117,8 @@ impl Job<'_> {
             Some(schema) => {
                 let style = order.map_or(schema.style(), |it| schema.style().with_key_order(it));
                 let options = (*format.options).clone().with_style(style).with_quote(quote);
-                Schema::compile_metered(&format.schema, &options, self.meter)
+                let enforced = format.narrowed.as_ref().unwrap_or(&format.schema);
+                Schema::compile_metered(enforced, &options, self.meter)
             }
         };
         compiled.map_err(|error| refusal(FORMAT_FIELD.to_owned(), error))

@@ -4,7 +4,7 @@
 //! which values those tokens lead to.
 
 use molde_schema::Schema;
-use molde_schema::shape::{Language, Shape};
+use molde_schema::shape::{Decimal, Language, Shape};
 
 use crate::Grammar;
 use crate::grammar::Node;
@@ -109,6 +109,29 @@ impl Outlook {
         options.dedup();
         options
     }
+
+    /// The [options](Self::options) and the integers, if it has not begun, can be nothing else, and
+    /// has at most so many integers. A rating from 1 to 5 is such a value.
+    pub fn options_with_integers(&self, most: usize) -> Option<Vec<String>> {
+        matches!(self.json.phase, Phase::Value { .. }).then_some(())?;
+        let shapes = shapes(&self.json, &self.schema);
+        shapes.iter().all(|shape| shape.languages.is_empty()).then_some(())?;
+        let numbers = shapes.iter().flat_map(|shape| &shape.numbers).flat_map(|it| it.examples());
+        let integer =
+            |number: Decimal| Some(number.to_string().parse::<f64>().ok()?).filter(is_integer);
+        let integers = numbers.take(most + 1).map(integer).collect::<Option<Vec<_>>>()?;
+        (integers.len() <= most).then_some(())?;
+        let mut options = self.options();
+        options.extend(integers.iter().map(f64::to_string));
+        options.sort_unstable();
+        options.dedup();
+        Some(options)
+    }
+}
+
+/// Up to here a float holds every integer exactly.
+fn is_integer(number: &f64) -> bool {
+    number.fract() == 0.0 && number.abs() < 1e15
 }
 
 fn shapes<'a>(json: &Json, schema: &'a Schema) -> Vec<&'a Shape> {

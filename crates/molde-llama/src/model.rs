@@ -1,8 +1,9 @@
 //! Loads a GGUF file: its metadata is vetted first, and its weights are tried on one token.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::Arc;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
@@ -15,6 +16,7 @@ use crate::{BuildInfo, LoadError, Tokenizer, cores, ffi};
 pub struct Model {
     tokenizer: Tokenizer,
     name: String,
+    identity: Arc<[u8]>,
     free_cores: usize,
 }
 
@@ -25,7 +27,9 @@ impl Model {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (tokenizer, free_cores) = cores::free_during(|| load(path, Content::Everything));
-        Ok(Model { tokenizer: tokenizer?, name, free_cores })
+        let unreadable = |cause| LoadError::Unreadable { path: path.to_owned(), cause };
+        let (tokenizer, identity) = (tokenizer?, sample(path).map_err(unreadable)?.into());
+        Ok(Model { tokenizer, name, identity, free_cores })
     }
 
     /// The vocabulary and the chat template.
@@ -51,6 +55,10 @@ impl Model {
     /// The physical cores that other work left free while the model loaded.
     pub fn free_cores(&self) -> usize {
         self.free_cores
+    }
+
+    pub(crate) fn identity(&self) -> &[u8] {
+        &self.identity
     }
 
     pub(crate) fn llama(&self) -> &LlamaModel {
@@ -101,6 +109,20 @@ fn open(path: &Path, content: Content) -> Option<LlamaModel> {
         Some(path) => LlamaModel::load_from_file(backend, path, &params).ok(),
         None => ffi::load_from_any_path(path, vocabulary_only),
     })
+}
+
+/// The length of a file, and a little from all over it. That tells two sets of weights apart, in
+/// a thousandth of the time that a digest of the whole takes. Saved fits depend on it.
+fn sample(path: &Path) -> io::Result<Vec<u8>> {
+    const PLACES: u64 = 256;
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut sample = length.to_le_bytes().to_vec();
+    for place in 0..PLACES {
+        file.seek(SeekFrom::Start(length / PLACES * place))?;
+        file.by_ref().take(32).read_to_end(&mut sample)?;
+    }
+    Ok(sample)
 }
 
 const CUT_SHORT: &str = "the file is truncated; fetch or copy it again";

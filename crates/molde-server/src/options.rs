@@ -5,6 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use molde_engine::learn::Fit;
+
 use crate::Record;
 
 type Log = Arc<dyn Fn(&Record) + Send + Sync>;
@@ -27,6 +29,9 @@ pub struct Options {
     /// How long the requests under way get to end after a shutdown begins. The default is 25
     /// seconds, which is within what most supervisors wait.
     pub grace: Duration,
+    /// What has been learnt from examples. A request is answered with the first that
+    /// [suits](molde_engine::Request::suits) it. They must be of the engine's model.
+    pub fits: Vec<Arc<Fit>>,
     pub(crate) log: Option<Log>,
 }
 
@@ -35,6 +40,7 @@ impl Default for Options {
         Self {
             address: (Ipv4Addr::LOCALHOST, 8080).into(),
             api_key: None,
+            fits: Vec::new(),
             allowed_hosts: Vec::new(),
             ping_interval: Duration::from_secs(10),
             stuck_after: Duration::from_secs(120),

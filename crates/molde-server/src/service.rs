@@ -51,6 +51,9 @@ impl Service {
         if self.options.api_key.is_none() && request.sharing == Sharing::AnyPrefix {
             request.sharing = Sharing::WholeMessages;
         }
+        if let Some(fit) = self.options.fits.iter().find(|fit| request.suits(fit)) {
+            request = request.with_fit(fit.clone())?;
+        }
         let queued = self.engine.try_stream(&request)?;
         Ok(queued.map_or_else(|| Submitted::Slow(request.into()), Submitted::Queued))
     }

@@ -19,7 +19,7 @@ pub type Odds = &'static [(&'static str, &'static [(&'static str, f32)])];
 pub type Answers = &'static [(&'static str, &'static [(&'static str, f32)])];
 
 /// The engine's question to a model that was taught its tools, and how [`Script::Says`] answers.
-const CONSENT: &[u8] = b"Can a tool do this? Yes";
+const CONSENT: &[u8] = b"Is one of the tools made for this query? Yes";
 
 /// What the model tries to write.
 pub enum Script {

@@ -13,6 +13,8 @@ const MOST_LISTED: usize = 50;
 pub struct Wanted<'a> {
     pub fields: &'a [String],
     pub id: Option<&'a str>,
+    /// Whether the rest of each record is wanted too.
+    pub whole: bool,
 }
 
 impl<'a> Wanted<'a> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::columns::{self, ID, Wanted};
 use super::lines::Line;
-use super::raw::{Found, Id, Raw, Refusal};
+use super::raw::{Found, Id, Raw, Refusal, Row};
 
 pub fn read<'a>(
     lines: impl Iterator<Item = Result<Line, Refusal>> + 'a,
@@ -30,7 +30,9 @@ pub fn read<'a>(
         }
         let id = object.get(id_name).cloned().map_or(Id::Absent, Id::Own);
         let fields = wanted.fields.iter().map(|name| object.get(name).map(as_text)).collect();
-        Ok(Raw::new(place, id, number, fields))
+        let Object { keys: names, values } = object;
+        let whole = wanted.whole.then_some(Row { names, values, is_text: false });
+        Ok(Raw { whole, ..Raw::new(place, id, number, fields) })
     }))
 }
 

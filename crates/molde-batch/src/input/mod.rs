@@ -7,6 +7,8 @@ mod columns;
 mod encoding;
 mod folder;
 mod json_lines;
+mod label_text;
+mod labels;
 mod lines;
 mod raw;
 mod rows;
@@ -17,16 +19,20 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
+use molde_engine::Format;
 
 use self::columns::Wanted;
 pub use self::encoding::{Encoding, UnknownEncoding};
+use self::labels::{Label, LabelReader};
 use self::lines::{Line, Lines};
-use self::raw::{Found, HEAD_BYTES, HEAD_LINES, Id, NO_TEXT, Raw, Refusal, TEXT};
+use self::raw::{Found, HEAD_BYTES, HEAD_LINES, Id, NO_TEXT, Raw, Refusal, TEXT, plain};
 pub use self::rows::Quoting;
 use crate::error::Result;
 use crate::records::Record;
-use crate::{Error, Output, Records, Template};
+use crate::{Error, Labelled, Output, Records, Template};
+
+/// So many rows with empty labels, at the end of a file, may be rows that nobody has got to.
+const SUSPICIOUSLY_EMPTY: usize = 20;
 
 /// Where the records are, and which of their fields to use.
 #[derive(Clone, Debug)]
@@ -116,7 +122,7 @@ impl Input {
     /// The template, filled in with the first record that can be used.
     pub fn first_prompt(&self) -> Result<String> {
         let refuse = |reason| Error::Input { path: self.path.clone(), reason };
-        for raw in self.open(false, &mut 0).map_err(refuse)? {
+        for raw in self.open(self.wanted(), false, &mut 0).map_err(refuse)? {
             if let Ok(fields) = raw.map_err(refuse)?.into_record().fields {
                 return Ok(self.template.fill(&fields));
             }
@@ -129,8 +135,9 @@ impl Input {
         let refuse = |reason| Error::Input { path: self.path.clone(), reason };
         output.check_is_outside(&self.path)?;
         let mut records = Records::new(self.template.clone(), output.folder())?;
-        let mut found =
-            self.open(output.is_version_1(), &mut records.title_lines).map_err(refuse)?;
+        let mut found = self
+            .open(self.wanted(), output.is_version_1(), &mut records.title_lines)
+            .map_err(refuse)?;
         if output.is_version_1() {
             found = version_1::renumber(found, self.id.is_some(), self.path.is_dir());
         }
@@ -154,9 +161,56 @@ impl Input {
         }
     }
 
+    /// Reads all of the input, with each record's label for `format`. Any fault refuses it all.
+    ///
+    /// Each of `renamed` is the name of a field, such as `address.city`, and of the column that holds it.
+    pub fn read_labelled(&self, format: &Format, renamed: &[(String, String)]) -> Result<Labelled> {
+        let refuse = |reason| Error::Input { path: self.path.clone(), reason };
+        let reader = LabelReader::new(format, renamed, self.template.names()).map_err(refuse)?;
+        let (template, cells) = (self.template.clone(), reader.cells.clone());
+        let mut labelled = Labelled { rows: Vec::new(), template, cells, unlabelled: 0 };
+        let mut empty_places = Vec::new();
+        for raw in
+            self.open(Wanted { whole: true, ..self.wanted() }, false, &mut 0).map_err(refuse)?
+        {
+            let mut raw = raw.map_err(refuse)?;
+            let (row, place) = (raw.whole.take(), raw.place.clone());
+            let record = raw.into_record();
+            let label = row.as_ref().map(|row| reader.read(row)).transpose();
+            match (label.map_err(|fault| refuse(format!("{place}: {fault}")))?, &record.fields) {
+                (Some(Label::Absent), _) | (None, Ok(_)) => labelled.unlabelled += 1,
+                (_, Err(fault)) => return Err(refuse(fault.clone())),
+                (Some(Label::Given(value)), _) => {
+                    empty_places.clear();
+                    labelled.push(record, value);
+                }
+                (Some(Label::Empty(value)), _) => {
+                    empty_places.push(place);
+                    labelled.push(record, value);
+                }
+            }
+        }
+        match empty_places.first().filter(|_| empty_places.len() >= SUSPICIOUSLY_EMPTY) {
+            Some(place) => Err(refuse(format!(
+                "from {place} on, all labels are empty, which may mean null or no label; \
+                 write null in the last row, or delete the rows that nobody has labelled"
+            ))),
+            None if labelled.rows.is_empty() => Err(refuse(reader.hint())),
+            None => Ok(labelled),
+        }
+    }
+
+    fn wanted(&self) -> Wanted<'_> {
+        Wanted { fields: self.template.names(), id: self.id.as_deref(), whole: false }
+    }
+
     /// A job of format version 1 `is_begun` on the likelier reading of an ambiguous table.
-    fn open(&self, is_begun: bool, title_lines: &mut u64) -> Result<Found<'_>, Refusal> {
-        let wanted = Wanted { fields: self.template.names(), id: self.id.as_deref() };
+    fn open<'a>(
+        &'a self,
+        wanted: Wanted<'a>,
+        is_begun: bool,
+        title_lines: &mut u64,
+    ) -> Result<Found<'a>, Refusal> {
         if self.path.is_dir() {
             return folder::read(&self.path, wanted, self.encoding);
         }
@@ -253,7 +307,6 @@ fn read_lines<'a>(
     })))
 }
 
-/// The same words give the same prompt, whatever program saved them.
 fn tidy(fields: &[String]) -> Result<Vec<String>, String> {
     if fields.iter().any(|field| field.contains('\0')) {
         return Err(lines::HAS_NUL.to_owned());
@@ -261,9 +314,5 @@ fn tidy(fields: &[String]) -> Result<Vec<String>, String> {
     if fields.iter().all(|field| field.trim().is_empty()) {
         return Err(NO_TEXT.to_owned());
     }
-    let plain = |field: &String| {
-        let lines: Vec<_> = field.trim().lines().map(str::trim_end).collect();
-        lines.join("\n").replace('\u{a0}', " ")
-    };
-    Ok(fields.iter().map(|field| plain(field).nfc().collect()).collect())
+    Ok(fields.iter().map(|field| plain(field)).collect())
 }

@@ -1,6 +1,7 @@
 //! A record as a reader finds it, and what all the readers share.
 
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 /// The one field of a line or of a file.
 pub(super) const TEXT: &str = "text";
@@ -37,11 +38,27 @@ pub(super) struct Raw {
     pub row: u64,
     pub fields: Result<Vec<String>, String>,
     pub equals_header: bool,
+    /// All that it has, if that is wanted.
+    pub whole: Option<Row>,
+}
+
+/// A row of a table, or the members of an object.
+pub(super) struct Row {
+    pub names: Vec<String>,
+    pub values: Vec<Value>,
+    /// Whether the values are a table's cells, and so strings whatever they mean.
+    pub is_text: bool,
+}
+
+/// The same words give the same text, whatever program saved them.
+pub(super) fn plain(text: &str) -> String {
+    let lines: Vec<_> = text.trim().lines().map(str::trim_end).collect();
+    lines.join("\n").replace('\u{a0}', " ").nfc().collect()
 }
 
 impl Raw {
     pub fn new(place: String, id: Id, row: u64, fields: Result<Vec<String>, String>) -> Self {
-        Self { place, id, row, fields, equals_header: false }
+        Self { place, id, row, fields, equals_header: false, whole: None }
     }
 
     pub fn is_numbered(&self) -> bool {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::columns::Wanted;
 use super::lines::Line;
-use super::raw::{Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
+use super::raw::{self, Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
 use super::rows::{self, Dialect, NO_SEPARATOR, Quoting, Row};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -89,6 +89,7 @@ impl Header {
         let columns = wanted.locate(&names).map_err(|reason| format!("line {first}: {reason}"))?;
         let lines = lines.skip_while(move |line| line.as_ref().is_ok_and(|it| it.number < first));
         let rows = rows::read(lines, Dialect { separator, quoting, width }).skip(1);
+        let wants_whole = wanted.whole;
         let records = rows.map(move |row| {
             let Row { line, index, width: found, cells, untrimmed, fault, .. } = row?;
             let fields = match fault {
@@ -102,6 +103,11 @@ impl Header {
             let id = columns.id(&cells).map_or(Id::Absent, Id::Own);
             Ok(Raw {
                 equals_header: cells == names,
+                whole: (wants_whole && found == width).then(|| raw::Row {
+                    names: names.clone(),
+                    values: cells.iter().map(|cell| cell[..].into()).collect(),
+                    is_text: true,
+                }),
                 ..Raw::new(format!("line {line}"), id, index, fields)
             })
         });

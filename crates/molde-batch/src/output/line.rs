@@ -8,8 +8,10 @@ use serde::{Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use crate::cells::Cell;
+
 /// A JSON object that starts with `id` and `stop_reason`.
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 #[serde(transparent)]
 pub struct Line(pub(super) Map<String, Value>);
 
@@ -70,11 +72,40 @@ impl Line {
         self.0.contains_key(key)
     }
 
+    /// Null if it has no such member.
+    pub fn get(&self, key: &str) -> &Value {
+        self.0.get(key).unwrap_or(&Value::Null)
+    }
+
+    pub fn value(&self) -> Option<&Value> {
+        self.0.get("value")
+    }
+
+    /// Those entries of its `confidence` or its `sources` that concern `cell`.
+    pub fn entries(&self, key: &str, cell: &Cell) -> impl Iterator<Item = &Value> {
+        let all = self.get(key).as_array().into_iter().flatten();
+        all.filter(|entry| entry["pointer"].as_str().is_some_and(|it| cell.concerns(it)))
+    }
+
+    /// The probability that all of `cells` are right, by the model's own account. It is zero where the
+    /// value is missing, or is not the model's own.
+    pub fn confidence<'a>(&self, cells: impl IntoIterator<Item = &'a Cell>) -> f32 {
+        let of_cell = |cell: &Cell| {
+            let overruled = self.get("overruled").as_array().into_iter().flatten();
+            let is_own = !overruled.filter_map(Value::as_str).any(|it| cell.concerns(it));
+            let leaves =
+                self.entries("confidence", cell).filter_map(|it| it["probability"].as_f64());
+            leaves.product::<f64>() * f64::from(is_own)
+        };
+        let is_whole = self.has("value") && !self.has("finished");
+        (cells.into_iter().map(of_cell).product::<f64>() * f64::from(is_whole)) as f32
+    }
+
     fn new(id: Value, stop_reason: Value) -> Self {
         Self(Map::new()).with("id", id).with("stop_reason", stop_reason)
     }
 
-    fn with(mut self, key: &str, value: Value) -> Self {
+    pub fn with(mut self, key: &str, value: Value) -> Self {
         self.0.insert(key.to_owned(), value);
         self
     }

@@ -7,6 +7,7 @@ mod journal;
 mod line;
 mod sheet;
 mod state;
+mod whole_file;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,8 +16,10 @@ use tempfile::NamedTempFile;
 
 pub(crate) use self::journal::Journal;
 pub(crate) use self::line::Line;
+pub(crate) use self::sheet::lines;
+pub(crate) use self::whole_file::WholeFile;
 use crate::Error;
-use crate::error::{At, Result};
+use crate::error::Result;
 
 const UNRELATED: &str =
     "it already exists, and is not this job's; move it or choose another output";
@@ -79,13 +82,11 @@ impl Output {
 
     /// A new file beside the results, under a name that no other has.
     fn draft(&self) -> Result<NamedTempFile> {
-        let create = |path: &Path| fs::File::create_new(path);
-        let draft = tempfile::Builder::new().prefix(".molde-draft").make_in(self.folder(), create);
-        draft.at(self.folder())
+        whole_file::draft_in(self.folder())
     }
 
     pub(crate) fn folder(&self) -> &Path {
-        self.results.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+        whole_file::folder_of(&self.results)
     }
 
     /// Inside an input folder, the results would be records of the next run.

@@ -19,8 +19,9 @@ use crate::fingerprint::digest_of_file;
 const MOST_COLUMNS: usize = 1000;
 
 /// The groups of columns, from left to right.
-const GROUPS: [&str; 10] = [
+const GROUPS: [&str; 11] = [
     "id",
+    "review",
     "stop_reason",
     "stop_cause",
     "value",
@@ -65,7 +66,7 @@ pub fn write(output: &Output, path: &Path, separator: u8) -> Result {
     draft.persist(path).map(drop).at(path)
 }
 
-fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line>>> {
+pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line>>> {
     let lines = BufReader::new(File::open(path).at(path)?).lines();
     Ok(lines.map(|text| Line::parse(text.at(path)?.as_bytes()).at(path)))
 }

@@ -1,5 +1,6 @@
 //! Whole jobs on a scripted model, from files as people save them to what is left on the disk.
 
+mod labels;
 mod processes;
 mod quotes;
 mod reading;

@@ -3,108 +3,82 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::Args;
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
-use molde::{Engine, EngineOptions, Message, StopReason};
-use molde_batch::{
-    Encoding, Fingerprint, Input, Job, Layout, Output, Quoting, Records, Summary, Template,
-};
+use molde::learn::Threshold;
+use molde::{Engine, Message, Request, StopReason};
+use molde_batch::{Fingerprint, Job, Output, Records, Summary, trials_of};
 use serde_json::json;
 
+use super::eval::{percent, why_none_is_accepted};
 use crate::answer::{AnswerArgs, END_A_LOOP};
+use crate::explain::printable;
 use crate::failure::{Failure, Result, note};
-use crate::input::STDIN;
+use crate::learn::{LearnArgs, Learnt, Material, progress};
 use crate::model::{ModelArgs, load, rejection, show_prompt};
+use crate::records::RecordArgs;
+
+/// The summary counts so many values of each enum, and the rest together.
+const MOST_COUNTED: usize = 12;
 
 #[derive(Args)]
 pub struct Batch {
-    /// A CSV, TSV, JSON Lines or text file, or a folder of text files
-    input: PathBuf,
-
     /// The results, as JSON Lines or, by its extension, CSV or TSV. The same command resumes it
     #[arg(short, long, value_name = "FILE", required_unless_present = "show_prompt")]
     output: Option<PathBuf>,
 
-    /// The prompt for each record, with the names of columns in braces
-    #[arg(short, long, value_name = "TEMPLATE", default_value = "{text}")]
-    prompt: Template,
-
-    /// The column that identifies a record [default: `id`, or else the number of its row]
-    #[arg(long, value_name = "COLUMN")]
-    id: Option<String>,
-
-    /// What the input holds [default: by its extension]
-    #[arg(long, value_name = "FORMAT")]
-    input_format: Option<InputFormat>,
-
-    /// The input's encoding, if it is neither UTF-8 nor UTF-16 with a byte-order mark
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<Encoding>,
-
-    /// Whether quotes enclose a table's cells or are only text [default: cells, unless in doubt]
-    #[arg(long, value_name = "HOW")]
-    quoting: Option<QuotingName>,
-
-    /// The line of a table's header [default: the one with the prompt's columns]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    header_line: Option<u64>,
-
-    /// Give up on a record after this many tokens
-    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
-    max_tokens: u32,
-
-    /// The records that run at once
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u8).range(1..=64))]
-    parallel: u8,
+    #[command(flatten)]
+    records: RecordArgs,
 
     #[command(flatten)]
     answer: AnswerArgs,
 
     #[command(flatten)]
+    learn: LearnArgs,
+
+    #[command(flatten)]
     model: ModelArgs,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum InputFormat {
-    #[value(alias = "tsv")]
-    Csv,
-    Jsonl,
-    Lines,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum QuotingName {
-    Cells,
-    None,
 }
 
 impl Batch {
     pub fn run(self) -> Result {
-        if self.input == Path::new(STDIN) && self.answer.schema == Path::new(STDIN) {
-            return Err(Failure::BadInput("only one file can be standard input".into()));
+        let Self { records: given, learn, .. } = &self;
+        given.check_stdin([Some(&self.answer.schema), learn.examples.as_deref()])?;
+        if given.max_error.is_some() && learn.examples.is_none() && learn.fit.is_none() {
+            return Err(Failure::BadInput("--max-error needs labels: add --examples".into()));
         }
-        let (mut request, schema) = self.answer.request()?;
-        request.max_tokens = Some(self.max_tokens);
+        let (mut task, schema) = self.answer.request()?;
+        let page = given.report()?;
+        task.max_tokens = Some(given.max_tokens);
+        task.confidence |= given.max_error.is_some() || page.is_some();
+        let mut material = learn.material(&task, Some(&given.prompt), |it| given.examples(it))?;
         let Some(output) = self.output.as_ref().filter(|_| !self.answer.show_prompt) else {
-            let request = request.with_message(Message::user(self.input().first_prompt()?));
-            return show_prompt(
-                &self.model.load(EngineOptions::default().with_parallel(1))?,
-                &request,
-            );
+            let message = Message::user(given.input().first_prompt()?);
+            let engine = self.model.load(given.engine_options())?;
+            let request = material.learn(&engine, &task)?.apply(task)?;
+            return show_prompt(&engine, &request.with_message(message));
         };
         let output = Output::new(output)?;
         let results = output.results().to_owned();
-        let records = self.input().read(&output)?;
+        let records = given.input().read(&output)?;
         report_doubts(&records);
 
-        let options = EngineOptions::default().with_parallel(self.parallel.into());
-        let (model, options) = self.model.resolve(options)?;
+        let (model, options) = self.model.resolve(given.engine_options())?;
         let engine = load(&model, options.clone())?;
+        let mut learnt = material.learn(&engine, &task)?;
+        let review =
+            given.max_error.map(|it| threshold(it, (&engine, &task), &material, &mut learnt));
+        let review = review.transpose()?;
+        material.save(&learnt)?;
         let fingerprint = Fingerprint::default()
             .with_file("model", &model)?
             .with("chat template", &json!(options.chat_template))
             .with("schema", &json!([schema.documents, self.answer.style.to_json()]));
-        let job = Job::open(records, request, output, fingerprint)?;
+        let fingerprint =
+            given.max_error.iter().fold(fingerprint, |all, it| all.with("error rate", &json!(it)));
+        let job = Job::open(records, learnt.apply(task)?, output, fingerprint)?;
+        let job =
+            page.into_iter().fold(review.into_iter().fold(job, Job::with_review), Job::with_report);
 
         let started = Instant::now();
         let bar = start(job.summary());
@@ -112,27 +86,45 @@ impl Batch {
         drop(bar);
         let summary = summary.map_err(|error| why_stopped(&engine, error))?;
         note(&report(&summary, started.elapsed()));
+        if review.is_some() {
+            note(&format!(
+                "{} of {} records are marked for review",
+                summary.to_review, summary.total
+            ));
+        }
         match summary.without_value {
             0 => Ok(()),
             _ => Err(Failure::Incomplete(why_incomplete(&summary, &results))),
         }
     }
+}
 
-    fn input(&self) -> Input {
-        let layout = self.input_format.map(|format| match format {
-            InputFormat::Csv => Layout::Table,
-            InputFormat::Jsonl => Layout::JsonLines,
-            InputFormat::Lines => Layout::Lines,
-        });
-        let mut input = Input::new(&self.input, self.prompt.clone());
-        (input.id, input.layout, input.encoding) = (self.id.clone(), layout, self.encoding);
-        input.header_line = self.header_line;
-        input.quoting = self.quoting.map(|name| match name {
-            QuotingName::Cells => Quoting::Cells,
-            QuotingName::None => Quoting::None,
-        });
-        input
+/// The confidence from which results need no review. The trials that show it join the fit.
+fn threshold(
+    max_error: f64,
+    (engine, task): (&Engine, &Request),
+    material: &Material,
+    learnt: &mut Learnt,
+) -> Result<Option<Threshold>> {
+    if let Some((study, examples)) = learnt.study.as_ref().zip(material.examples.as_ref()) {
+        let bar = progress("Cross-validating the examples", examples.examples().len());
+        let trials = trials_of(engine, (task, study), examples, || bar.inc(1))?;
+        learnt.fit = learnt.fit.take().map(|fit| fit.with_trials(trials));
     }
+    let trials = learnt.fit.as_ref().map_or(&[][..], |fit| fit.trials());
+    if trials.is_empty() && learnt.study.is_none() {
+        let remedy = "save it with `molde eval`, or with --max-error";
+        return Err(Failure::BadInput(format!("the fit has not been tried on labels; {remedy}")));
+    }
+    let threshold = Threshold::for_error(trials, max_error);
+    note(&threshold.map_or_else(
+        || why_none_is_accepted(max_error),
+        |Threshold { accepted, .. }| {
+            let (count, rate) = (trials.len(), percent(max_error));
+            format!("At {rate} error, {accepted} of {count} labelled rows would need no review")
+        },
+    ));
+    Ok(threshold)
 }
 
 fn why_stopped(engine: &Engine, error: molde_batch::Error) -> Failure {
@@ -199,6 +191,16 @@ fn report(summary: &Summary, time: Duration) -> String {
     if summary.overruled > 0 {
         let count = summary.overruled;
         report += &format!("\nIn {count} of them the schema overruled the model; see `overruled`");
+    }
+    for (field, counts) in &summary.options {
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        let rest = counts.split_off(counts.len().min(MOST_COUNTED));
+        let named = counts.iter().map(|(value, count)| format!("{count} {value}"));
+        let others = rest.iter().map(|(_, count)| **count).sum::<u64>();
+        let others = (others > 0).then(|| format!("{others} of {} other values", rest.len()));
+        let line = format!("{field}: {}", Vec::from_iter(named.chain(others)).join(", "));
+        report += &format!("\n{}", printable(&line));
     }
     if summary.output_tokens > 0 {
         let Summary { input_tokens: read, output_tokens: written, .. } = summary;

@@ -14,14 +14,17 @@ use indicatif::{ProgressBar, ProgressFinish};
 use molde::{
     Cause, Delta, Engine, EngineOptions, Event, Events, Finished, Message, Reply, StopReason,
 };
-use molde_batch::place_in;
+use molde_batch::{Input, Template, place_in};
 use serde_json::json;
 
 use crate::answer::{AnswerArgs, END_A_LOOP};
 use crate::explain::{explain, printable, show_pointer};
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
+use crate::learn::LearnArgs;
 use crate::model::{ModelArgs, more_context, rejection, show_prompt};
+
+const EXAMPLES_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub struct Generate {
@@ -48,17 +51,25 @@ pub struct Generate {
     answer: AnswerArgs,
 
     #[command(flatten)]
+    learn: LearnArgs,
+
+    #[command(flatten)]
     model: ModelArgs,
 }
 
 impl Generate {
     pub fn run(self) -> Result {
-        let (mut request, _) = self.answer.request()?;
+        let (task, _) = self.answer.request()?;
         let (prompt, given) = self.prompt()?;
-        request.messages.push(Message::user(&prompt));
+        let text: Template = "{text}".parse().expect("it is a valid template");
+        let mut material = self.learn.material(&task, None, |it| Input::new(it, text.clone()))?;
+        let parallel = if material.examples.is_some() { EXAMPLES_AT_ONCE } else { 1 };
+        let engine = self.model.load(EngineOptions::default().with_parallel(parallel))?;
+        let learnt = material.learn(&engine, &task)?;
+        material.save(&learnt)?;
+        let mut request = learnt.apply(task)?.with_message(Message::user(&prompt));
         request.max_tokens = Some(self.max_tokens);
         request.confidence |= self.explain;
-        let engine = self.model.load(EngineOptions::default().with_parallel(1))?;
         if self.answer.show_prompt {
             return show_prompt(&engine, &request);
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod check;
 mod completions;
+mod eval;
 mod generate;
 mod models;
 mod pull;
@@ -20,6 +21,8 @@ pub enum Command {
     Generate(generate::Generate),
     /// Get a value for each record of a file or folder, and carry on after an interruption
     Batch(batch::Batch),
+    /// Score the answers to a labelled file, before a job is run on the rest
+    Eval(eval::Eval),
     /// Answer a Messages request, with tools, thinking and a format
     Run(run::Run),
     /// Serve the Messages API and chat completions over HTTP
@@ -41,6 +44,7 @@ impl Command {
         match self {
             Command::Generate(command) => command.run(),
             Command::Batch(command) => command.run(),
+            Command::Eval(command) => command.run(),
             Command::Run(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Check(command) => command.run(),

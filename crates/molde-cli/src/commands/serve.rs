@@ -1,12 +1,14 @@
 //! `molde serve`: the HTTP server, until a signal stops it.
 
 use std::net::{AddrParseError, IpAddr, Ipv4Addr};
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
 use clap::{Args, value_parser};
 use molde::{Engine, EngineOptions};
+use molde_batch::FitFile;
 use molde_server::{Options, Server, StartError};
 use tokio::sync::oneshot;
 
@@ -45,6 +47,10 @@ pub struct Serve {
     #[arg(long, value_name = "SECONDS", default_value_t = Options::default().grace.as_secs())]
     grace: u64,
 
+    /// Answer the requests that match this saved fit with it; may be repeated
+    #[arg(long, value_name = "FILE")]
+    fit: Vec<PathBuf>,
+
     /// Do not log each request
     #[arg(short, long)]
     quiet: bool,
@@ -66,8 +72,16 @@ impl Serve {
         if !self.quiet {
             listening = listening.with_log(|record| note(&record.to_string()));
         }
+        let fits = self.fit.iter().map(|path| Ok(Arc::new(FitFile::load(path)?)));
+        let fits = fits.collect::<Result<Vec<_>>>()?;
+        listening.fits.clone_from(&fits);
         let server = Server::bind(listening)?;
         let engine = Arc::new(self.model.load(options)?);
+        for (fit, path) in fits.iter().zip(&self.fit) {
+            engine
+                .check_fit(fit)
+                .map_err(|it| Failure::BadInput(format!("{}: {it}", path.display())))?;
+        }
         // One thread only moves bytes. Compiling and decoding have threads of their own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(cannot_start)?;

@@ -4,6 +4,7 @@
 mod batch;
 mod check;
 mod generate;
+mod learning;
 mod machine;
 mod models;
 mod prompts;

@@ -13,12 +13,14 @@ pub struct Format {
     /// What `compiled` was made with. The model is shown its documents too.
     pub(crate) options: Arc<Options>,
     pub(crate) compiled: Option<Schema>,
+    /// What is enforced in place of `schema`, where examples have narrowed that.
+    pub(crate) narrowed: Option<Arc<Value>>,
 }
 
 impl Format {
     /// A format that the engine compiles, and caches, when a request uses it.
     pub fn new(schema: Value) -> Self {
-        Self { schema: Arc::new(schema), options: Arc::default(), compiled: None }
+        Self { schema: Arc::new(schema), options: Arc::default(), compiled: None, narrowed: None }
     }
 
     /// A format compiled now, with no model, and with a choice of style, draft and referenced
@@ -28,6 +30,7 @@ impl Format {
             compiled: Some(Schema::compile_with(&schema, options)?),
             schema: Arc::new(schema),
             options: Arc::new(options.clone()),
+            narrowed: None,
         })
     }
 

@@ -1,10 +1,13 @@
 //! What an application asks of the model.
 
+use std::sync::Arc;
+
 use molde_schema::KeyOrder;
 use serde_json::Value;
 
 use super::{Block, Format, Message, Role, Tool, ToolChoice};
 use crate::Sampling;
+use crate::learn::{Fit, Lesson};
 
 /// A Messages request. Build one from [`Request::new`], or read one with [`Request::from_slice`].
 /// Its fields may be changed between turns.
@@ -71,6 +74,9 @@ pub struct Request {
     /// Whether the client asked for events. It is for a server to act on: the engine streams when
     /// [`Engine::stream`](crate::Engine::stream) is called.
     pub stream: bool,
+    pub(crate) fit: Option<Arc<Fit>>,
+    /// The labels, where the request is an example that is being studied.
+    pub(crate) lesson: Option<Lesson>,
 }
 
 impl Request {
@@ -209,7 +215,8 @@ impl Request {
             Block::ToolUse(call) => &call.name,
         });
         let uris = self.format.iter().flat_map(|format| format.options.documents.keys());
-        let prose = self.system.iter().chain(of_tools).chain(said).chain(uris);
+        let shots = self.fit.iter().flat_map(|fit| fit.shots.iter().flatten());
+        let prose = self.system.iter().chain(shots).chain(of_tools).chain(said).chain(uris);
         prose.map(String::as_str).chain(self.values().flat_map(strings))
     }
 
@@ -224,6 +231,18 @@ impl Request {
             Block::Thinking { .. } | Block::ToolUse(_) => None,
         });
         said.chain(self.quotable.iter().flatten()).map(String::as_str)
+    }
+
+    /// What [`Self::with_fit`] was given.
+    pub fn fit(&self) -> Option<&Fit> {
+        self.fit.as_deref()
+    }
+
+    /// The text of its one message, if it has no other and that is the user's.
+    pub(crate) fn sole_prompt(&self) -> Option<&str> {
+        let [message] = &self.messages[..] else { return None };
+        let [Block::Text { text }] = &message.content[..] else { return None };
+        (message.role == Role::User).then_some(text)
     }
 
     /// Whether whole values are weighed.

@@ -41,6 +41,8 @@ impl Request {
             plain: body.flag("plain")?,
             quote: body.flag("quote")?,
             quotable: None,
+            fit: None,
+            lesson: None,
             system: body.optional("system", plain_text)?,
             messages: body.required("messages")?.each(message)?,
             format: body.optional("output_config", output_config)?.flatten(),

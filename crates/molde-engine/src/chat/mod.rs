@@ -12,6 +12,7 @@ mod template;
 mod tojson;
 mod turn;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use molde_backend::Tokenize;
@@ -109,6 +110,13 @@ impl Chat {
         thinking: Thinking,
     ) -> Result<Prompt, Error> {
         let showing = self.showing(request);
+        let shots = request.fit.iter().flat_map(|fit| &fit.shots);
+        let shots =
+            shots.flat_map(|[prompt, answer]| [Message::user(prompt), Message::assistant(answer)]);
+        let messages = &match &request.fit {
+            Some(_) => Cow::Owned(shots.chain(messages.iter().cloned()).collect()),
+            None => Cow::Borrowed(messages),
+        };
         // A template may reject an order of messages natively that it takes as ordinary text, as
         // Mistral's does with a user's text after a tool result.
         let mut rejection = String::new();

@@ -90,6 +90,7 @@ impl Generation {
     /// Makes ready for the first pass, which has so many readers.
     pub(super) fn start(&mut self, sharers: usize) -> ControlFlow<Stop> {
         self.sequence.start();
+        self.chooser.iter_mut().for_each(|chooser| chooser.start(&mut self.sequence));
         self.settle()?;
         self.redraft(sharers);
         Continue(())

@@ -18,8 +18,8 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
             &[
                 ("It is late.", 0.6),
                 (CALL, 0.3),
-                ("Can a tool do this? Yes", 0.09),
-                ("Can a tool do this? No", 0.01),
+                ("Is one of the tools made for this query? Yes", 0.09),
+                ("Is one of the tools made for this query? No", 0.01),
             ],
         ),
         (
@@ -28,12 +28,21 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
                 (CALL, 0.7),
                 ("tool_call[0] = {}", 0.15),
                 ("No jokes.", 0.1),
-                ("Can a tool do this? Yes", 0.001),
-                ("Can a tool do this? No", 0.049),
+                ("Is one of the tools made for this query? Yes", 0.001),
+                ("Is one of the tools made for this query? No", 0.049),
             ],
         ),
-        ("Hello", &[("Hi.", 0.9), (CALL, 0.05), ("Can a tool do this? Yes", 0.05)]),
-        ("", &[("Can a tool do this? Yes", 0.2), ("Can a tool do this? No", 0.8)]),
+        (
+            "Hello",
+            &[("Hi.", 0.9), (CALL, 0.05), ("Is one of the tools made for this query? Yes", 0.05)],
+        ),
+        (
+            "",
+            &[
+                ("Is one of the tools made for this query? Yes", 0.2),
+                ("Can a tool do this? No", 0.8),
+            ],
+        ),
     ]);
     for (text, chosen, plain) in [
         ("What time is it?", "tool_use | get_time: {}", "end_turn | text: It is late."),

@@ -1,6 +1,7 @@
 //! The server over real sockets, on a scripted model. `tests/sdk` has the real model and clients.
 
 mod chat;
+mod fits;
 mod guards;
 mod isolation;
 mod lifecycle;

@@ -3,7 +3,7 @@
 //! A model that is asked for a city which the text lacks opens a string, and then has nothing to put
 //! in it. So each step of the value is held against it, and null wins once it has fallen behind.
 
-use molde_grammar::{Mask, Outlook, Prospect};
+use molde_grammar::{Mask, Outlook, Prospect, TokenId};
 
 use crate::decode::Setting;
 use crate::decode::odds::Odds;
@@ -15,11 +15,16 @@ const LEAST_KEPT: f32 = 0.25;
 /// How much the odds of a quote are raised. The text checks a quote, and nothing checks a null.
 const FAVOUR_OF_QUOTE: f32 = 7.0;
 
+/// The odds of null at which examples rule a quote out.
+const ODDS_AGAINST_TRYING: f32 = 2.0;
+
 /// A null that is less likely does not win just because the model is unsure of the value.
 const LEAST_RIVAL: f32 = 0.05;
 
 pub(super) struct Absence {
     is_quote: bool,
+    /// Whether `null` and `opening` come from examples, and not from the model's first token.
+    is_learnt: bool,
     /// The probability of null, once the model has been asked.
     null: Option<f32>,
     /// The weight of the value's opening, and the part of that which its steps have left.
@@ -33,10 +38,24 @@ impl Absence {
         let is_quote = outlook.prospect == Prospect::Quote;
         (outlook.may_be_null && outlook.prospect != Prospect::FreeString).then_some(Self {
             is_quote,
+            is_learnt: false,
             null: None,
             opening: 1.0,
             kept: 1.0,
         })
+    }
+
+    /// For a value that examples say is null with this probability.
+    pub fn learnt(outlook: &Outlook, null: f32) -> Self {
+        let is_quote = outlook.prospect == Prospect::Quote;
+        Self { is_quote, is_learnt: true, null: Some(null), opening: 1.0 - null, kept: 1.0 }
+    }
+
+    /// Whether examples leave no need to try the value. A quote is tried against some odds, since
+    /// the text will check it.
+    pub fn is_settled(&self) -> bool {
+        let odds = if self.is_quote { ODDS_AGAINST_TRYING } else { 1.0 };
+        self.null.is_some_and(|null| null > odds * self.opening)
     }
 
     pub fn is_quote(&self) -> bool {
@@ -45,7 +64,7 @@ impl Absence {
 
     /// The probability that there is a value, if that was weighed and its tokens do not show it.
     pub fn support(&self) -> Option<f32> {
-        let null = self.null.filter(|_| self.is_quote || self.prevails())?;
+        let null = self.null.filter(|_| self.is_quote || self.is_learnt || self.prevails())?;
         let all = if self.is_quote { self.opening } else { self.opening * self.kept };
         Some(self.opening * self.kept / (all + null).max(f32::MIN_POSITIVE))
     }
@@ -59,14 +78,17 @@ impl Absence {
         (odds, kept): (&Odds, f32),
         mask: &mut Mask,
     ) -> bool {
-        let value_of = |token| {
-            let text = setting.text(token);
-            &text[text
-                .iter()
-                .take_while(|byte| written.is_empty() && b": ".contains(byte))
-                .count()..]
+        let value_of = |token| match written {
+            [] => opening_of(setting, token),
+            _ => setting.text(token),
         };
-        let is_nothing = |token| matches!(value_of(token), [b'n', ..] | [b'"', b'"', ..]);
+        let is_nothing = |token| is_nothing(value_of(token));
+        if self.is_learnt && written.is_empty() {
+            mask.retain(|token| !is_nothing(token));
+            return mask.iter().next().is_none();
+        } else if self.is_learnt && !self.is_quote {
+            return false;
+        }
         if written.is_empty() {
             *self.null.get_or_insert(0.0) +=
                 self.kept * odds.of_any(mask.iter().filter(|&it| is_nothing(it)));
@@ -95,10 +117,28 @@ impl Absence {
 
     fn prevails(&self) -> bool {
         let (null, value) = (self.null.unwrap_or(0.0), self.opening * self.kept);
-        if self.is_quote {
+        if self.is_learnt {
+            value * FAVOUR_OF_QUOTE < null
+        } else if self.is_quote {
             value < null || self.kept < LEAST_KEPT
         } else {
             value < null && null >= LEAST_RIVAL
         }
     }
+}
+
+/// The share of null among the tokens that may begin a value.
+pub(super) fn null_share(setting: &Setting, odds: &Odds, mask: &Mask) -> f32 {
+    let null = odds.of_any(mask.iter().filter(|&token| is_nothing(opening_of(setting, token))));
+    null / odds.of_any(mask.iter()).max(f32::MIN_POSITIVE)
+}
+
+/// What a token has of the value that it leads to.
+fn opening_of(setting: &Setting, token: TokenId) -> &[u8] {
+    let text = setting.text(token);
+    &text[text.iter().take_while(|byte| b": ".contains(byte)).count()..]
+}
+
+fn is_nothing(opening: &[u8]) -> bool {
+    matches!(opening, [b'n', ..] | [b'"', b'"', ..])
 }

@@ -8,27 +8,23 @@ use std::sync::Arc;
 
 use molde_grammar::{Mask, TokenId};
 
-use super::memory::Blank;
 use super::verdict::Verdict;
 use crate::decode::Setting;
 use crate::decode::inquiry::{Model, Question};
 
-const QUESTION: &str = "Can a tool do this?";
+const QUESTION: &str = "Is one of the tools made for this query?";
 const ANSWERS: [&str; 2] = [" Yes", " No"];
 
 /// A model that gives a call less than this is left to write as it likes.
 const LEAST_INTEREST: f32 = 0.1;
 
-/// The logarithm of the odds of a yes must beat those after a blank input by this much. Even odds
-/// are always enough, and those of 1 in 20 never.
-const MARGIN: f32 = 0.8;
-const THRESHOLDS: (f32, f32) = (-3.0, 0.0);
+/// The odds of a yes that are enough. The model wanted to call, so it takes a clear no to stop it.
+const LEAST_ODDS: f32 = 0.4;
 
 pub(super) async fn decide(
     model: Model,
     setting: Arc<Setting>,
     prompt: Vec<TokenId>,
-    blank: Blank,
     opening: Vec<TokenId>,
 ) -> Verdict {
     let first = Question::new(&prompt, &[], &opening[..opening.len().min(1)]).on_trunk(true);
@@ -43,18 +39,9 @@ pub(super) async fn decide(
     else {
         return Verdict::Open;
     };
-    let question = |prompt: &[TokenId]| {
-        Question::new(&[prompt, &yes[..at]].concat(), &[], &[yes_token, no_token])
-    };
-    let key = setting.memory.key((blank.key, QUESTION));
-    let known = setting.memory.prior(key);
-    let questions = [Some(question(&prompt)), known.is_none().then(|| question(&blank.tokens))];
-    let answers = model.ask(questions.into_iter().flatten().collect()).await;
-    let prior = known.as_ref().unwrap_or_else(|| &answers[1]);
-    setting.memory.keep_prior(key, prior);
-
-    let [real, prior] = [&answers[0], prior].map(|it| it[0] - it[1]);
-    if real > (prior + MARGIN).clamp(THRESHOLDS.0, THRESHOLDS.1) {
+    let question = Question::new(&[&prompt, &yes[..at]].concat(), &[], &[yes_token, no_token]);
+    let answers = model.ask(vec![question]).await.concat();
+    if answers[0] - answers[1] >= LEAST_ODDS.ln() {
         Verdict::Write(opening)
     } else {
         Verdict::Decline

@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lru::LruCache;
 use molde_backend::Tokenize;
-use molde_grammar::TokenId;
+use molde_grammar::{TokenId, Vocabulary};
+
+use crate::learn::probes;
 
 const MOST_PRIORS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 const MOST_LISTS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
@@ -27,12 +29,19 @@ pub(crate) struct Memory {
     priors: Mutex<LruCache<Key, Vec<f32>>>,
     lists: Mutex<LruCache<Key, Spellings>>,
     endings: OnceLock<Arc<[TokenId]>>,
+    probes: OnceLock<Arc<[TokenId]>>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
         let (priors, lists) = (LruCache::new(MOST_PRIORS).into(), LruCache::new(MOST_LISTS).into());
-        Self { hasher: RandomState::new(), priors, lists, endings: OnceLock::new() }
+        Self {
+            hasher: RandomState::new(),
+            priors,
+            lists,
+            endings: OnceLock::new(),
+            probes: OnceLock::new(),
+        }
     }
 }
 
@@ -58,6 +67,10 @@ impl Memory {
         };
         let tokens = (0..).zip(tokenizer.tokens()).filter(|(_, token)| ends(&token.bytes));
         self.endings.get_or_init(|| tokens.map(|(id, _)| id).collect()).clone()
+    }
+
+    pub(super) fn probes(&self, vocabulary: &Vocabulary) -> Arc<[TokenId]> {
+        self.probes.get_or_init(|| probes(vocabulary).into()).clone()
     }
 
     pub(super) fn spellings(

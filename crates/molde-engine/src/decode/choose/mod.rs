@@ -12,9 +12,10 @@
 //! | A quote or a number that may be null | The whole value, and null | `watch`, `absence` |
 //! | A quotation mark in copied text | The string's end, and an escaped mark | `escape` |
 //!
-//! Whatever wins goes through the matcher like any other token, so no promise rests on this module.
+//! Examples have their say through the `tutor`. Whatever wins goes through the matcher like any other token, so no promise rests on this module.
 
 mod absence;
+mod ballot;
 mod call;
 mod escape;
 mod findings;
@@ -23,6 +24,7 @@ mod memory;
 mod options;
 mod places;
 mod repair;
+mod tutor;
 mod verdict;
 mod watch;
 
@@ -30,18 +32,34 @@ use std::sync::Arc;
 
 use molde_grammar::{Mask, Matcher, Prospect, TokenId, within_budget};
 
+use self::ballot::Ballot;
 use self::escape::Escape;
 pub(super) use self::findings::Findings;
 pub(crate) use self::memory::Memory;
 use self::places::Places;
-use self::verdict::Verdict;
+use self::tutor::Tutor;
+use self::verdict::{Verdict, Weights};
 use self::watch::{Judgement, Watch};
 use super::Setting;
 use super::inquiry::{Inquiry, Question};
 use super::odds::Odds;
+use super::output::continues_number;
 use super::sequence::{Sequence, WORK_PER_MASK};
 use crate::Request;
 use crate::chat::Guide;
+
+/// Integers are weighed as options if there are so few, and examples of them.
+const MOST_INTEGERS: usize = 16;
+
+/// A decision that still bears on the next token.
+enum Latest {
+    /// Not to call.
+    Decline,
+    /// An option from a list that the model has been shown.
+    ShownOption,
+    /// A number, which is whole as it stands.
+    Number,
+}
 
 pub(super) struct Chooser {
     setting: Arc<Setting>,
@@ -49,11 +67,10 @@ pub(super) struct Chooser {
     inquiry: Option<Inquiry<Verdict>>,
     watch: Option<Watch>,
     escape: Escape,
-    /// Whether an answer with no call is prose, and whether that is about to begin.
+    tutor: Option<Tutor>,
+    /// Whether an answer with no call is prose.
     answers_in_prose: bool,
-    has_just_declined: bool,
-    /// Whether the last thing written is an option from a list that the model has been shown.
-    is_after_shown_option: bool,
+    latest: Option<Latest>,
     /// Values that begin before this offset of the output have had their turn.
     next_start: usize,
     findings: Findings,
@@ -63,15 +80,23 @@ impl Chooser {
     pub fn new(setting: Arc<Setting>, request: &Request, guide: Guide) -> Self {
         Self {
             places: Places::new(setting.clone(), request, guide),
+            tutor: Tutor::new(setting.clone(), request),
             setting,
             inquiry: None,
             watch: None,
             escape: Escape::new(request),
             answers_in_prose: request.format.is_none(),
-            has_just_declined: false,
-            is_after_shown_option: false,
+            latest: None,
             next_start: 0,
             findings: Findings::default(),
+        }
+    }
+
+    /// Comes before the first pass.
+    pub fn start(&mut self, sequence: &mut Sequence) {
+        if sequence.end.is_none() && sequence.tokens_left() > 0 {
+            self.tutor.iter().for_each(|tutor| tutor.begin(sequence, self.places.name_stem()));
+            self.inquiry = self.places.at_start(sequence);
         }
     }
 
@@ -100,12 +125,7 @@ impl Chooser {
         if !sequence.fill_mask(mask) {
             return;
         }
-        if std::mem::take(&mut self.has_just_declined) && self.answers_in_prose {
-            call::begin_sentence(&self.setting, mask);
-        }
-        if std::mem::take(&mut self.is_after_shown_option) && self.watch.is_none() {
-            further::doubt_option(&self.setting, logits, mask);
-        }
+        self.follow_up(logits, mask);
         if self.places.has_taught_calls() {
             let wanted = Odds::new(logits).best_of(mask.iter());
             self.inquiry = wanted.and_then(|it| further::doubt_call(&self.setting, sequence, it));
@@ -114,6 +134,9 @@ impl Chooser {
             }
         }
         let Some(watch) = &mut self.watch else { return sequence.draw_from(logits, mask) };
+        if self.tutor.as_mut().is_some_and(|tutor| tutor.at_value(watch, sequence, logits, mask)) {
+            return;
+        }
         self.inquiry = self.escape.inquiry(&self.setting, sequence, watch.start, logits);
         if self.inquiry.is_some() {
             return;
@@ -166,6 +189,19 @@ impl Chooser {
         had_inquiry
     }
 
+    /// Narrows `mask` to what the latest decision leaves, unless another value has begun since.
+    fn follow_up(&mut self, logits: &[f32], mask: &mut Mask) {
+        let setting = &self.setting;
+        match self.latest.take().filter(|_| self.watch.is_none()) {
+            Some(Latest::Decline) if self.answers_in_prose => call::begin_sentence(setting, mask),
+            Some(Latest::ShownOption) => further::doubt_option(setting, logits, mask),
+            Some(Latest::Number) => {
+                mask.retain(|it| !setting.text(it).first().is_some_and(|&it| continues_number(it)));
+            }
+            Some(Latest::Decline) | None => {}
+        }
+    }
+
     fn look_ahead(&mut self, sequence: &Sequence) {
         let is_over = sequence.end.is_some() || sequence.tokens_left() == 0;
         let outlook = sequence.matcher.outlook().filter(|_| !is_over);
@@ -177,17 +213,24 @@ impl Chooser {
         if is_over {
             return;
         }
-        self.inquiry = self.places.outside_values(sequence);
+        self.inquiry =
+            self.places.among_names(sequence, self.tutor.as_ref().and_then(Tutor::field_of_tools));
         let Some(outlook) =
             outlook.filter(|it| it.start >= self.next_start && self.inquiry.is_none())
         else {
             return;
         };
-        if outlook.prospect == Prospect::Options {
+        let field = self.tutor.as_ref().and_then(|tutor| tutor.field(sequence, &outlook));
+        let options = match outlook.prospect {
+            Prospect::Options => Some(outlook.options()),
+            _ => field.as_ref().and_then(|_| outlook.options_with_integers(MOST_INTEGERS)),
+        };
+        if let Some(options) = options {
             self.next_start = outlook.start + 1;
-            self.inquiry = self.places.among_options(sequence, &outlook);
+            self.inquiry = self.places.among_options(sequence, &outlook, (options, field));
         } else if outlook.lead_in.iter().all(|byte| b": ".contains(byte)) {
             self.next_start = outlook.start + 1;
+            self.tutor.iter_mut().for_each(|tutor| tutor.await_value(sequence, &outlook));
             self.watch = Some(Watch::new(sequence, &outlook));
         }
     }
@@ -203,12 +246,10 @@ impl Chooser {
             Verdict::Write(tokens) => {
                 sequence.write(&tokens);
             }
-            Verdict::Option(tokens, weights) => {
-                if sequence.write(&tokens) {
-                    let options = weights.iter().flat_map(|(_, weights)| &weights.options);
-                    let texts = options.filter_map(|option| option.value.as_str());
-                    self.is_after_shown_option = self.places.has_shown(texts);
-                    self.findings.weights.extend(weights);
+            Verdict::Option(mut ballot) => {
+                if !self.tutor.as_mut().is_some_and(|tutor| tutor.at_choice(&mut ballot, sequence))
+                {
+                    self.elect(&ballot, sequence);
                 }
             }
             Verdict::Decline => {
@@ -216,7 +257,7 @@ impl Chooser {
                     self.places.without_calls().filter(|_| sequence.finisher.is_none())
                 {
                     sequence.matcher = Matcher::with_spans(grammar, &self.setting.vocabulary);
-                    self.has_just_declined = true;
+                    self.latest = Some(Latest::Decline);
                 }
             }
             Verdict::Repair(tokens, weights) => {
@@ -225,6 +266,24 @@ impl Chooser {
                 self.findings.note_repair(start, weights);
             }
         }
+    }
+
+    fn elect(&mut self, ballot: &Ballot, sequence: &mut Sequence) {
+        let through = ballot.through_winner();
+        let rest = through.as_bytes().get(sequence.output.bytes()..).unwrap_or_default();
+        if !sequence.write(&self.setting.spell(rest)) {
+            return;
+        }
+        let is_open = sequence.output.bytes() == through.len();
+        self.latest = match ballot.winner().parse::<i128>() {
+            Ok(_) => is_open.then_some(Latest::Number),
+            Err(_) => self.places.has_shown(&ballot.options).then_some(Latest::ShownOption),
+        };
+        let (removed, options) = (ballot.weighed.removed, ballot.listed());
+        let probability = ballot.weighed.probabilities[ballot.weighed.best];
+        self.findings
+            .weights
+            .insert(ballot.before.len(), Weights { probability, removed, options });
     }
 
     /// Writes `tokens` in place of the value that is being watched.

@@ -56,6 +56,8 @@ pub(super) struct Choice {
     pub prior: Option<(Blank, Correction)>,
     /// At least two. None is empty.
     pub spellings: Spellings,
+    /// The tokens that stand for the model's state, if that is wanted.
+    pub probes: Arc<[TokenId]>,
 }
 
 pub(super) struct Weighed {
@@ -64,6 +66,8 @@ pub(super) struct Weighed {
     pub best: usize,
     /// The model's probability for all that begins no option.
     pub removed: f32,
+    /// The logarithms of the probes' probabilities, where the options part.
+    pub state: Vec<f32>,
 }
 
 /// Options that are alike in their first `depth` tokens, which have this `score`.
@@ -89,7 +93,7 @@ impl Choice {
         let sorted = Vec::from_iter(order.iter().map(|&option| &self.spellings[option][..]));
         let depth = common_prefix(sorted[0], sorted[sorted.len() - 1]);
         let mut branches = vec![Branch { options: 0..sorted.len(), depth, score: 0.0 }];
-        let (mut spent, mut removed) = (0, None);
+        let (mut spent, mut removed, mut state) = (0, None, Vec::new());
         loop {
             let open = take_open(&mut branches, &sorted, spent);
             if open.is_empty() {
@@ -98,7 +102,8 @@ impl Choice {
             let steps = Vec::from_iter(open.iter().map(|branch| branch.step(&sorted)));
             let is_first = removed.is_none();
             let answers = self.ask(model, &steps, is_first).await;
-            for ((branch, step), (real, prior)) in open.iter().zip(&steps).zip(answers) {
+            for ((branch, step), (mut real, prior)) in open.iter().zip(&steps).zip(answers) {
+                state.extend(real.drain(step.shared.len() + step.firsts.len()..));
                 removed.get_or_insert_with(|| 1.0 - log_sum(real.iter().copied()).min(0.0).exp());
                 spent += step.shared.len() + 1;
                 branches.extend(branch.split(step, &self.corrected(step, &real, prior, is_first)));
@@ -112,7 +117,7 @@ impl Choice {
             order[options.clone()].iter().for_each(|&option| probabilities[option] = share);
         }
         let best = order[branches[0].options.start];
-        Weighed { probabilities, best, removed: removed.unwrap_or(0.0) }
+        Weighed { probabilities, best, removed: removed.unwrap_or(0.0), state }
     }
 
     /// For each step, the answers after the real input and after the blank one.
@@ -123,11 +128,14 @@ impl Choice {
         is_first: bool,
     ) -> Vec<(Vec<f32>, Option<Vec<f32>>)> {
         let endings = self.setting.memory.endings(&*self.setting.tokenizer);
-        let question = |context: &[TokenId], step: &Step| {
-            Question::new(&[context, step.scored].concat(), step.shared, &step.firsts)
+        let question = |context: &[TokenId], step: &Step, probes: &[TokenId]| {
+            let ends = [&step.firsts, probes].concat();
+            Question::new(&[context, step.scored].concat(), step.shared, &ends)
                 .with_alike(endings.clone())
         };
-        let real = steps.iter().map(|step| question(&self.context, step).on_trunk(is_first));
+        let probes = if is_first { &self.probes[..] } else { &[] };
+        let real =
+            steps.iter().map(|step| question(&self.context, step, probes).on_trunk(is_first));
         let (mut questions, mut priors, memory) =
             (Vec::from_iter(real), Vec::new(), &self.setting.memory);
         for ((blank, _), step) in
@@ -135,7 +143,7 @@ impl Choice {
         {
             let key = memory.key((blank.key, step.scored, step.shared, &step.firsts));
             let known = memory.prior(key);
-            questions.extend(known.is_none().then(|| question(&blank.tokens, step)));
+            questions.extend(known.is_none().then(|| question(&blank.tokens, step, &[])));
             priors.push((key, known));
         }
         let mut real = model.ask(questions).await;

@@ -5,25 +5,22 @@ use std::sync::Arc;
 
 use molde_grammar::{Grammar, Outlook, TokenId};
 
+use super::ballot::{Ballot, unclosed};
 use super::call;
 use super::memory::{Blank, Key};
-use super::options::{Choice, Correction, Weighed};
-use super::verdict::{Verdict, Weights};
+use super::options::{Choice, Correction};
+use super::verdict::Verdict;
 use crate::chat::{Guide, Label, MOST_OPTIONS};
 use crate::decode::Setting;
 use crate::decode::inquiry::Inquiry;
 use crate::decode::sequence::Sequence;
-use crate::{Request, Sharing, Weight, json};
-
-/// A reply lists so many options of a choice, and others only if they have this probability.
-const ALWAYS_LISTED: usize = 16;
-const LEAST_LISTED: f32 = 1e-3;
+use crate::{Request, Sharing};
 
 pub(super) struct Places {
     setting: Arc<Setting>,
     guide: Guide,
     salt: Key,
-    has_begun: bool,
+    has_shots: bool,
     /// Tools' names that begin before this offset of the output have had their turn.
     next_name: usize,
 }
@@ -31,37 +28,42 @@ pub(super) struct Places {
 impl Places {
     pub fn new(setting: Arc<Setting>, request: &Request, guide: Guide) -> Self {
         let salt = if let Sharing::Salted(salt) = &request.sharing { &salt[..] } else { "" };
-        Self { salt: setting.memory.key(salt), setting, guide, has_begun: false, next_name: 0 }
+        let has_shots = request.fit.as_ref().is_some_and(|fit| !fit.shots.is_empty());
+        Self { salt: setting.memory.key(salt), setting, guide, has_shots, next_name: 0 }
     }
 
     pub fn has_taught_calls(&self) -> bool {
         self.guide.is_taught && !self.guide.names.is_empty()
     }
 
-    /// Whether the prompt has all of these options.
-    pub fn has_shown<'a>(&self, mut options: impl Iterator<Item = &'a str>) -> bool {
-        options.all(|option| self.guide.preamble.contains(option))
+    /// Whether the prompt lists all of these options.
+    pub fn has_shown(&self, options: &[String]) -> bool {
+        !self.has_shots
+            && options.iter().all(|it| self.guide.preamble.contains(it.trim_matches('"')))
+    }
+
+    pub fn name_stem(&self) -> &[TokenId] {
+        &self.guide.name_stem
     }
 
     pub fn without_calls(&self) -> Option<&Grammar> {
         Some(&self.guide.offer.as_ref()?.without_calls)
     }
 
-    /// Whether to call at all, or which tool, if the sequence has come to that.
-    pub fn outside_values(&mut self, sequence: &Sequence) -> Option<Inquiry<Verdict>> {
-        if !std::mem::replace(&mut self.has_begun, true)
-            && let Some(offer) = self.guide.offer.as_ref().filter(|_| sequence.output_length() == 0)
-        {
-            let (setting, opening) = (self.setting.clone(), offer.opening.clone());
-            let (prompt, blank) = (sequence.tokens.clone(), self.blank(&[]));
-            return Some(Inquiry::new(|model| {
-                call::decide(model, setting, prompt, blank, opening)
-            }));
-        }
-        self.among_names(sequence)
+    /// Whether to call at all, if that is the engine's to decide.
+    pub fn at_start(&self, sequence: &Sequence) -> Option<Inquiry<Verdict>> {
+        let offer = self.guide.offer.as_ref().filter(|_| sequence.output_length() == 0)?;
+        let (setting, opening) = (self.setting.clone(), offer.opening.clone());
+        let prompt = sequence.tokens.clone();
+        Some(Inquiry::new(|model| call::decide(model, setting, prompt, opening)))
     }
 
-    fn among_names(&mut self, sequence: &Sequence) -> Option<Inquiry<Verdict>> {
+    /// Which tool, if the sequence has come to that. `field` is for the [`Ballot`] of the first call.
+    pub fn among_names(
+        &mut self,
+        sequence: &Sequence,
+        field: Option<String>,
+    ) -> Option<Inquiry<Verdict>> {
         let Guide { names, before_name, .. } = &self.guide;
         if names.len() < 2 || sequence.section().is_some() {
             return None;
@@ -77,24 +79,22 @@ impl Places {
         // A weak model takes the first tool that it was shown.
         let is_first = !before.contains(*before_name);
         let stem = (self.guide.is_taught && is_first).then(|| self.guide.name_stem.clone());
-        self.inquiry(sequence, (before, options), stem)
+        self.inquiry(sequence, (before, options), stem, field.filter(|_| is_first))
     }
 
     pub fn among_options(
         &self,
         sequence: &Sequence,
         outlook: &Outlook,
+        (options, field): (Vec<String>, Option<String>),
     ) -> Option<Inquiry<Verdict>> {
         let lead_in = str::from_utf8(&outlook.lead_in).ok()?;
         let before = [sequence.output.text.get(..outlook.start - lead_in.len())?, lead_in].concat();
         // Calls in a syntax of their own come with other tools each time, so a prior would not last.
         let has_prior =
             sequence.section().is_none_or(|it| it == Label::Json) || self.guide.is_one_value;
-        self.inquiry(
-            sequence,
-            (&before, outlook.options()),
-            has_prior.then(|| self.setting.spell(stem(&outlook.keys()).as_bytes())),
-        )
+        let stem = has_prior.then(|| self.setting.spell(stem(&outlook.keys()).as_bytes()));
+        self.inquiry(sequence, (&before, options), stem, field)
     }
 
     /// `options` are JSON texts, one of which is to follow `before`. The output may have got part of
@@ -104,6 +104,7 @@ impl Places {
         sequence: &Sequence,
         (before, options): (&str, Vec<String>),
         stem: Option<Vec<TokenId>>,
+        field: Option<String>,
     ) -> Option<Inquiry<Verdict>> {
         if !(2..=MOST_OPTIONS).contains(&options.len()) {
             return None;
@@ -122,25 +123,17 @@ impl Places {
             () if options.iter().any(|it| !it.starts_with('"')) => Correction::BOOLEANS,
             () => Correction::STRINGS,
         };
+        let probes = field.as_ref().map(|_| self.setting.memory.probes(&self.setting.vocabulary));
         let choice = Choice {
             setting: self.setting.clone(),
             context: self.tokens_of(sequence, anchor),
             prior: stem.map(|stem| (self.blank(&stem), correction)),
             spellings,
+            probes: probes.unwrap_or_default(),
         };
-        let (before, written) = (before.to_owned(), sequence.output.bytes());
+        let before = before.to_owned();
         Some(Inquiry::new(move |model| async move {
-            let weighed = choice.weigh(&model).await;
-            let whole = [&before[..], &options[weighed.best]].concat();
-            // The closing quote is forced, and the tokenizer joins it to what follows.
-            let is_open = options
-                .iter()
-                .filter(|it| it.starts_with(unclosed(&options[weighed.best])))
-                .count()
-                > 1;
-            let whole = if is_open { &whole[..] } else { unclosed(&whole) };
-            let rest = choice.setting.spell(whole.as_bytes().get(written..).unwrap_or_default());
-            Verdict::Option(rest, Some((before.len(), weights(&options, &weighed))))
+            Verdict::Option(Ballot { before, options, weighed: choice.weigh(&model).await, field })
         }))
     }
 
@@ -149,7 +142,7 @@ impl Places {
     /// Unless it has been shown them, it knows `"get weather` far better than `"get_weather"`, and
     /// whether it would end the label there says little. An option that begins another keeps its end.
     fn spoken(&self, options: &[String]) -> Vec<String> {
-        let is_shown = self.has_shown(options.iter().map(|it| it.trim_matches('"')));
+        let is_shown = self.has_shots || self.has_shown(options);
         let in_words = Vec::from_iter(options.iter().map(|option| option.replace('_', " ")));
         let are_distinct = HashSet::<&String>::from_iter(&in_words).len() == options.len();
         let spoken = if is_shown || !are_distinct { options } else { &in_words };
@@ -160,8 +153,10 @@ impl Places {
                 .get(sorted.partition_point(|it| *it <= start))
                 .is_some_and(|it| it.starts_with(start))
         };
-        let cut = |it: &String| {
-            if begins_another(unclosed(it)) { it.clone() } else { unclosed(it).to_owned() }
+        let cut = |it: &String| match it.strip_suffix('"') {
+            Some(open) if !begins_another(open) => open.to_owned(),
+            None if begins_another(it) => format!("{it},"),
+            _ => it.clone(),
         };
         spoken.iter().map(cut).collect()
     }
@@ -182,27 +177,9 @@ impl Places {
     }
 }
 
-fn unclosed(json: &str) -> &str {
-    json.strip_suffix('"').unwrap_or(json)
-}
-
 /// The shortest output that comes to these keys: `{"address": {"country":`. A record's other values
 /// are left out, since they would tell the prior what the input was.
 fn stem(keys: &[String]) -> String {
     let members = keys.iter().map(|key| format!("{{{}:", serde_json::Value::from(&key[..])));
     Vec::from_iter(members).join(" ")
-}
-
-fn weights(options: &[String], weighed: &Weighed) -> Weights {
-    let Weighed { ref probabilities, best, removed } = *weighed;
-    let mut order = Vec::from_iter(0..options.len());
-    order.sort_by(|&a, &b| {
-        (b == best).cmp(&(a == best)).then(probabilities[b].total_cmp(&probabilities[a]))
-    });
-    let listed = order.into_iter().enumerate().filter_map(|(rank, option)| {
-        let probability =
-            Some(probabilities[option]).filter(|&it| rank < ALWAYS_LISTED || it >= LEAST_LISTED)?;
-        Some(Weight { value: json::parse(&options[option]).ok()?, probability })
-    });
-    Weights { probability: probabilities[best], removed, options: listed.collect() }
 }

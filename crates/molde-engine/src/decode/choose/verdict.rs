@@ -2,14 +2,14 @@
 
 use molde_grammar::TokenId;
 
+use super::ballot::Ballot;
 use crate::Weight;
 
 pub(super) enum Verdict {
     /// The sequence goes on token by token.
     Open,
     Write(Vec<TokenId>),
-    /// An option, and the weights that the value at this offset was chosen by.
-    Option(Vec<TokenId>, Option<(usize, Weights)>),
+    Option(Ballot),
     /// The turn is to have no call.
     Decline,
     /// The likeliest whole value, in place of the one that is being watched.

@@ -1,7 +1,7 @@
 //! A server on loopback with a scripted model behind it, and a client for any server.
 
 pub mod client;
-mod model;
+pub mod model;
 
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
