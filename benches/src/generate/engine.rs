@@ -68,7 +68,7 @@ impl Answerer for Molde<'_> {
     fn answer(&self, question: &Question) -> Result<Answer> {
         let reply = self.engine.create(&match self.variant {
             Contender::Unconstrained => self.unconstrained(question.text),
-            other => self.workload.request(question.text).with_plain(other == Contender::Plain),
+            other => self.workload.request(question.text).with_plain(other != Contender::Molde),
         })?;
         Ok(Answer {
             text: reply.text(),

@@ -71,8 +71,13 @@ impl<'a> Evaluation<'a> {
         let scored = self.labelled.examples().zip(&self.lines).filter(|(_, line)| line.is_some());
         let scored = BTreeSet::from_iter(scored.map(|(example, _)| &example.prompt));
         self.plain = self.lines.iter().map(|_| None).collect();
-        let (task, is_scored) =
-            (task.clone().with_plain(true), |it: &Example| scored.contains(&it.prompt));
+        // A token is at least a byte, so an answer that is cut here has run away.
+        let answers = self.lines.iter().flatten().filter_map(Line::value);
+        let values = answers.chain(self.labelled.examples().map(|example| &example.expected));
+        let ample = 2 * values.map(|value| value.to_string().len()).max().unwrap_or(0) as u32;
+        let max_tokens = task.max_tokens.map_or(ample, |most| most.min(ample));
+        let task = task.clone().with_plain(true).with_max_tokens(max_tokens);
+        let is_scored = |example: &Example| scored.contains(&example.prompt);
         answer(engine, &task, (self.labelled, &mut self.plain), is_scored, &mut progress)
     }
 

@@ -270,7 +270,7 @@ function typed(text, column) {
 
 function showSave() {
   const count = rows.filter((row) => row.isChecked).length;
-  save.textContent = `Save ${count} checked ${count === 1 ? "row" : "rows"} as examples`;
+  save.textContent = `Save ${count} as examples`;
   save.disabled = count === 0;
 }
 
@@ -395,7 +395,7 @@ function showCurve({ whole, max_error }) {
   const level = (rate, className = "") =>
     shape("line", { x1: x(0), x2: x(1), y1: y(rate), y2: y(rate), class: className });
 
-  const svg = shape("svg", { viewBox: "0 0 420 232", role: "img", "aria-label": "Error against coverage" });
+  const svg = shape("svg", { viewBox: "0 0 430 232", role: "img", "aria-label": "Error against coverage" });
   for (const step of [0, 0.25, 0.5, 0.75, 1]) {
     svg.append(level(step * top));
     svg.append(shape("text", { x: 38, y: y(step * top) + 4, "text-anchor": "end" }, percent(step * top)));

@@ -128,15 +128,16 @@ fn fields_are_scored_by_accuracy_or_f1() {
 
 #[test]
 fn a_job_counts_its_options_and_marks_what_is_in_doubt() {
-    let answers =
-        ["it", "it", "hr"].map(|team| (json!({ "team": team, "urgent": true }), json!(null)));
+    // The mask takes the model off its script at the 0, so that record gets no value.
+    let answer = |urgent| (json!({ "team": "it", "urgent": urgent }), json!(null));
+    let answers = [json!(true), json!(true), json!(0)].map(answer);
     let mut setup = echoed(&answers);
     setup.request.confidence = true;
     let threshold = Threshold::for_error(&[Trial::new(0.9, true); 50], 0.1);
     let summary = setup.open().unwrap().with_review(threshold).run(&ECHOING, |_| {}).unwrap();
     assert!(setup.lines().iter().map(|line| &line["review"]).eq([false, false, true].iter()));
-    assert_eq!((summary.to_review, summary.options["urgent"]["true"]), (1, 3));
-    assert_eq!(summary.options["team"].values().sum::<u64>(), 3);
+    assert_eq!(summary.to_review, 1);
+    assert_eq!(summary.options["team"][r#""it""#], 2);
     assert_eq!(setup.run(&ECHOING).unwrap().options, summary.options);
 }
 

@@ -32,7 +32,10 @@ fn a_fit_is_scored_saved_and_used_again() {
     }
     let lines = std::fs::read_to_string(scratch.path("out.jsonl")).unwrap();
     let first: Value = serde_json::from_str(lines.lines().next().unwrap()).unwrap();
-    assert_eq!(first["sources"], json!([{ "pointer": "/order", "start": 19, "end": 25 }]));
+    assert_eq!(
+        (&first["review"], &first["confidence"][0]["pointer"]),
+        (&json!(true), &json!("/team"))
+    );
 
     let prompt = scratch.run("generate -s s.json --fit a.fit --show-prompt Hi").success();
     assert_eq!(prompt.matches(r#"{"team": "#).count(), 10);

@@ -15,6 +15,10 @@ use crate::{Error, json};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would break the patterns that match on `stop`"
+)]
 pub enum Event {
     /// The first event.
     MessageStart {

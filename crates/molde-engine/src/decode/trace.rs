@@ -45,15 +45,16 @@ impl<'a> Opinion<'a> {
         let allowed = log_sum(in_mask.iter().map(|(_, logit)| *logit));
         let (best, all) = (favourite(logits), log_sum(logits.iter().copied()));
         let is_matched = in_mask.iter().any(|(_, logit)| Some(logit) >= logits.get(best as usize));
+        // Were `in_mask` consumed, each step would keep its buffer, which is as long as the vocabulary.
         let alternatives =
-            in_mask.into_iter().filter(|(_, logit)| logit - allowed >= LEAST_ALTERNATIVE.ln());
+            in_mask.iter().filter(|(_, logit)| logit - allowed >= LEAST_ALTERNATIVE.ln());
         Self {
             logits,
             allowed,
             removed: 1.0 - share(allowed, all),
             masked_favourite: (!is_matched).then_some(best),
             alternatives: alternatives
-                .map(|(token, logit)| (token, share(logit, allowed)))
+                .map(|&(token, logit)| (token, share(logit, allowed)))
                 .collect(),
         }
     }

@@ -36,13 +36,6 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
             "Hello",
             &[("Hi.", 0.9), (CALL, 0.05), ("Is one of the tools made for this query? Yes", 0.05)],
         ),
-        (
-            "",
-            &[
-                ("Is one of the tools made for this query? Yes", 0.2),
-                ("Can a tool do this? No", 0.8),
-            ],
-        ),
     ]);
     for (text, chosen, plain) in [
         ("What time is it?", "tool_use | get_time: {}", "end_turn | text: It is late."),
@@ -57,14 +50,12 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
 
 #[test]
 fn names_are_weighed_whole() {
-    let rig = knowing(&[(
-        "",
-        &[
-            (CALL, 0.31),
-            (r#"<tool_call>[{"name": "get_date", "arguments": {}}]</tool_call>"#, 0.29),
-            (r#"<tool_call>[{"name": "sing", "arguments": {}}]</tool_call>"#, 0.4),
-        ],
-    )]);
+    const DATE: &str = r#"<tool_call>[{"name": "get_date", "arguments": {}}]</tool_call>"#;
+    const SING: &str = r#"<tool_call>[{"name": "sing", "arguments": {}}]</tool_call>"#;
+    let rig = knowing(&[
+        ("Go.", &[(CALL, 0.4), (DATE, 0.29), (SING, 0.31)]),
+        ("", &[(CALL, 0.6), (DATE, 0.25), (SING, 0.15)]),
+    ]);
     let request = request("Go.", json!({ "tools": tools(), "tool_choice": { "type": "any" } }));
     assert_eq!(outline(&rig.engine.create(&request).unwrap()), "tool_use | sing: {}");
     let plain = rig.engine.create(&request.with_plain(true)).unwrap();

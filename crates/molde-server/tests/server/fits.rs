@@ -5,6 +5,7 @@ use molde_engine::{Engine, EngineOptions, Format, Request};
 use molde_server::Options;
 use serde_json::{Value, json};
 
+use crate::support::client::{CHAT, MESSAGES, json_of};
 use crate::support::model::Noise;
 use crate::support::*;
 use crate::{body, output_config};
@@ -12,7 +13,7 @@ use crate::{body, output_config};
 #[test]
 fn a_fit_serves_the_requests_that_match_it() {
     let (schema, settings) =
-        (json!({ "type": "string", "maxLength": 9 }), EngineOptions::default());
+        (json!({ "type": "string", "minLength": 1, "maxLength": 9 }), EngineOptions::default());
     let engine = Engine::with_backend(Noise::new(&settings, Default::default()), settings.clone());
     let task = Request::default().with_format(Format::new(schema.clone()));
     let study =

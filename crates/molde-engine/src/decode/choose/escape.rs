@@ -53,7 +53,7 @@ impl Escape {
         if has_open_quotation(value) {
             return Some(Inquiry::new(|_| async { Verdict::Write(escaped) }));
         }
-        let next = setting.spell(rest[..rest.floor_char_boundary(BYTES_AHEAD)].as_bytes());
+        let next = setting.spell(&rest.as_bytes()[..rest.floor_char_boundary(BYTES_AHEAD)]);
         let question =
             Question::new(&[&sequence.tokens[..], &escaped].concat(), &[], &[*next.first()?]);
         Some(Inquiry::new(move |model| async move {

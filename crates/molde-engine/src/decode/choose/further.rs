@@ -3,7 +3,7 @@
 //! A weak model that has been shown a list of tools or options goes down it, at odds of a few to one.
 //! Where the text asks for more, the odds are far higher. So a list goes on only if the model is sure.
 
-use molde_grammar::{Edge, Mask, TokenId};
+use molde_grammar::{Edge, Mask, Matcher, TokenId};
 
 use super::verdict::Verdict;
 use crate::decode::inquiry::{Inquiry, Question};
@@ -15,15 +15,14 @@ use crate::decode::{Setting, common_prefix};
 const LEAST_ODDS: f32 = 10.0;
 
 /// Takes the comma after an option of an array out of `mask`, unless the model is sure of it.
-pub(super) fn doubt_option(setting: &Setting, logits: &[f32], mask: &mut Mask) {
+pub(super) fn doubt_option(setting: &Setting, matcher: &Matcher, logits: &[f32], mask: &mut Mask) {
+    let may_end = [&b"]"[..], b"\"]"].iter().any(|end| matcher.clone().accept_bytes(end).is_ok());
+    let goes_on = |token| matches!(setting.text(token), [b',', ..] | [b'"', b',', ..]);
     let odds = Odds::new(logits);
-    let has = |token, mark| {
-        let text = setting.text(token);
-        text.strip_prefix(b"\"").unwrap_or(text).first() == Some(&mark)
-    };
-    let [on, end] = [b',', b']'].map(|mark| odds.of_any(mask.iter().filter(|&it| has(it, mark))));
-    if on < LEAST_ODDS * end {
-        mask.retain(|token| !has(token, b','));
+    let [on, end] =
+        [true, false].map(|way| odds.of_any(mask.iter().filter(|&it| goes_on(it) == way)));
+    if may_end && on < LEAST_ODDS * end {
+        mask.retain(|token| !goes_on(token));
     }
 }
 

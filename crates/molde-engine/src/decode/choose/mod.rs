@@ -51,7 +51,8 @@ use crate::chat::Guide;
 /// Integers are weighed as options if there are so few, and examples of them.
 const MOST_INTEGERS: usize = 16;
 
-/// A decision that still bears on the next token.
+/// A decision that bears on what comes right after it.
+#[derive(Clone, Copy)]
 enum Latest {
     /// Not to call.
     Decline,
@@ -70,7 +71,8 @@ pub(super) struct Chooser {
     tutor: Option<Tutor>,
     /// Whether an answer with no call is prose.
     answers_in_prose: bool,
-    latest: Option<Latest>,
+    /// With the offset in the output at which it ends.
+    latest: Option<(Latest, usize)>,
     /// Values that begin before this offset of the output have had their turn.
     next_start: usize,
     findings: Findings,
@@ -125,7 +127,7 @@ impl Chooser {
         if !sequence.fill_mask(mask) {
             return;
         }
-        self.follow_up(logits, mask);
+        self.follow_up(sequence, logits, mask);
         if self.places.has_taught_calls() {
             let wanted = Odds::new(logits).best_of(mask.iter());
             self.inquiry = wanted.and_then(|it| further::doubt_call(&self.setting, sequence, it));
@@ -189,12 +191,14 @@ impl Chooser {
         had_inquiry
     }
 
-    /// Narrows `mask` to what the latest decision leaves, unless another value has begun since.
-    fn follow_up(&mut self, logits: &[f32], mask: &mut Mask) {
-        let setting = &self.setting;
-        match self.latest.take().filter(|_| self.watch.is_none()) {
+    /// Narrows `mask` to what the latest decision leaves, unless the output has gone past it.
+    fn follow_up(&self, sequence: &Sequence, logits: &[f32], mask: &mut Mask) {
+        let (setting, written) = (&self.setting, sequence.output.bytes());
+        match self.latest.and_then(|(latest, end)| (written <= end).then_some(latest)) {
             Some(Latest::Decline) if self.answers_in_prose => call::begin_sentence(setting, mask),
-            Some(Latest::ShownOption) => further::doubt_option(setting, logits, mask),
+            Some(Latest::ShownOption) => {
+                further::doubt_option(setting, &sequence.matcher, logits, mask)
+            }
             Some(Latest::Number) => {
                 mask.retain(|it| !setting.text(it).first().is_some_and(|&it| continues_number(it)));
             }
@@ -257,7 +261,7 @@ impl Chooser {
                     self.places.without_calls().filter(|_| sequence.finisher.is_none())
                 {
                     sequence.matcher = Matcher::with_spans(grammar, &self.setting.vocabulary);
-                    self.latest = Some(Latest::Decline);
+                    self.latest = Some((Latest::Decline, 0));
                 }
             }
             Verdict::Repair(tokens, weights) => {
@@ -274,11 +278,11 @@ impl Chooser {
         if !sequence.write(&self.setting.spell(rest)) {
             return;
         }
-        let is_open = sequence.output.bytes() == through.len();
-        self.latest = match ballot.winner().parse::<i128>() {
-            Ok(_) => is_open.then_some(Latest::Number),
+        let latest = match ballot.winner().parse::<i128>() {
+            Ok(_) => Some(Latest::Number),
             Err(_) => self.places.has_shown(&ballot.options).then_some(Latest::ShownOption),
         };
+        self.latest = latest.map(|it| (it, ballot.before.len() + ballot.winner().len()));
         let (removed, options) = (ballot.weighed.removed, ballot.listed());
         let probability = ballot.weighed.probabilities[ballot.weighed.best];
         self.findings

@@ -146,9 +146,10 @@ impl Tutor {
         };
         // An array may also end, so an item is sure to come only once it has begun.
         let is_item = !next.lead.trim_end().ends_with(':') && !next.lead.is_empty();
-        let lead = match next.value.starts_with('"') {
-            true if is_item => format!("{}\"", next.lead),
-            _ => next.lead.trim_end().to_owned(),
+        let lead = if is_item && next.value.starts_with('"') {
+            format!("{}\"", next.lead)
+        } else {
+            next.lead.trim_end().to_owned()
         };
         for goal in [format!("{through}{lead}"), through.to_owned()] {
             let Some(rest) = goal.strip_prefix(&sequence.output.text) else { continue };
