@@ -40,7 +40,8 @@ fn readings(text: &str, cell: &Cell) -> Vec<Value> {
         _ => None,
     };
     let digit = ["0", "1"].contains(&text).then(|| (text == "1").into());
-    let parsed = |text: &str| json::parse(text).ok().filter(|it| !it.is_string()).map(whole);
+    let parsed =
+        |text: &str| json::parse(text).ok().filter(|it| !it.is_string()).map(usual_spelling);
     // With three digits after it, a comma may as well part thousands.
     let decimal = text.split_once(',').filter(|(_, fraction)| fraction.len() != 3);
     let decimal = decimal.and_then(|(whole, fraction)| parsed(&format!("{whole}.{fraction}")));
@@ -50,13 +51,23 @@ fn readings(text: &str, cell: &Cell) -> Vec<Value> {
     [option(), word, parsed(text), text_itself, digit, decimal].into_iter().flatten().collect()
 }
 
-/// `4.0` as `4`, since a data frame saves integers so once one of them is missing.
-pub fn whole(value: Value) -> Value {
+/// `4.0` as `4` and `1.25e+01` as `12.5`, since data frames and spreadsheets save numbers so.
+pub fn usual_spelling(value: Value) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(whole).collect(),
-        Value::Object(members) => members.into_iter().map(|(key, it)| (key, whole(it))).collect(),
+        Value::Array(items) => items.into_iter().map(usual_spelling).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, it)| (key, usual_spelling(it))).collect()
+        }
         Value::Number(ref number) => {
-            number.as_str().strip_suffix(".0").and_then(|it| it.parse().ok()).unwrap_or(value)
+            // A float holds so few digits exactly.
+            let is_short = |text: &String| text.len() <= 15;
+            let text = number.to_string();
+            let plain = number
+                .as_f64()
+                .map(|it| it.to_string())
+                .filter(|it| is_short(it) && is_short(&text));
+            let plain = plain.as_deref().filter(|_| text.contains(['e', 'E']));
+            plain.or(text.strip_suffix(".0")).and_then(|it| it.parse().ok()).unwrap_or(value)
         }
         other => other,
     }

@@ -5,7 +5,7 @@ use molde_engine::learn::LabelChecker;
 use serde_json::Value;
 
 use super::columns::{self, missing};
-use super::label_text::{self, whole};
+use super::label_text::{self, usual_spelling};
 use super::raw::{Refusal, Row, plain};
 use crate::cells::Cell;
 
@@ -46,10 +46,10 @@ impl<'a> LabelReader<'a> {
     pub fn read(&self, row: &Row) -> Result<Label, Refusal> {
         let is_scalar = self.cells.iter().all(|cell| cell.keys.is_empty());
         let label = match columns::find(EXPECTED, &row.names)?.map(|it| &row.values[it]) {
-            Some(expected) if !row.is_text => Label::Given(whole(expected.clone())),
+            Some(expected) if !row.is_text => Label::Given(usual_spelling(expected.clone())),
             Some(Value::String(text)) if !is_scalar && text.trim_start().starts_with('{') => {
                 let parsed = molde_engine::json::parse(text);
-                Label::Given(whole(parsed.map_err(|it| format!("{EXPECTED}: {it}"))?))
+                Label::Given(usual_spelling(parsed.map_err(|it| format!("{EXPECTED}: {it}"))?))
             }
             _ => self.by_columns(row)?,
         };
@@ -77,7 +77,7 @@ impl<'a> LabelReader<'a> {
                     label_text::read(&plain(text), cell, allows)
                 }
                 Value::Null if !allows(&Value::Null) => None,
-                other => Some(whole(other.clone())),
+                other => Some(usual_spelling(other.clone())),
             };
             is_empty &= row.values[column].as_str().is_some_and(|it| it.trim().is_empty());
             has_gap |= content.is_none();

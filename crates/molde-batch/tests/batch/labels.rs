@@ -50,7 +50,7 @@ fn the_same_labels_are_read_from_any_layout() {
         ),
         (
             "a.tsv",
-            "text\tvalue.team\tvalue.urgent\tvalue.sum\tvalue.tags\tvalue.who.name\nx\tfront_desk\t1\t1.5\ta|b\t'007\ny\tit\t\tNULL\t[]\t\n",
+            "text\tvalue.team\tvalue.urgent\tvalue.sum\tvalue.tags\tvalue.who.name\nx\tfront_desk\t1\t1.5E+00\ta|b\t'007\ny\tit\t\tNULL\t[]\t\n",
         ),
     ] {
         assert_eq!(labels(name, content), expected, "{content}");

@@ -120,7 +120,7 @@ impl Conversation<'_> {
 
     /// The one tool that must be called, for a model that need not learn any syntax to do so.
     fn settled_tool(&self) -> Option<&Tool> {
-        let Request { tools, tool_choice, messages, .. } = self.request;
+        let Request { tools, tool_choice, messages, format, .. } = self.request;
         let mut blocks = messages.iter().flat_map(|message| &message.content);
         let has_seen_calls = blocks.any(|block| matches!(block, Block::ToolUse(_)));
         let [tool] = Vec::from_iter(tools.iter().filter(|tool| tool_choice.offers(tool)))[..]
@@ -128,7 +128,9 @@ impl Conversation<'_> {
             return None;
         };
         let is_taught = self.dialect.native_calls.is_none();
-        (is_taught && tool_choice.is_forced() && !has_seen_calls).then_some(tool)
+        // A format shows that more turns will follow, and they can reuse only a prompt that teaches.
+        (is_taught && tool_choice.is_forced() && !has_seen_calls && format.is_none())
+            .then_some(tool)
     }
 
     fn join(&self, texts: &[&str]) -> String {
@@ -141,7 +143,7 @@ impl Conversation<'_> {
         let tools = teaches_tools.then(|| {
             let declarations = request.tools.iter().map(|it| instructions::for_tool(it, showing));
             let declarations = self.shield.text(&paragraphs(declarations));
-            instructions::for_tools(&declarations, !request.tool_choice.is_forced())
+            instructions::for_tools(&declarations)
         });
         let format = request.format.as_ref().filter(|_| !request.hide_schema);
         let format = format.map(|format| instructions::for_format(format, request, showing));

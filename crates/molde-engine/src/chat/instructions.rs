@@ -37,13 +37,13 @@ pub(super) fn for_tool(tool: &Tool, showing: Showing) -> String {
     format!("{}: {}\nArguments:{arguments}", tool.name, description(tool))
 }
 
-/// For a model whose template does not declare tools.
-pub(super) fn for_tools(declarations: &str, may_decline: bool) -> String {
-    let leave =
-        "If none of the tools can be used for a query, point that out and make no call.\n\n";
+/// For a model whose template does not declare tools. It is the same for any `tool_choice`, so that
+/// the cached prefix holds.
+pub(super) fn for_tools(declarations: &str) -> String {
     format!(
-        "{}You can call these tools:\n<tools>\n{declarations}\n</tools>\n\nWrite your calls as a list:\n{}",
-        if may_decline { leave } else { "" },
+        "If none of the tools can be used for a query, point that out and make no call.\n\n\
+         You can call these tools:\n<tools>\n{declarations}\n</tools>\n\n\
+         Write your calls as a list:\n{}",
         GENERIC.calls([("NAME".to_owned(), "{ARGUMENTS}".to_owned())]),
     )
 }
