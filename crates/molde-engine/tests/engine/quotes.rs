@@ -77,3 +77,21 @@ fn a_quote_that_cannot_be_had_is_refused() {
         assert!(message.as_ref().is_some_and(|it| it.contains(expected)), "{schema}: {message:?}");
     }
 }
+
+#[test]
+fn a_guessed_number_becomes_null_where_all_is_to_be_quoted() {
+    let rig = knowing(&[
+        ("six", &[(r#"{"n": 6}"#, 0.9), (r#"{"n": 2}"#, 0.1)]),
+        ("", &[(r#"{"n": 2}"#, 0.4), (r#"{"n": 1}"#, 0.3), (r#"{"n": 4}"#, 0.3)]),
+    ]);
+    let schema = object(json!({ "n": { "type": ["integer", "null"] } }));
+    for (text, quote, expected) in [
+        ("A table at 12", true, "null"),
+        ("A table at 12", false, "2"),
+        ("A table for 2", true, "2"),
+        ("A table for six", true, "6"),
+    ] {
+        let reply = rig.engine.create(&for_value(text, &schema).with_quote(quote)).unwrap();
+        assert_eq!(reply.text(), format!(r#"{{"n": {expected}}}"#), "{text}");
+    }
+}

@@ -3,6 +3,8 @@
 //! A model that is asked for a city which the text lacks opens a string, and then has nothing to put
 //! in it. So each step of the value is held against it, and null wins once it has fallen behind.
 
+use std::sync::Arc;
+
 use molde_grammar::{Mask, Outlook, Prospect, TokenId};
 
 use crate::decode::Setting;
@@ -21,6 +23,10 @@ const ODDS_AGAINST_TRYING: f32 = 2.0;
 /// A null that is less likely does not win just because the model is unsure of the value.
 const LEAST_RIVAL: f32 = 0.05;
 
+/// Where all is to come from the text, a number that the text lacks must be this likely. `6` for
+/// `six people` is, and a guess of `2` is not.
+const LEAST_FOR_UNSEEN_NUMBER: f32 = 0.55;
+
 pub(super) struct Absence {
     is_quote: bool,
     /// Whether `null` and `opening` come from examples, and not from the model's first token.
@@ -30,11 +36,14 @@ pub(super) struct Absence {
     /// The weight of the value's opening, and the part of that which its steps have left.
     opening: f32,
     kept: f32,
+    /// The text that all is to come from, if there is one, and the value's probability so far.
+    text: Option<Arc<str>>,
+    probability: f32,
 }
 
 impl Absence {
     /// `None` for a free string, which may be unlikely only by being long.
-    pub fn new(outlook: &Outlook) -> Option<Self> {
+    pub fn new(outlook: &Outlook, text: Option<Arc<str>>) -> Option<Self> {
         let is_quote = outlook.prospect == Prospect::Quote;
         (outlook.may_be_null && outlook.prospect != Prospect::FreeString).then_some(Self {
             is_quote,
@@ -42,13 +51,16 @@ impl Absence {
             null: None,
             opening: 1.0,
             kept: 1.0,
+            text,
+            probability: 1.0,
         })
     }
 
     /// For a value that examples say is null with this probability.
     pub fn learnt(outlook: &Outlook, null: f32) -> Self {
         let is_quote = outlook.prospect == Prospect::Quote;
-        Self { is_quote, is_learnt: true, null: Some(null), opening: 1.0 - null, kept: 1.0 }
+        let (opening, null) = (1.0 - null, Some(null));
+        Self { is_quote, is_learnt: true, null, opening, kept: 1.0, text: None, probability: 1.0 }
     }
 
     /// Whether examples leave no need to try the value. A quote is tried against some odds, since
@@ -100,7 +112,11 @@ impl Absence {
                 (None, _) => is_nothing(token),
             };
             let best = odds.best_of(mask.iter()).filter(|&token| !is_end(token));
-            self.kept *= best.map_or(1.0, |token| odds.log_probability(token).exp());
+            let Some(own) = best.map(|token| odds.log_probability(token).exp()) else {
+                return self.prevails() || self.is_a_guess(written);
+            };
+            self.kept *= own;
+            self.probability *= own / odds.of_any(mask.iter()).max(f32::MIN_POSITIVE);
         } else if written.is_empty() {
             // Some tokenizers write the space before a value by itself, which decides nothing.
             if odds.best_of(mask.iter()).is_some_and(|best| !value_of(best).is_empty()) {
@@ -113,6 +129,17 @@ impl Absence {
             mask.retain(|token| written != b"\"" || !setting.text(token).starts_with(b"\""));
         }
         self.prevails() || mask.iter().next().is_none()
+    }
+
+    /// Whether the whole value is an integer that is neither in the text nor likely.
+    fn is_a_guess(&self, value: &[u8]) -> bool {
+        let is_integer = !value.is_empty() && value.iter().all(u8::is_ascii_digit);
+        let lacks = |text: &Arc<str>| {
+            !text.split(|it: char| !it.is_ascii_digit()).any(|number| number.as_bytes() == value)
+        };
+        is_integer
+            && self.probability < LEAST_FOR_UNSEEN_NUMBER
+            && self.text.as_ref().is_some_and(lacks)
     }
 
     fn prevails(&self) -> bool {

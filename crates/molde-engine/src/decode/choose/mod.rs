@@ -69,6 +69,8 @@ pub(super) struct Chooser {
     watch: Option<Watch>,
     escape: Escape,
     tutor: Option<Tutor>,
+    /// The user's texts, if the request asks that all be quoted from them.
+    source: Option<Arc<str>>,
     /// Whether an answer with no call is prose.
     answers_in_prose: bool,
     /// With the offset in the output at which it ends.
@@ -87,6 +89,9 @@ impl Chooser {
             inquiry: None,
             watch: None,
             escape: Escape::new(request),
+            source: request
+                .quote
+                .then(|| Vec::from_iter(request.quotable_texts()).join("\n").into()),
             answers_in_prose: request.format.is_none(),
             latest: None,
             next_start: 0,
@@ -235,7 +240,7 @@ impl Chooser {
         } else if outlook.lead_in.iter().all(|byte| b": ".contains(byte)) {
             self.next_start = outlook.start + 1;
             self.tutor.iter_mut().for_each(|tutor| tutor.await_value(sequence, &outlook));
-            self.watch = Some(Watch::new(sequence, &outlook));
+            self.watch = Some(Watch::new(sequence, &outlook, self.source.clone()));
         }
     }
 

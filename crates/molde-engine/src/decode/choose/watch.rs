@@ -3,6 +3,8 @@
 //! Only what would change the value counts. After `12`, a model that wants a line break and is given
 //! a comma has lost nothing. One that wants `/` has.
 
+use std::sync::Arc;
+
 use molde_grammar::{Mask, Matcher, Outlook, Prospect, TokenId};
 
 use super::absence::Absence;
@@ -40,13 +42,14 @@ pub(super) enum Judgement {
 }
 
 impl Watch {
-    pub fn new(sequence: &Sequence, outlook: &Outlook) -> Self {
+    /// `text` is what all values are to come from, if the request says so.
+    pub fn new(sequence: &Sequence, outlook: &Outlook, text: Option<Arc<str>>) -> Self {
         Self {
             start: outlook.start,
             before: (outlook.prospect != Prospect::FreeString).then(|| sequence.clone().into()),
             is_fought: false,
             lead_in: outlook.lead_in.clone(),
-            absence: Absence::new(outlook),
+            absence: Absence::new(outlook, text),
         }
     }
 
