@@ -42,7 +42,7 @@ impl Separation {
         for record in &workload.records {
             let request = workload.request(&record.text).with_confidence(true);
             let reply = engine.create(&request)?;
-            let Ok(answer) = reply.parse::<Value>() else {
+            let Ok((answer, _)) = reply.parse_finished::<Value>() else {
                 incomplete += 1;
                 continue;
             };

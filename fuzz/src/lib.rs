@@ -2,6 +2,7 @@
 //!
 //! Every input is meant to be JSON, so that one [`mutate`] can change it a value at a time.
 
+pub mod fit;
 pub mod importer;
 mod judge;
 pub mod matcher;
@@ -50,7 +51,8 @@ mod tests {
     #[test]
     fn every_seed_goes_through_its_whole_check() {
         type Check = fn(&[u8]) -> Option<()>;
-        let checks: [(&str, Check); 5] = [
+        let checks: [(&str, Check); 6] = [
+            ("fit", fit::check),
             ("importer", importer::check),
             ("matcher", matcher::check),
             ("pattern", pattern::check),

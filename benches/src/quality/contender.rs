@@ -92,7 +92,7 @@ fn ask_molde(engine: &Engine, shared: &Request, record: &Record) -> Result<Answe
     let has_begun = reply.content.iter().any(|block| matches!(block, Block::ToolUse(_)));
     let leaves = reply.stop.confidence.iter().flatten();
     Ok(Answer {
-        value: reply.parse().unwrap_or_default(),
+        value: reply.parse_finished().map(|(value, _)| value).unwrap_or_default(),
         calls: (has_begun != calls.is_empty()).then_some(calls),
         confidence: leaves.map(|leaf| leaf.probability).reduce(f32::min),
         reply: json!(reply),

@@ -29,8 +29,15 @@ impl Labelled {
 
     /// The names of the fields that no record has a label for.
     pub fn unlabelled_fields(&self) -> Vec<String> {
-        let is_labelled = |cell: &&Cell| self.examples().any(|it| cell.of(&it.expected).is_some());
-        self.cells.iter().filter(|cell| !is_labelled(cell)).map(Cell::name).collect()
+        self.cells.iter().filter(|cell| !self.has_label(cell)).map(Cell::name).collect()
+    }
+
+    pub(crate) fn labelled_cells(&self) -> Vec<Cell> {
+        self.cells.iter().filter(|cell| self.has_label(cell)).cloned().collect()
+    }
+
+    fn has_label(&self, cell: &Cell) -> bool {
+        self.examples().any(|example| cell.of(&example.expected).is_some())
     }
 
     pub(crate) fn push(&mut self, record: Record, expected: Value) {

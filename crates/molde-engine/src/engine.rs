@@ -115,7 +115,7 @@ impl Engine {
     /// Answers with a `T`. The request's format is replaced with that of `T`.
     ///
     /// A reply that was cut, [finished](Request::finish) or refused, or that calls a tool, is
-    /// [`Error::Incomplete`].
+    /// [`Error::Incomplete`]. One with a value that the schema forced is [`Error::Overruled`].
     pub fn parse<T: DeserializeOwned + JsonSchema>(
         &self,
         request: impl Into<Request>,

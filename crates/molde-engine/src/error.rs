@@ -101,6 +101,10 @@ pub enum Error {
     /// The reply holds no complete value. Its [`stop`](Reply::stop) says why.
     #[error("the reply holds no complete value: it stopped with `{}`", .0.stop.reason)]
     Incomplete(Box<Reply>),
+    /// The value is valid, but the parts in [`overruled`](crate::Stop::overruled) are the schema's
+    /// doing and not the model's. The truth may be something that the schema does not allow.
+    #[error("the model wanted a value that the schema does not allow at {:?}", .0.stop.overruled)]
+    Overruled(Box<Reply>),
     /// The JSON follows the schema, but the Rust type does not accept it.
     #[error("the value does not fit the Rust type: {0}")]
     Deserialize(serde_json::Error),
@@ -122,7 +126,11 @@ impl Error {
             | Self::PromptTooLong { .. }
             | Self::BudgetTooSmall { .. } => 400,
             Self::Overloaded => 529,
-            Self::Cancelled | Self::Failed(_) | Self::Incomplete(_) | Self::Deserialize(_) => 500,
+            Self::Cancelled
+            | Self::Failed(_)
+            | Self::Incomplete(_)
+            | Self::Overruled(_)
+            | Self::Deserialize(_) => 500,
         }
     }
 

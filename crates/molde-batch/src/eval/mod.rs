@@ -11,7 +11,6 @@ use molde_engine::{Engine, Request};
 pub(crate) use self::agreement::Tally;
 use self::agreement::agrees;
 pub use self::scores::{Confusion, Measure, Score, Scores};
-use crate::cells::Cell;
 use crate::error::Result;
 use crate::output::Line;
 use crate::{Labelled, sources};
@@ -83,7 +82,7 @@ impl<'a> Evaluation<'a> {
 
     /// The outcome of each scored row.
     pub fn trials(&self) -> Vec<Trial> {
-        let (cells, vouched) = (&self.labelled.cells, self.labelled_cells());
+        let (cells, vouched) = (&self.labelled.cells, self.labelled.labelled_cells());
         let trial = |(example, line): (&Example, &Option<Line>)| {
             let line = line.as_ref()?;
             Some(Trial::new(
@@ -113,12 +112,6 @@ impl<'a> Evaluation<'a> {
                 .filter_map(|it| Score::of_cell(it, &outcomes, max_error))
                 .collect(),
         }
-    }
-
-    pub(crate) fn labelled_cells(&self) -> Vec<Cell> {
-        let has_labels =
-            |cell: &&Cell| self.labelled.examples().any(|it| cell.of(&it.expected).is_some());
-        self.labelled.cells.iter().filter(has_labels).cloned().collect()
     }
 }
 

@@ -36,7 +36,7 @@ impl Report {
 
     /// Shows the scored rows beside their labels, under `scores`.
     pub fn write_evaluation(&self, evaluation: &Evaluation, scores: &Scores) -> Result {
-        let (labelled, vouched) = (evaluation.labelled, evaluation.labelled_cells());
+        let (labelled, vouched) = (evaluation.labelled, evaluation.labelled.labelled_cells());
         let layout = (labelled.template.names(), &labelled.cells[..], &vouched[..]);
         let least = scores.whole.accepted.map_or(f32::INFINITY, |it| it.confidence);
         let rows =

@@ -33,16 +33,18 @@ impl ToolUse {
 }
 
 impl Reply {
-    /// The text as a `T`, or [`Error::Incomplete`] unless the model itself ended the turn.
+    /// The text as a `T`, if all of it is the model's own. It is [`Error::Incomplete`] unless the
+    /// model ended the turn, and [`Error::Overruled`] if the schema forced a value on it.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
         match self.parse_finished()? {
-            (value, None) => Ok(value),
             (_, Some(_)) => Err(Error::Incomplete(Box::new(self.clone()))),
+            _ if !self.stop.overruled.is_empty() => Err(Error::Overruled(Box::new(self.clone()))),
+            (value, None) => Ok(value),
         }
     }
 
-    /// As [`parse`](Self::parse), but it also takes a value that was brought to an end to
-    /// [finish](crate::Request::finish) in time, and then says what that cost.
+    /// As [`parse`](Self::parse), but it takes any valid value: one that was overruled, or brought
+    /// to an end to [finish](crate::Request::finish) in time. Of the latter it says what that cost.
     pub fn parse_finished<T: DeserializeOwned>(&self) -> Result<(T, Option<&Finished>), Error> {
         if !self.has_value() {
             return Err(Error::Incomplete(Box::new(self.clone())));

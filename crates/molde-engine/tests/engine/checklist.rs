@@ -288,7 +288,7 @@ fn row_18_hosted_enforces_simple_patterns_and_rejects_the_rest() {
     let pattern = |pattern| one_value(json!({ "type": "string", "pattern": pattern }));
     let reply =
         scripted(TAGGED, true).reply(&request("Go.", pattern("^[A-Z]{3}$")), r#"{"value": "ab"}"#);
-    let code = reply.parse::<Value>().unwrap()["value"].as_str().unwrap().to_owned();
+    let code = reply.parse_finished::<Value>().unwrap().0["value"].as_str().unwrap().to_owned();
     assert!(code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase()), "{code}");
     for unsupported in [r"(a)\1", "(?=a)", "(?<=a)", r"\ba", "a{1,100000}"] {
         let found = rejection(&HOSTED.engine, &body("Go.", pattern(unsupported)));

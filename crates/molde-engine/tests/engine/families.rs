@@ -229,7 +229,9 @@ fn check_complete_turn(request: &Request, reply: &Reply, case: &str) {
     assert_eq!(texts.len(), usize::from(!reply.text().trim().is_empty()), "{case}");
     match &request.format {
         Some(_) if !calls.is_empty() => assert!(texts.is_empty(), "{case}"),
-        Some(format) => assert!(is_valid(format.schema(), &reply.parse().unwrap()), "{case}"),
+        Some(format) => {
+            assert!(is_valid(format.schema(), &reply.parse_finished().unwrap().0), "{case}")
+        }
         None => {}
     }
 }

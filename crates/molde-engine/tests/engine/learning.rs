@@ -29,7 +29,7 @@ fn ask(task: &Request, fit: &Fit, prompt: &str) -> Request {
 }
 
 fn answer(rig: &Rig, task: &Request, fit: &Fit, prompt: &str) -> Value {
-    rig.engine.create(&ask(task, fit, prompt)).unwrap().parse().unwrap()
+    rig.engine.create(&ask(task, fit, prompt)).unwrap().parse_finished().unwrap().0
 }
 
 fn clueless() -> Rig {
@@ -232,4 +232,13 @@ fn a_label_must_be_part_of_some_valid_value() {
     ] {
         assert_eq!(checker.check(&label).err().map(|it| it.pointer).as_deref(), fault, "{label}");
     }
+}
+
+#[test]
+fn a_fit_of_version_1_still_answers() {
+    let task = task(json!({ "a": { "enum": ["P1", "P2"] }, "b": { "type": ["string", "null"] } }));
+    let rig = clueless();
+    let fit = Fit::from_bytes(include_bytes!("version-1.fit")).unwrap();
+    assert_eq!(answer(&rig, &task, &fit, "some loud music"), json!({ "a": "P1", "b": null }));
+    assert_eq!(answer(&rig, &task, &fit, "rain and storm")["a"], "P2");
 }

@@ -49,7 +49,7 @@ fn whatever_the_model_wants_each_source_holds_its_string() {
         let request = for_value(&text, &schema).with_quote(true).with_plain(case % 3 == 0);
         let reply = rig.engine.create(&request.with_max_tokens(2000)).unwrap();
         assert_eq!(reply.stop.reason, StopReason::EndTurn, "{text:?}");
-        let value: Value = reply.parse().unwrap();
+        let value: Value = reply.parse_finished().unwrap().0;
         assert!(is_valid(&schema, &value));
 
         let strings =

@@ -1,5 +1,6 @@
 //! Values that the mask would bend: they are written again, or the reply says so.
 
+use molde_engine::Error;
 use serde_json::{Value, json};
 
 use crate::support::scripted::Answers;
@@ -32,7 +33,9 @@ fn a_stream_sends_nothing_that_is_taken_back() {
 fn a_value_that_stays_forced_is_named() {
     let rig = knowing(&[("", &[(r#"{"on": "25/02/2026"}"#, 1.0)])]);
     let reply = rig.engine.create(&for_value("25/02/2026", &date())).unwrap();
-    assert!(is_valid(&date(), &reply.parse().unwrap()));
+    assert!(is_valid(&date(), &reply.parse_finished().unwrap().0));
+    let refusal = reply.parse::<Value>().unwrap_err();
+    assert!(matches!(refusal, Error::Overruled(_)) && refusal.to_string().contains("/on"));
     assert_eq!(json!(reply)["overruled"], json!(["/on"]));
 }
 

@@ -294,7 +294,7 @@ fn rust_types_go_in_and_come_out() {
 
     let bytes = Request::new("Go.").with_format(molde_engine::Format::of::<(u8, u8)>());
     let too_large = rig.reply(&bytes, "[3, 256]");
-    assert_eq!(too_large.parse::<(u8, u8)>().unwrap().0, 3);
+    assert_eq!(too_large.parse_finished::<(u8, u8)>().unwrap().0.0, 3);
     assert_eq!(too_large.stop.overruled, ["/1"]);
     let cut = rig.engine.parse::<Value>(Request::new("Go.").with_max_tokens(2));
     let Err(Error::Incomplete(reply)) = cut else { panic!("{cut:?}") };
