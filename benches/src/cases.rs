@@ -1,5 +1,6 @@
 //! Reads schemas and their instances from case lines, MaskBench files and Test Suite files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -59,6 +60,25 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         files.extend(inside);
     }
     Ok(files)
+}
+
+/// The Test Suite's remote documents, by the URIs under which its cases refer to them.
+pub fn remotes(folder: &Path) -> Result<BTreeMap<String, Value>> {
+    let mut documents = BTreeMap::new();
+    let mut open = vec![(folder.to_owned(), "http://localhost:1234".to_owned())];
+    while let Some((path, uri)) = open.pop() {
+        let unreadable = || format!("cannot read {}", path.display());
+        if path.is_dir() {
+            for entry in fs::read_dir(&path).with_context(unreadable)? {
+                let entry = entry?;
+                open.push((entry.path(), format!("{uri}/{}", entry.file_name().display())));
+            }
+        } else if path.extension().is_some_and(|end| end == "json") {
+            let document = serde_json::from_slice(&fs::read(&path)?).with_context(unreadable)?;
+            documents.insert(uri, document);
+        }
+    }
+    Ok(documents)
 }
 
 /// The cases in one file, in order.

@@ -47,9 +47,10 @@ enum Command {
 
 #[derive(Args)]
 struct Corpus {
-    /// The draft of schemas that declare none: 4, 6, 7, 2019-09 or 2020-12
-    #[arg(long, default_value_t)]
-    draft: Draft,
+    /// The draft of schemas that declare none: 4, 6, 7, 2019-09 or 2020-12 [default: 2020-12, which
+    /// a replay reads with producers' habits]
+    #[arg(long)]
+    draft: Option<Draft>,
     /// Take only every Nth file
     #[arg(long, value_name = "N", default_value = "1")]
     every: std::num::NonZeroUsize,
@@ -72,6 +73,12 @@ struct Replay {
     /// The order that molde allows keys in
     #[arg(long, default_value = "declared")]
     key_order: Order,
+    /// Have molde take formats for annotations
+    #[arg(long)]
+    ignore_formats: bool,
+    /// Give molde the Test Suite's remote documents, which lie in this folder
+    #[arg(long, value_name = "FOLDER")]
+    remotes: Option<PathBuf>,
     /// Empty molde's cache of masks before each schema
     #[arg(long)]
     no_sharing: bool,
@@ -122,7 +129,9 @@ fn main() -> Result<ExitCode> {
         Command::Faithful(corpus) => {
             let mut reach = Reach::default();
             for file in corpus.files()? {
-                cases::read(&file)?.iter().for_each(|case| reach.add(case, corpus.draft));
+                cases::read(&file)?
+                    .iter()
+                    .for_each(|case| reach.add(case, corpus.draft.unwrap_or_default()));
             }
             print(&reach.to_string())
         }
@@ -210,9 +219,13 @@ impl Replay {
         };
         let style = if self.default_style { Style::default() } else { Style::WIDEST };
         let style = style.with_key_order(key_order);
+        let mut options = Options::default().with_style(style);
+        (options.draft, options.ignores_formats) = (self.corpus.draft, self.ignore_formats);
+        options.documents =
+            self.remotes.as_deref().map(cases::remotes).transpose()?.unwrap_or_default();
         Ok(Molde {
             vocabulary: molde::vocabulary_of(tokenizer)?,
-            options: Options::default().with_style(style).with_draft(self.corpus.draft),
+            options,
             shares_cache: !self.no_sharing,
         })
     }
@@ -226,7 +239,7 @@ impl Walk {
         };
         let walker = Walker {
             vocabulary,
-            draft: self.corpus.draft,
+            draft: self.corpus.draft.unwrap_or_default(),
             walks: self.walks.into(),
             seed: self.seed.into(),
         };

@@ -19,6 +19,9 @@ fn is_undisputed(value: &Value) -> bool {
                     ("patternProperties", Value::Object(map)) => map.keys().all(|p| is_portable(p)),
                     // The judge asserts these up to draft 7, where the standard leaves it open.
                     ("contentEncoding" | "contentMediaType", _) => false,
+                    // These widen a schema that declares no draft, and the judge knows nothing of them.
+                    ("nullable" | "x-nullable" | "x-kubernetes-int-or-string", _) => false,
+                    ("format", _) => member != "int-or-string",
                     _ => true,
                 }
         }),

@@ -35,9 +35,9 @@ pub fn check(input: &[u8]) -> Option<()> {
     let (schema, mut random) = (parse(input)?, random_from(input));
     _ = (hosted::check(&schema, Role::Tool), hosted::transform(&schema));
 
-    let draft =
-        random.choice([Draft::Draft4, Draft::Draft7, Draft::Draft2019, Draft::Draft2020])?;
-    let options = options(any_style(&mut random)).with_draft(draft);
+    let drafts = [Draft::Draft4, Draft::Draft7, Draft::Draft2019, Draft::Draft2020];
+    let mut options = options(any_style(&mut random));
+    options.draft = random.choice(drafts).filter(|_| random.bool());
     let compiled = Schema::compile_with(&schema, &options).ok()?;
     // The engine caches by structure, so what has the same one must write the same.
     let bare = Schema::compile_with(&structure(&schema), &options).unwrap();

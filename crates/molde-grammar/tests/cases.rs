@@ -3,12 +3,13 @@
 mod support;
 
 use molde_grammar::{Matcher, Vocabulary, random_text};
-use molde_schema::{KeyOrder, SchemaError, Style};
+use molde_schema::{KeyOrder, Options, Schema, SchemaError, Style, Warning, standard_form};
 use serde_json::Value;
 use support::{BYTES, accepts, awkward_tokens, compile, exact_mask, judge};
 
 fn cases() -> impl Iterator<Item = Value> {
-    include_str!("cases.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
+    let files = [include_str!("cases.jsonl"), include_str!("dialects.jsonl")];
+    files.into_iter().flat_map(str::lines).map(|line| serde_json::from_str(line).unwrap())
 }
 
 fn texts<'a>(case: &'a Value, verdict: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -39,7 +40,12 @@ fn walks_are_valid() {
     for case in cases() {
         for style in [Style::default(), Style::WIDEST] {
             let Ok(grammar) = compile(&case["schema"], style) else { continue };
-            let judge = judge(&case["schema"]);
+            let is_foreign = |it: &Warning| it.message.contains("pattern is not ECMA");
+            if Schema::compile(&case["schema"]).unwrap().assumptions().iter().any(is_foreign) {
+                // The judge reads only ECMA-262. Patterns have their own tests.
+                continue;
+            }
+            let judge = judge(&standard_form(&case["schema"], &Options::default()));
             for seed in 0..20 {
                 let text = random_text(&grammar, &BYTES, seed).unwrap();
                 assert!(

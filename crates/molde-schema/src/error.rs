@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A location in a schema: a JSON pointer, and the document that it points into.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pointer {
     document: Option<String>,
     path: String,
@@ -17,6 +17,10 @@ impl Pointer {
     pub(crate) fn join(mut self, segment: &str) -> Self {
         self.path += &crate::json::pointer_step(segment);
         self
+    }
+
+    pub(crate) fn push_escaped(&mut self, segment: &str) {
+        self.path.extend(["/", segment]);
     }
 
     /// The JSON pointer, such as `/properties/age/minimum`. It is empty for a document's root.
@@ -116,13 +120,13 @@ impl SchemaError {
     }
 }
 
-/// A part of a schema that has no effect, though its author may expect one.
+/// A part of a schema that may not mean what its author expects.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Warning {
     /// Where the part is.
     pub at: Pointer,
-    /// Why it has no effect.
+    /// Why it has no effect, or how it was read.
     pub message: String,
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::budget::Budget;
 use crate::error::Fault;
-use crate::read::{Documents, Read, Waivers};
+use crate::read::{Documents, Read, Standard, Waivers};
 use crate::{Meter, Options, Schema, SchemaError, Warning, lint};
 
 /// The keywords whose work can grow faster than the schema does, the worst first.
@@ -58,7 +58,8 @@ impl Schema {
         meter: &Meter,
     ) -> Result<(Self, Vec<Warning>), SchemaError> {
         lint::refuse_wrapper(schema)?;
-        let documents = Documents::new(schema, &options.documents);
+        let standard = Standard::of(schema, options);
+        let documents = standard.documents();
         let work = options.limits.work;
         let budget = Budget::metered(work.saturating_mul(4), meter)?;
         let mut salvage = Salvage { documents: &documents, options, budget };

@@ -41,5 +41,7 @@ pub use lint::lint;
 pub use options::{
     Draft, KeyOrder, Limits, Options, Spelling, Style, UndeclaredKeys, UnknownDraft, Whitespace,
 };
+pub use pattern::whole_match;
+pub use read::standard_form;
 pub use schema::Schema;
 pub use structure::structure;

@@ -24,8 +24,11 @@ use serde_json::Value;
 pub struct Options {
     /// Which of the valid texts may be written.
     pub style: Style,
-    /// The draft of a schema that declares none in `$schema`.
-    pub draft: Draft,
+    /// The draft of a schema that declares none in `$schema`. With neither, the schema is read as
+    /// 2020-12 with the habits of OpenAPI and others: see [`standard_form`](crate::standard_form).
+    pub draft: Option<Draft>,
+    /// Takes `format` and `contentEncoding` for annotations, as most validators do by default.
+    pub ignores_formats: bool,
     /// When to give up on a schema.
     pub limits: Limits,
     /// The documents that `$ref` may lead to, by URI. A relative key, such as
@@ -45,7 +48,13 @@ impl Options {
     /// Sets [`Self::draft`].
     #[must_use]
     pub fn with_draft(self, draft: Draft) -> Self {
-        Self { draft, ..self }
+        Self { draft: Some(draft), ..self }
+    }
+
+    /// Sets [`Self::ignores_formats`].
+    #[must_use]
+    pub fn with_ignores_formats(self, ignores_formats: bool) -> Self {
+        Self { ignores_formats, ..self }
     }
 
     /// Sets [`Self::limits`].

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::budget::Budget;
 use crate::error::Fault;
-use crate::read::{self, Documents, Read, Waivers};
+use crate::read::{self, Documents, Read, Remarks, Standard, Waivers};
 use crate::shape::{Language, Shape, ShapeId, Sizes};
 use crate::{Meter, Options, Pointer, SchemaError, Spelling, Style, Warning, lint, solve};
 
@@ -21,7 +21,7 @@ struct Compiled {
     shapes: Vec<Shape>,
     sizes: OnceLock<Sizes>,
     style: Style,
-    warnings: Vec<Warning>,
+    remarks: Remarks,
     /// Where the first few shapes with quotes come from. Each takes a search of the document.
     quotes: Vec<(ShapeId, Pointer)>,
 }
@@ -52,7 +52,8 @@ impl Schema {
         mut budget: Budget,
     ) -> Result<Self, SchemaError> {
         lint::refuse_wrapper(schema)?;
-        let documents = Documents::new(schema, &options.documents);
+        let standard = Standard::of(schema, options);
+        let documents = standard.documents();
         Self::build(&documents, options, &mut Waivers::default(), &mut budget)
             .map_err(|(fault, at)| fault.at(documents.locate(at)))
     }
@@ -64,7 +65,7 @@ impl Schema {
         waivers: &mut Waivers<'a>,
         budget: &mut Budget,
     ) -> Read<'a, Self> {
-        let reading = read::read(documents, options.draft, waivers, budget)?;
+        let reading = read::read(documents, options, waivers, budget)?;
         let mut solve = |style: Style| {
             let options = Options::default().with_limits(options.limits).with_quote(options.quote);
             solve::solve(&reading.formula, reading.root, &options.with_style(style), budget)
@@ -81,18 +82,18 @@ impl Schema {
         let quoting = (0..).zip(origins).filter(|(id, _)| shapes[*id as usize].has_quote());
         let quotes = quoting.filter_map(|(id, at)| Some((ShapeId(id), documents.locate(at?))));
         let quotes = quotes.take(Warning::MOST).collect();
-        Ok(Self::of(shapes, options.style, reading.warnings, quotes))
+        Ok(Self::of(shapes, options.style, reading.remarks, quotes))
     }
 
     fn of(
         shapes: Vec<Shape>,
         style: Style,
-        warnings: Vec<Warning>,
+        remarks: Remarks,
         quotes: Vec<(ShapeId, Pointer)>,
     ) -> Self {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         let (serial, sizes) = (SERIALS.fetch_add(1, Ordering::Relaxed), OnceLock::new());
-        Self(Arc::new(Compiled { serial, shapes, sizes, style, warnings, quotes }))
+        Self(Arc::new(Compiled { serial, shapes, sizes, style, remarks, quotes }))
     }
 
     /// Whether some string is to be quoted from a text, by `x-quote` or [`Options::quote`].
@@ -106,7 +107,7 @@ impl Schema {
         &self,
         mut is_absent: impl FnMut(ShapeId, usize, &Language) -> bool,
     ) -> Result<Self, SchemaError> {
-        let Compiled { shapes, style, warnings, quotes, .. } = &*self.0;
+        let Compiled { shapes, style, remarks, quotes, .. } = &*self.0;
         let languages = shapes.iter().zip(0..).flat_map(|(shape, id)| {
             shape.languages.iter().enumerate().map(move |(index, it)| (ShapeId(id), index, it))
         });
@@ -120,12 +121,17 @@ impl Schema {
             let at = quotes.iter().find(|(id, _)| *id == lacking).map(|(_, at)| at.clone());
             SchemaError::NothingToQuote { at: at.unwrap_or_default() }
         })?;
-        Ok(Self::of(shapes, *style, warnings.clone(), quotes.clone()))
+        Ok(Self::of(shapes, *style, remarks.clone(), quotes.clone()))
     }
 
     /// The parts of the schema that have no effect.
     pub fn warnings(&self) -> &[Warning] {
-        &self.0.warnings
+        &self.0.remarks.warnings
+    }
+
+    /// The first parts that are not standard, and how each was read.
+    pub fn assumptions(&self) -> &[Warning] {
+        &self.0.remarks.assumptions
     }
 
     /// The style that the schema was compiled in.

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::Draft;
 use crate::read::{Documents, Holds, holds, refers_only_to_subschemas};
 
 const ANNOTATIONS: [&str; 8] = [
@@ -18,7 +17,7 @@ const ANNOTATIONS: [&str; 8] = [
     "writeOnly",
 ];
 
-/// The schema less its annotations, which means the same under the default draft.
+/// The schema less its annotations, which means the same under the default options.
 ///
 /// The compiler's own resolver is asked where each reference leads. Unless all lead to subschemas,
 /// an annotation might be read as something else, and the schema is given whole.
@@ -26,8 +25,7 @@ const ANNOTATIONS: [&str; 8] = [
 /// Only keywords are dropped: a *property* named `description` stays. Key order is part of the
 /// structure, so compare the serialised texts, not the values.
 pub fn structure(schema: &Value) -> Value {
-    let is_safe =
-        refers_only_to_subschemas(&Documents::new(schema, &BTreeMap::new()), Draft::default());
+    let is_safe = refers_only_to_subschemas(&Documents::new(schema, &BTreeMap::new()));
     if is_safe { stripped(schema) } else { schema.clone() }
 }
 

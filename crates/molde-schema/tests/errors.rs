@@ -16,11 +16,11 @@ fn errors_point_at_the_cause() {
             json!({ "pattern": "(a)\\1" }),
             "#/properties/a~1b/pattern: cannot enforce `pattern`: it has a backreference",
         ),
-        (json!({ "pattern": "(" }), "#/properties/a~1b/pattern: `pattern` is not an ECMA-262"),
+        (json!({ "pattern": "(" }), "#/properties/a~1b/pattern: `pattern` is not a regular"),
         (json!({ "type": "text" }), "#/properties/a~1b/type: expected a type"),
         (json!({ "minLength": -1 }), "#/properties/a~1b/minLength: expected a count"),
         (
-            json!({ "required": true }),
+            json!({ "required": "a" }),
             "#/properties/a~1b/required: expected an array of property names",
         ),
         (json!({ "$ref": "#/$defs/gone" }), "#/properties/a~1b/$ref: `#/$defs/gone` leads nowhere"),

@@ -21,7 +21,7 @@ fn only_the_keyword_at_fault_is_waived() {
         (json!({ "$ref": "#/$defs/gone" }), &["/$ref"]),
         (json!({ "$ref": "other.json" }), &["/$ref"]),
         (json!({ "$ref": "#/properties/a" }), &["/$ref"]),
-        (json!({ "type": "str", "minimum": "1" }), &["/type", "/minimum"]),
+        (json!({ "type": "text", "minimum": "one" }), &["/type", "/minimum"]),
         (json!("string"), &[""]),
         (json!({ "not": { "pattern": "(a)\\1" } }), &["/not/pattern"]),
         (json!({ "patternProperties": { "(a)\\1": {}, "b": {} } }), &["/patternProperties/(a)\\1"]),

@@ -12,12 +12,14 @@
 mod domain;
 mod letters;
 mod patterns;
+mod producers;
 mod punycode;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::domain::Domain;
+pub(crate) use self::producers::meaning as of_producers;
 use crate::budget::Budget;
 use crate::decimal::Decimal;
 use crate::dfa::Dfa;
@@ -55,7 +57,7 @@ pub(crate) fn lookup(name: &str) -> Result<Option<Format>, Fault> {
     if let Some(format) = built().get(name) {
         return Ok(Some(format.clone()));
     }
-    let format = match patterns::of(name) {
+    let format = match patterns::of(name).or_else(|| producers::patterns(name)) {
         Some(patterns::Patterns { plain, inner, longest, outer, domain }) => {
             let whole =
                 |source| pattern::automaton(&format!("^(?:{source})$"), &mut Budget::new(u64::MAX));
@@ -71,17 +73,18 @@ pub(crate) fn lookup(name: &str) -> Result<Option<Format>, Fault> {
 }
 
 pub(crate) fn is_known(name: &str) -> bool {
-    patterns::of(name).is_some() || width(name).is_some()
+    patterns::of(name).is_some() || width(name).is_some() || of_producers(name).is_some()
 }
 
 /// The first draft that has a text format. A validator of an earlier one lets any text pass.
-pub(crate) fn first_draft(name: &str) -> Draft {
-    match name {
+pub(crate) fn first_draft(name: &str) -> Option<Draft> {
+    Some(match name {
+        _ if of_producers(name).is_some() => return None,
         "date-time" | "email" | "hostname" | "ipv4" | "ipv6" | "uri" => Draft::Draft4,
         "json-pointer" | "uri-reference" | "uri-template" => Draft::Draft6,
         "duration" | "uuid" => Draft::Draft2019,
         _ => Draft::Draft7,
-    }
+    })
 }
 
 fn width(name: &str) -> Option<Format> {

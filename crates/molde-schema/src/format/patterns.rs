@@ -3,7 +3,7 @@
 use super::Domain;
 use super::letters::{LETTERS, Letters};
 
-const HEX: &str = "[0-9A-Fa-f]";
+pub(super) const HEX: &str = "[0-9A-Fa-f]";
 const PERCENT_ENCODED: &str = "%[0-9A-Fa-f]{2}";
 const CLOCK: &str = r"([01]\d|2[0-3]):[0-5]\d";
 const POINTER: &str = "(/([^~/]|~[01])*)*";
@@ -21,7 +21,7 @@ pub(super) struct Patterns {
 }
 
 impl Patterns {
-    fn exact(inner: String) -> Self {
+    pub(super) fn exact(inner: String) -> Self {
         Self { plain: None, inner, longest: None, outer: None, domain: None }
     }
 
@@ -108,13 +108,13 @@ fn duration(d: &str, t: &str) -> String {
     format!("P(({d}Y({d}M({d}D)?)?|{d}M({d}D)?|{d}D)({time})?|{time}|{d}W)")
 }
 
-fn ipv4() -> String {
+pub(super) fn ipv4() -> String {
     let octet = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)";
     format!(r"{octet}(\.{octet}){{3}}")
 }
 
 /// Eight groups, or fewer around one `::`. The last two may be written as an IPv4 address.
-fn ipv6() -> String {
+pub(super) fn ipv6() -> String {
     let group = format!("{HEX}{{1,4}}");
     let last_two = format!("({group}:{group}|{})", ipv4());
     let mut forms = vec![format!("({group}:){{6}}{last_two}")];

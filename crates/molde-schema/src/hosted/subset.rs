@@ -263,9 +263,12 @@ fn unsupported_syntax(pattern: &str) -> Option<&'static str> {
     let mut rest = pattern.chars();
     while let Some(character) = rest.next() {
         match (character, in_class) {
-            ('\\', _) => match rest.next().filter(|_| !in_class) {
-                Some('1'..='9' | 'k') => return Some("a backreference"),
-                Some('b' | 'B') => return Some("a word boundary"),
+            ('\\', _) => match (rest.next(), rest.as_str().starts_with('{')) {
+                (Some('1'..='9' | 'k'), _) if !in_class => return Some("a backreference"),
+                (Some('b' | 'B'), _) if !in_class => return Some("a word boundary"),
+                (Some('A' | 'Q' | 'U' | 'Z' | 'a' | 'z'), _)
+                | (Some('p' | 'P'), false)
+                | (Some('x'), true) => return Some("an escape that ECMA-262 lacks"),
                 _ => {}
             },
             ('[', false) | (']', true) => in_class = !in_class,
@@ -273,6 +276,12 @@ fn unsupported_syntax(pattern: &str) -> Option<&'static str> {
                 if ["?=", "?!", "?<=", "?<!"].iter().any(|s| rest.as_str().starts_with(s)) =>
             {
                 return Some("lookahead or lookbehind");
+            }
+            ('(', false)
+                if let Some(kind) = rest.as_str().strip_prefix('?')
+                    && ![":", "<", "P<"].iter().any(|it| kind.starts_with(it)) =>
+            {
+                return Some("an inline flag");
             }
             _ => {}
         }

@@ -53,6 +53,8 @@ fn rejects_the_rest_and_says_where() {
         (json!({"type": "string", "pattern": r"(a)\1"}), "/pattern", "backreference"),
         (json!({"type": "string", "pattern": "(?<!a)b"}), "/pattern", "lookbehind"),
         (json!({"type": "string", "pattern": r"[a]\b"}), "/pattern", "word boundary"),
+        (json!({"type": "string", "pattern": "(?i)a"}), "/pattern", "inline flag"),
+        (json!({"type": "string", "pattern": r"[\pL]"}), "/pattern", "ECMA-262 lacks"),
         (json!({"type": "string", "x-order": 1}), "/x-order", "'x-order'"),
         (json!({"oneOf": [text]}), "/oneOf", "'oneOf'"),
         (json!({"not": text}), "/not", "'not'"),

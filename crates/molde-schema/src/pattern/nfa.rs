@@ -8,20 +8,24 @@ use regex_syntax::hir::{
     Capture, Class, ClassBytes, ClassBytesRange, ClassUnicode, Hir, Look, Repetition,
 };
 
-use super::parse::{Node, word_characters};
+use super::node::{Direction, Node};
+use super::sets::ascii_word;
 use crate::budget::Budget;
 use crate::dfa::Alphabet;
 use crate::error::Fault;
 
 const LARGEST_NFA_BYTES: usize = 4 << 20;
 
-/// An NFA in which capture group `i + 1` is empty and stands for `aheads[i]`.
+/// An NFA in which capture group `i + 1` is empty and stands for `arounds[i]`.
 pub(super) struct Program {
     pub(super) nfa: NFA,
-    pub(super) aheads: Vec<Ahead>,
+    pub(super) arounds: Vec<Around>,
+    /// Whether a lookbehind is among them, at any depth.
+    pub(super) looks_behind: bool,
 }
 
-pub(super) struct Ahead {
+pub(super) struct Around {
+    pub(super) direction: Direction,
     pub(super) negated: bool,
     pub(super) program: Program,
 }
@@ -34,7 +38,7 @@ pub(super) fn alphabet(
 ) -> Result<(Alphabet, Vec<bool>), Fault> {
     let (mut sets, mut has_boundary) = (Vec::new(), false);
     collect_sets(pattern, &mut sets, &mut has_boundary);
-    let words = if has_boundary { word_characters() } else { ClassUnicode::empty() };
+    let words = if has_boundary { ascii_word() } else { ClassUnicode::empty() };
     sets.push(&words);
     sets.sort_unstable_by_key(|set| set.ranges());
     sets.dedup();
@@ -57,8 +61,8 @@ pub(super) fn program(
     alphabet: &Alphabet,
     budget: &mut Budget,
 ) -> Result<Program, Fault> {
-    let mut aheads = Vec::new();
-    let hir = lower(pattern, alphabet, &mut aheads, budget)?;
+    let mut arounds = Vec::new();
+    let hir = lower(pattern, alphabet, &mut arounds, budget)?;
     let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_NFA_BYTES));
     let nfa = thompson::Compiler::new().configure(config).build_from_hir(&hir).map_err(|_| {
         Fault::TooComplex(
@@ -66,18 +70,20 @@ pub(super) fn program(
         )
     })?;
     budget.spend(8 * nfa.states().len())?;
-    Ok(Program { nfa, aheads })
+    let looks_behind =
+        arounds.iter().any(|it| it.direction == Direction::Behind || it.program.looks_behind);
+    Ok(Program { nfa, arounds, looks_behind })
 }
 
 fn lower(
     node: &Node,
     alphabet: &Alphabet,
-    aheads: &mut Vec<Ahead>,
+    arounds: &mut Vec<Around>,
     budget: &mut Budget,
 ) -> Result<Hir, Fault> {
     budget.spend(alphabet.len())?;
     let mut lower_all = |nodes: &[Node]| -> Result<Vec<Hir>, Fault> {
-        nodes.iter().map(|node| lower(node, alphabet, aheads, budget)).collect()
+        nodes.iter().map(|node| lower(node, alphabet, arounds, budget)).collect()
     };
     Ok(match node {
         Node::Set(set) => {
@@ -90,12 +96,16 @@ fn lower(
         Node::Sequence(nodes) => Hir::concat(lower_all(nodes)?),
         Node::Choice(nodes) => Hir::alternation(lower_all(nodes)?),
         Node::Repeat { node, min, max } => {
-            let sub = Box::new(lower(node, alphabet, aheads, budget)?);
+            let sub = Box::new(lower(node, alphabet, arounds, budget)?);
             Hir::repetition(Repetition { min: *min, max: *max, greedy: true, sub })
         }
-        Node::Ahead { negated, pattern } => {
-            aheads.push(Ahead { negated: *negated, program: program(pattern, alphabet, budget)? });
-            let index = aheads.len() as u32;
+        &Node::Around { direction, negated, ref pattern } => {
+            arounds.push(Around {
+                direction,
+                negated,
+                program: program(pattern, alphabet, budget)?,
+            });
+            let index = arounds.len() as u32;
             Hir::capture(Capture { index, name: None, sub: Box::new(Hir::empty()) })
         }
     })
@@ -105,7 +115,7 @@ fn collect_sets<'a>(node: &'a Node, sets: &mut Vec<&'a ClassUnicode>, has_bounda
     match node {
         Node::Set(set) => sets.push(set),
         Node::Look(look) => *has_boundary |= !matches!(look, Look::Start | Look::End),
-        Node::Ahead { pattern: node, .. } | Node::Repeat { node, .. } => {
+        Node::Around { pattern: node, .. } | Node::Repeat { node, .. } => {
             collect_sets(node, sets, has_boundary);
         }
         Node::Sequence(nodes) | Node::Choice(nodes) => {

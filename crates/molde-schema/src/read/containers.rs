@@ -72,7 +72,8 @@ impl<'a> Reader<'a, '_> {
             "patternProperties" => {
                 for (pattern, schema) in named(value)? {
                     self.unless_waived(keyword, schema, terms, |reader, terms| {
-                        let matching = reader.pattern(pattern).map_err(|fault| (fault, schema))?;
+                        let matching =
+                            reader.pattern(pattern, schema).map_err(|fault| (fault, schema))?;
                         let value = reader.subschema(site, schema)?;
                         terms.push(reader.members(matching, Vec::new(), value));
                         Ok(())
@@ -121,7 +122,9 @@ impl<'a> Reader<'a, '_> {
     pub(super) fn key_patterns(&mut self, site: Site<'a>) -> Read<'a, Vec<Term>> {
         let patterns = site.keywords.get("patternProperties").and_then(Value::as_object);
         let patterns = patterns.into_iter().flatten();
-        patterns.map(|(pattern, at)| self.pattern(pattern).map_err(|fault| (fault, at))).collect()
+        patterns
+            .map(|(pattern, at)| self.pattern(pattern, at).map_err(|fault| (fault, at)))
+            .collect()
     }
 
     pub(super) fn members(&mut self, matching: Term, except: Vec<&'a str>, value: Term) -> Term {

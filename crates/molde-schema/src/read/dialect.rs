@@ -76,14 +76,17 @@ pub(super) fn drafts_with(keyword: &str) -> RangeInclusive<Draft> {
 pub(super) struct Keywords<'a> {
     pub(super) all: &'a Map<String, Value>,
     pub(super) draft: Draft,
+    /// A draft that is declared is followed to the letter.
+    pub(super) is_declared: bool,
     /// Up to draft 7, `$ref` hides whatever stands beside it.
     pub(super) is_bare_reference: bool,
 }
 
 impl<'a> Keywords<'a> {
-    pub(super) fn new(all: &'a Map<String, Value>, draft: Draft) -> Self {
+    pub(super) fn new(all: &'a Map<String, Value>, declared: Option<Draft>) -> Self {
+        let (draft, is_declared) = (declared.unwrap_or_default(), declared.is_some());
         let is_bare_reference = draft <= Draft7 && all.keys().any(|keyword| keyword == "$ref");
-        Self { all, draft, is_bare_reference }
+        Self { all, draft, is_declared, is_bare_reference }
     }
 
     pub(super) fn applies(&self, keyword: &str) -> bool {

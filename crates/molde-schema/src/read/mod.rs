@@ -7,6 +7,9 @@ mod containers;
 mod dialect;
 mod documents;
 mod literals;
+mod meta_schemas;
+mod moves;
+mod producers;
 mod references;
 mod scalars;
 mod unevaluated;
@@ -18,6 +21,8 @@ use serde_json::Value;
 use self::dialect::{Declared, Keywords, declared, drafts_with};
 pub(crate) use self::dialect::{Holds, holds, subschemas};
 pub(crate) use self::documents::Documents;
+pub(crate) use self::producers::Standard;
+pub use self::producers::standard_form;
 pub(crate) use self::references::refers_only_to_subschemas;
 use self::references::{Location, References};
 pub(crate) use self::waivers::Waivers;
@@ -25,21 +30,28 @@ use crate::budget::{Budget, check_depth};
 use crate::decimal::Decimal;
 use crate::error::Fault;
 use crate::formula::{Builder, Expr, Formula, ObjectAtom, Term};
-use crate::{Draft, Warning};
+use crate::{Options, Warning};
 
 pub(crate) struct ReadSchema<'a> {
     pub(crate) formula: Formula<'a>,
     pub(crate) root: Term,
+    pub(crate) remarks: Remarks,
+}
+
+/// What the author of a schema may want to be told.
+#[derive(Clone, Debug)]
+pub(crate) struct Remarks {
     pub(crate) warnings: Vec<Warning>,
+    pub(crate) assumptions: Vec<Warning>,
 }
 
 pub(crate) fn read<'a>(
     documents: &Documents<'a>,
-    draft: Draft,
+    options: &Options,
     waivers: &mut Waivers<'a>,
     budget: &mut Budget,
 ) -> Read<'a, ReadSchema<'a>> {
-    let (references, root) = References::new(documents, draft);
+    let (references, root) = References::new(documents, options.draft);
     let mut reader = Reader {
         formula: Builder::new(),
         references,
@@ -48,7 +60,9 @@ pub(crate) fn read<'a>(
         deferred: Vec::new(),
         declared: FxHashMap::default(),
         depth: 0,
+        ignores_formats: options.ignores_formats,
         warnings: Vec::new(),
+        assumptions: Vec::new(),
     };
     let root = reader.defer(root);
     while let Some((location, handle)) = reader.deferred.pop() {
@@ -58,7 +72,9 @@ pub(crate) fn read<'a>(
     let formula = reader.formula.finish();
     let formula = formula.map_err(|(fault, at)| (fault, at.unwrap_or(documents.root)))?;
 
-    Ok(ReadSchema { formula, root, warnings: documents.warnings(reader.warnings) })
+    let assumptions = [documents.assumptions, &documents.warnings(reader.assumptions)].concat();
+    let remarks = Remarks { warnings: documents.warnings(reader.warnings), assumptions };
+    Ok(ReadSchema { formula, root, remarks })
 }
 
 /// A result whose error points at the value that caused it.
@@ -73,7 +89,9 @@ struct Reader<'a, 'b> {
     deferred: Vec<(Location<'a>, usize)>,
     declared: FxHashMap<(*const Value, usize), Term>,
     depth: usize,
+    ignores_formats: bool,
     warnings: Vec<(&'a Value, String)>,
+    assumptions: Vec<(&'a Value, String)>,
 }
 
 /// A schema object that is being read.
@@ -141,7 +159,9 @@ impl<'a> Reader<'a, '_> {
         };
         let exprs_before = self.formula.len();
         for (keyword, value) in site.keywords.all {
-            if site.keywords.applies(keyword) || keyword == "$schema" {
+            if let Some(loss) = producers::ignored_habit(keyword, value) {
+                self.warn_if_declared(site, value, &format!("`{keyword}`, so {loss}"));
+            } else if site.keywords.applies(keyword) || keyword == "$schema" {
                 self.unless_waived(keyword, value, terms, |reader, terms| {
                     reader.keyword(site, keyword, value, terms)
                 })?;
@@ -258,15 +278,27 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn warn(&mut self, at: &'a Value, message: impl FnOnce() -> String) {
-        let is_known = self.warnings.iter().any(|(known, _)| std::ptr::eq(*known, at));
-        if !is_known && self.warnings.len() < Warning::MOST {
-            self.warnings.push((at, message()));
+    fn warn_if_declared(&mut self, site: Site<'a>, at: &'a Value, lack: &str) {
+        let Keywords { draft, is_declared, .. } = site.keywords;
+        if is_declared {
+            self.warn(at, || {
+                format!("draft {draft} has no {lack}; declare no draft to have it count")
+            });
         }
+    }
+
+    fn warn(&mut self, at: &'a Value, message: impl FnOnce() -> String) {
+        remark(&mut self.warnings, at, message);
     }
 
     fn add(&mut self, expr: Expr<'a>) -> Term {
         self.formula.add(expr)
+    }
+}
+
+fn remark<'a>(all: &mut Vec<(&'a Value, String)>, at: &'a Value, message: impl FnOnce() -> String) {
+    if all.len() < Warning::MOST && all.iter().all(|(known, _)| !std::ptr::eq(*known, at)) {
+        all.push((at, message()));
     }
 }
 

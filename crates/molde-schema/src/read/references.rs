@@ -11,8 +11,8 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::Documents;
 use super::dialect::{Declared, Keywords, declared, subschemas};
+use super::{Documents, meta_schemas};
 use crate::Draft;
 use crate::error::Fault;
 
@@ -52,7 +52,8 @@ impl Location<'_> {
 struct Resource<'a> {
     uri: String,
     root: &'a Value,
-    draft: Draft,
+    /// `None` where none is declared.
+    draft: Option<Draft>,
     anchors: FxHashMap<&'a str, &'a Value>,
     dynamic_anchors: Vec<&'a str>,
 }
@@ -65,14 +66,14 @@ pub(super) struct References<'a> {
     by_uri: FxHashMap<String, usize>,
     by_root: FxHashMap<*const Value, usize>,
     /// Subschemas under a `$schema` that is not their resource's, as in a pasted definition.
-    other_drafts: FxHashMap<*const Value, Draft>,
+    other_drafts: FxHashMap<*const Value, Option<Draft>>,
     scopes: Vec<Scope<'a>>,
     scope_numbers: FxHashMap<Scope<'a>, usize>,
 }
 
 impl<'a> References<'a> {
     /// Indexes the documents, and gives the location of the schema itself.
-    pub(super) fn new(documents: &Documents<'a>, default: Draft) -> (Self, Location<'a>) {
+    pub(super) fn new(documents: &Documents<'a>, default: Option<Draft>) -> (Self, Location<'a>) {
         let mut references = Self {
             resources: Vec::new(),
             by_uri: FxHashMap::default(),
@@ -93,7 +94,8 @@ impl<'a> References<'a> {
         (references, root)
     }
 
-    pub(super) fn draft(&self, location: Location) -> Draft {
+    /// The draft that is declared for a subschema.
+    pub(super) fn draft(&self, location: Location) -> Option<Draft> {
         let other = self.other_drafts.get(&ptr::from_ref(location.value));
         other.copied().unwrap_or(self.resources[location.resource].draft)
     }
@@ -124,7 +126,7 @@ impl<'a> References<'a> {
             resource = outermost.map_or(resource, |&(_, outermost)| outermost);
         }
         let found = match fragment.strip_prefix('/') {
-            Some(pointer) => self.walk(resource, pointer),
+            Some(pointer) => self.walk((resource, self.resources[resource].root), pointer),
             None if fragment.is_empty() => Some((resource, self.resources[resource].root)),
             None => self.resources[resource].anchors.get(&*fragment).map(|&at| (resource, at)),
         };
@@ -133,18 +135,36 @@ impl<'a> References<'a> {
         Ok(self.enter(from.scope, resource, value))
     }
 
-    fn resource(&self, from: usize, reference: &str) -> Result<usize, Fault> {
+    /// The root of the resource that `uri` names.
+    pub(super) fn base(&mut self, from: Location<'a>, uri: &str) -> Option<&'a Value> {
+        let resource = self.resource(from.resource, uri).ok()?;
+        Some(self.resources[resource].root)
+    }
+
+    /// Follows a fragment, less its `#/`, from a subschema in place of the root.
+    pub(super) fn below(&mut self, from: Location<'a>, fragment: &str) -> Option<Location<'a>> {
+        let pointer = percent_decode_str(fragment).decode_utf8_lossy();
+        let (resource, value) = self.walk((from.resource, from.value), &pointer)?;
+        Some(self.enter(from.scope, resource, value))
+    }
+
+    fn resource(&mut self, from: usize, reference: &str) -> Result<usize, Fault> {
         if reference.is_empty() {
             return Ok(from);
         }
         let uri = join(&self.resources[from].uri, reference);
         let uri = uri.ok_or_else(|| Fault::Invalid(format!("`{reference}` is not a valid URI")))?;
+        if let Some(&resource) = self.by_uri.get(&uri) {
+            return Ok(resource);
+        }
         let missing = || Fault::MissingDocument(relative(&self.resources[0].uri, &uri));
-        self.by_uri.get(&uri).copied().ok_or_else(missing)
+        let document = meta_schemas::at(&uri).ok_or_else(missing)?;
+        let known = self.by_root.get(&ptr::from_ref(document)).copied();
+        Ok(known.unwrap_or_else(|| self.index(document, uri, None)))
     }
 
-    fn walk(&self, mut resource: usize, pointer: &str) -> Option<(usize, &'a Value)> {
-        let mut value = self.resources[resource].root;
+    fn walk(&self, start: (usize, &'a Value), pointer: &str) -> Option<(usize, &'a Value)> {
+        let (mut resource, mut value) = start;
         for segment in pointer.split('/') {
             value = match value {
                 Value::Array(items) => items.get(segment.parse::<usize>().ok()?)?,
@@ -175,14 +195,14 @@ impl<'a> References<'a> {
     }
 
     /// Finds the resources and anchors of one document, and gives its outermost resource.
-    fn index(&mut self, document: &'a Value, uri: String, default: Draft) -> usize {
-        let draft = own_draft(document).unwrap_or(default);
+    fn index(&mut self, document: &'a Value, uri: String, default: Option<Draft>) -> usize {
+        let draft = own_draft(document).or(default);
         let outermost = self.add_resource(document, uri, draft);
         let mut stack = vec![(document, outermost, draft)];
         while let Some((schema, mut resource, mut draft)) = stack.pop() {
             let Value::Object(all) = schema else { continue };
             if all.keys().any(|key| key == "id" || key.starts_with('$') && key != "$ref") {
-                draft = own_draft(schema).unwrap_or(draft);
+                draft = own_draft(schema).or(draft);
                 resource = self.identify(schema, resource, draft);
             }
             if draft != self.resources[resource].draft {
@@ -194,7 +214,7 @@ impl<'a> References<'a> {
     }
 
     /// Records what `schema` calls itself, and gives the resource that it belongs to.
-    fn identify(&mut self, schema: &'a Value, mut resource: usize, draft: Draft) -> usize {
+    fn identify(&mut self, schema: &'a Value, mut resource: usize, draft: Option<Draft>) -> usize {
         let Value::Object(all) = schema else { return resource };
         let is_root = ptr::eq(schema, self.resources[resource].root);
         let keywords = Keywords::new(all, draft);
@@ -224,7 +244,7 @@ impl<'a> References<'a> {
         resource
     }
 
-    fn add_resource(&mut self, root: &'a Value, uri: String, draft: Draft) -> usize {
+    fn add_resource(&mut self, root: &'a Value, uri: String, draft: Option<Draft>) -> usize {
         let resource = self.resources.len();
         self.by_uri.entry(uri.clone()).or_insert(resource);
         self.by_root.insert(root, resource);
@@ -236,8 +256,8 @@ impl<'a> References<'a> {
 
 /// Whether the reader can only ever come to the subschemas that [`subschemas`] leads to. A pointer
 /// may lead anywhere else too, even into a `default` or onto a map of names.
-pub(crate) fn refers_only_to_subschemas(documents: &Documents, draft: Draft) -> bool {
-    let (mut references, root) = References::new(documents, draft);
+pub(crate) fn refers_only_to_subschemas(documents: &Documents) -> bool {
+    let (mut references, root) = References::new(documents, None);
     let (mut stack, mut reached, mut targets) = (vec![root], FxHashSet::default(), Vec::new());
     while let Some(location) = stack.pop() {
         reached.insert(ptr::from_ref(location.value));
@@ -254,7 +274,7 @@ pub(crate) fn refers_only_to_subschemas(documents: &Documents, draft: Draft) -> 
     targets.iter().all(|target| reached.contains(target))
 }
 
-fn own_draft(schema: &Value) -> Option<Draft> {
+pub(super) fn own_draft(schema: &Value) -> Option<Draft> {
     match declared(schema.get("$schema")?.as_str()?) {
         Declared::Draft(draft) => Some(draft),
         Declared::Ancient | Declared::Other => None,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Read, Reader, Site, count, number};
+use super::{Read, Reader, Site, count, number, remark};
 use crate::decimal::Decimal;
 use crate::error::Fault;
 use crate::format::{self, Format};
@@ -63,8 +63,9 @@ impl<'a> Reader<'a, '_> {
             },
             "minLength" => self.length(count(value)?, None),
             "maxLength" => self.length(0, Some(count(value)?)),
-            "pattern" => self.pattern(text()?)?,
-            "format" => self.format(text()?, site.keywords.draft)?,
+            "pattern" => self.pattern(text()?, value)?,
+            "format" if !self.ignores_formats => self.format(site, text()?, value)?,
+            "contentEncoding" if !self.ignores_formats => return self.encoding(site, value),
             "x-quote" => match value {
                 // No validator knows it, so a value that must fail cannot do so by being no quote.
                 Value::Bool(true) => {
@@ -78,24 +79,51 @@ impl<'a> Reader<'a, '_> {
         }))
     }
 
-    pub(super) fn pattern(&mut self, source: &str) -> Result<Term, Fault> {
+    /// `at` is the place of a remark.
+    pub(super) fn pattern(&mut self, source: &str, at: &'a Value) -> Result<Term, Fault> {
         let most = self.waivers.work_for_a_pattern();
         let compiled = self.budget.within(most, |budget| pattern::compile(source, budget));
-        let pattern::Pattern { dfa, min, max } = compiled?;
+        let pattern::Pattern { inner, outer, assumption } = compiled?;
+        if let Some(assumption) = assumption {
+            remark(&mut self.assumptions, at, || assumption.to_string());
+        }
+        let (inner, outer) = (self.strings(inner), outer.map(|outer| self.strings(outer)));
+        Ok(outer.map_or(inner, |outer| self.add(Expr::Inexact { inner, outer })))
+    }
+
+    fn strings(&mut self, pattern::Strings { dfa, min, max }: pattern::Strings) -> Term {
         let matches = if dfa.is_universal() {
             Term::TRUE
         } else {
             self.add(Expr::String(StringAtom::Matches(Automaton(dfa))))
         };
         let length = self.length(min, max);
-        Ok(self.formula.all([matches, length]))
+        self.formula.all([matches, length])
     }
 
-    fn format(&mut self, name: &str, draft: Draft) -> Result<Term, Fault> {
+    /// Draft 7 alone lets a validator check an encoding.
+    fn encoding(&mut self, site: Site<'a>, value: &'a Value) -> Result<Option<Term>, Fault> {
+        let is_checked = !site.keywords.is_declared || site.keywords.draft == Draft::Draft7;
+        let name = ["base64", "base64url"].into_iter().find(|name| is_checked && value == name);
+        name.map(|name| self.enforced_format(name, site.keywords.draft)).transpose()
+    }
+
+    fn format(&mut self, site: Site<'a>, name: &str, at: &'a Value) -> Result<Term, Fault> {
+        if let Some(meaning) = format::of_producers(name) {
+            if site.keywords.is_declared {
+                self.warn_if_declared(site, at, &format!("format `{name}`, so it is not enforced"));
+                return Ok(Term::TRUE);
+            }
+            remark(&mut self.assumptions, at, || format!("the string is {meaning}"));
+        }
+        self.enforced_format(name, site.keywords.draft)
+    }
+
+    fn enforced_format(&mut self, name: &str, draft: Draft) -> Result<Term, Fault> {
         let (inner, outer) = match format::lookup(name)? {
             None => return Ok(Term::TRUE),
             Some(Format::Text(format)) => {
-                let outer = if draft < format::first_draft(name) {
+                let outer = if format::first_draft(name).is_none_or(|first| draft < first) {
                     Term::TRUE
                 } else {
                     self.add(Expr::String(StringAtom::Matches(Automaton(format.outer.clone()))))

@@ -21,7 +21,8 @@ pub(super) fn all_arrays_can_fill(shapes: &mut [Shape]) -> Result<bool, (Fault, 
     let mut short = Vec::new();
     for id in reachable(shapes, [ShapeId::ROOT]) {
         for (index, rule) in shapes[id.index()].arrays.iter().enumerate().rev() {
-            if cares(rule) && !counter.can_fill(rule).map_err(|fault| (fault, id))? {
+            let is_moot = !cares(rule) || is_backed(rule, &shapes[id.index()].arrays);
+            if !is_moot && !counter.can_fill(rule).map_err(|fault| (fault, id))? {
                 short.push((id, index));
             }
         }
@@ -34,6 +35,21 @@ pub(super) fn all_arrays_can_fill(shapes: &mut [Shape]) -> Result<bool, (Fault, 
         shapes[id.index()].arrays.remove(index);
     }
     Ok(short.is_empty())
+}
+
+/// Whether an array that is due a repeat can always go on under another rule, if it gets none.
+///
+/// "Up to three items, with a repeat" would be stuck at `[1, 2, 3`. Beside "four or more unique
+/// items", which is how a `oneOf` of two lists comes out, it is not.
+fn is_backed(rule: &ArrayRule, others: &[ArrayRule]) -> bool {
+    let is_plain = |it: &ArrayRule| it.is_uniform() && it.tallies.is_empty();
+    let backs = |other: &ArrayRule| {
+        other.distinctness != Distinctness::Repeated
+            && is_plain(other)
+            && other.slots == rule.slots
+            && other.max >= rule.max
+    };
+    rule.distinctness == Distinctness::Repeated && is_plain(rule) && others.iter().any(backs)
 }
 
 /// The `starts`, and the shapes of all that can lie inside their values.

@@ -8,6 +8,9 @@ use crate::solve::quotes;
 use crate::solve::string::StringSketch;
 use crate::solve::{Goal, Solver};
 
+/// Tests that overlap make twice as many cells each. This many cells more than tests are too many.
+const MOST_OVERLAPS: usize = 32;
+
 /// The regions of one object, and the keys that turned out to be listed one by one.
 pub(super) struct Partition {
     regions: Vec<Region>,
@@ -44,11 +47,12 @@ impl Solver<'_, '_> {
         Ok(partition)
     }
 
-    /// Every way for a key to pass or fail each of the sketch's tests.
+    /// Every way for a key to pass or fail each of the sketch's tests. Where those are too many, as
+    /// with eight unanchored patterns, the keys that pass the most tests at once are given up.
     fn cells(&mut self, sketch: &ObjectSketch) -> Result<Vec<Goal>, Fault> {
         let clauses =
             sketch.clauses.iter().chain(sketch.duties.iter().flatten().filter_map(selected));
-        let mut cells = vec![Goal::new()];
+        let (mut cells, mut tests, mut is_crowded) = (vec![Goal::new()], Goal::new(), false);
         for test in clauses.map(|clause| clause.keys.matching).filter(|&test| test != Term::TRUE) {
             for cell in std::mem::take(&mut cells) {
                 for side in [test, !test].into_iter().filter(|&side| !cell.contains(&!side)) {
@@ -58,6 +62,14 @@ impl Solver<'_, '_> {
                         cells.push(finer);
                     }
                 }
+            }
+            tests.push(test);
+            is_crowded |= cells.len() > tests.len() + MOST_OVERLAPS;
+            if is_crowded {
+                self.budget.spend(cells.len() * tests.len())?;
+                let passed = |cell: &Goal| cell.iter().filter(|side| tests.contains(side)).count();
+                cells.sort_by_cached_key(passed);
+                cells.truncate(tests.len() + 1);
             }
             self.check_alternatives(cells.len())?;
         }
