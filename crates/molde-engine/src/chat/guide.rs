@@ -2,6 +2,8 @@
 
 use molde_grammar::{Grammar, TokenId};
 
+use super::results::PastCall;
+
 /// Stands for no input. Any other blank measures about the same.
 pub(super) const BLANK_INPUT: &str = "N/A";
 
@@ -21,10 +23,14 @@ pub(crate) struct Guide {
     pub is_one_value: bool,
     /// Present where it is the engine's to decide whether the model calls.
     pub offer: Option<Offer>,
+    /// The calls that the model is to be kept from repeating.
+    pub past_calls: Vec<PastCall>,
 }
 
 pub(crate) struct Offer {
     /// The markup that commits the model to a call.
     pub opening: Vec<TokenId>,
     pub without_calls: Grammar,
+    /// If the prompt asks for an answer from results, the one that does not.
+    pub unasked: Option<Vec<TokenId>>,
 }

@@ -7,6 +7,7 @@ mod instructions;
 mod outline;
 mod probe;
 mod prompt;
+mod results;
 mod shield;
 mod template;
 mod tojson;
@@ -27,6 +28,7 @@ use self::outline::Lists;
 pub(crate) use self::outline::MOST_OPTIONS;
 pub(crate) use self::prompt::Prompt;
 use self::prompt::Start;
+pub(crate) use self::results::PastCall;
 use self::shield::Shield;
 use self::template::Template;
 pub(crate) use self::turn::{Label, Turn};
@@ -59,7 +61,14 @@ impl Chat {
     }
 
     pub fn prompt(&self, request: &Request) -> Result<Prompt, Error> {
-        self.render(request, &request.messages, self.thinking_of(request))
+        let thinking = self.thinking_of(request);
+        let prompt = self.render(request, &request.messages, thinking)?;
+        let needs_asking = prompt.is_taught && prompt.start == Start::Answer;
+        let Some(asking) = results::request_for_answer(request).filter(|_| needs_asking) else {
+            return Ok(prompt);
+        };
+        let messages = [&request.messages[..], &[asking]].concat();
+        Ok(Prompt { unasked: Some(prompt.into()), ..self.render(request, &messages, thinking)? })
     }
 
     pub fn tokenize(&self, prompt: &Prompt) -> Vec<TokenId> {
@@ -84,7 +93,8 @@ impl Chat {
         let blank = (has_values && request.chooses())
             .then(|| self.render(request, &[Message::user(BLANK_INPUT)], Thinking::Disabled));
         let blank = blank.transpose()?.map(|blank| (self.tokenize(&blank), blank.unshielded()));
-        turn::Builder { tokenizer, thinking, request, prompt, schemas }.build(blank)
+        let unasked = prompt.unasked.as_ref().map(|unasked| self.tokenize(unasked));
+        turn::Builder { tokenizer, thinking, request, prompt, unasked, schemas }.build(blank)
     }
 
     fn thinking_of(&self, request: &Request) -> Thinking {
@@ -130,7 +140,7 @@ impl Chat {
                     text += &prefill;
                     let (calls, is_taught) =
                         (conversation.call_syntax(), dialect.native_calls.is_none());
-                    return Ok(Prompt { text, calls, is_taught, start });
+                    return Ok(Prompt { text, calls, is_taught, start, unasked: None });
                 }
                 Err(error) => rejection = error.to_string(),
             }

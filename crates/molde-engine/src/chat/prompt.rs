@@ -10,6 +10,8 @@ pub(crate) struct Prompt {
     /// Whether the model was taught that syntax in the prompt.
     pub(super) is_taught: bool,
     pub(super) start: Start,
+    /// The prompt without its [request for an answer](super::results), if it has one.
+    pub(super) unasked: Option<Box<Prompt>>,
 }
 
 /// Where in its turn the model starts to write.
@@ -29,6 +31,7 @@ impl Prompt {
     /// About its first `bytes`, unless that is all of it.
     pub fn beginning(&self, bytes: usize) -> Option<Self> {
         let end = self.text.floor_char_boundary(bytes);
-        (end < self.text.len()).then(|| Self { text: self.text[..end].to_owned(), ..*self })
+        let text = || self.text[..end].to_owned();
+        (end < self.text.len()).then(|| Self { text: text(), unasked: None, ..*self })
     }
 }

@@ -8,6 +8,7 @@ use molde_grammar::{Grammar, Schema, Section, TokenId};
 use super::family::{GENERIC, ThinkingSyntax};
 use super::guide::{Guide, Offer};
 use super::prompt::{Prompt, Start};
+use super::results::past_calls;
 use crate::schemas::Schemas;
 use crate::{Block, Error, Request, Role, Tool, ToolChoice, Unenforced};
 
@@ -62,6 +63,8 @@ pub(super) struct Builder<'a> {
     pub thinking: Option<&'static ThinkingSyntax>,
     pub request: &'a Request,
     pub prompt: &'a Prompt,
+    /// The tokens of [`Prompt::unasked`].
+    pub unasked: Option<Vec<TokenId>>,
     pub schemas: &'a Schemas,
 }
 
@@ -96,27 +99,42 @@ impl Builder<'_> {
         let is_sure_of_call = syntax.trigger.is_some() || tool_choice.is_forced();
         let tools = self.offered().filter(|_| is_sure_of_call);
         let names = Vec::from_iter(tools.map(|(_, tool, _)| tool.name.clone()));
-        // After a result, the question is no longer whether some tool fits.
         let is_new_request = messages.last().is_some_and(|last| {
             last.role == Role::User
                 && last.content.iter().all(|it| matches!(it, Block::Text { .. }))
         });
         let is_open = *tool_choice == ToolChoice::Auto && self.prompt.start == Start::Answer;
         let mut offer = None;
-        if self.prompt.is_taught && is_open && is_new_request && !names.is_empty() {
+        let is_fresh = is_new_request || self.unasked.is_some();
+        if self.prompt.is_taught && is_open && is_fresh && !names.is_empty() {
             let opening = match self.tokenizer.marker(syntax.open[0]) {
                 Some(marker) => vec![marker],
                 None => self.tokenizer.tokenize(&syntax.through_name("")),
             };
-            offer = Some(Offer { opening, without_calls: self.grammar(&self.answer(None))? });
+            let without_calls = self.grammar(&self.answer(None))?;
+            offer = Some(Offer { opening, without_calls, unasked: self.unasked.clone() });
         }
+        let has_a_say = offer.is_some() || tool_choice.is_forced() && names.len() > 1;
+        let past_calls =
+            (self.prompt.is_taught && has_a_say).then(|| past_calls(self.request, syntax));
+        let past_calls = past_calls.unwrap_or_default();
         let before_name = syntax.before_name.last().copied().unwrap_or_default();
         let (is_taught, is_one_value) = (self.prompt.is_taught, syntax.is_bare());
         let marker = syntax.open.first().and_then(|&open| self.tokenizer.marker(open));
         let markup = [&syntax.open[usize::from(marker.is_some())..], syntax.before_name].concat();
         let text = self.tokenizer.tokenize(markup.concat().trim_end_matches([' ', '"']));
         let name_stem = marker.into_iter().chain(text).collect();
-        Ok(Guide { blank, preamble, names, before_name, name_stem, is_taught, is_one_value, offer })
+        Ok(Guide {
+            blank,
+            preamble,
+            names,
+            before_name,
+            name_stem,
+            is_taught,
+            is_one_value,
+            offer,
+            past_calls,
+        })
     }
 
     /// The tools that may be called, each with its index and the schema of its input.

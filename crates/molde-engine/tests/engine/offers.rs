@@ -49,6 +49,37 @@ fn a_call_is_made_if_the_model_says_that_a_tool_fits() {
 }
 
 #[test]
+fn after_results_a_call_is_made_only_if_it_is_new() {
+    const ADD_1: &str = r#"<tool_call>[{"name": "add", "arguments": {"n": 1}}]</tool_call>"#;
+    const ADD_2: &str = r#"<tool_call>[{"name": "add", "arguments": {"n": 2}}]</tool_call>"#;
+    let rig = knowing(&[
+        ("Loop", &[(ADD_1, 0.9), ("Added.", 0.09), (CALL, 0.01)]),
+        ("Go on", &[(ADD_2, 0.9), ("Added.", 0.09), (ADD_1, 0.01)]),
+        ("Switch", &[(CALL, 0.6), (ADD_1, 0.3), ("Added.", 0.1)]),
+        ("Stop", &[("Added.", 0.7), (ADD_2, 0.3)]),
+    ]);
+    let tools = json!([strict_tool("add", object(json!({ "n": { "type": "integer" } }))), { "name": "get_time" }]);
+    for (result, choice, expected) in [
+        ("Loop", "auto", "end_turn | text: Added."),
+        ("Loop", "any", "tool_use | get_time: {}"),
+        ("Go on", "auto", r#"tool_use | add: {"n":2}"#),
+        ("Switch", "auto", "tool_use | get_time: {}"),
+        ("Stop", "auto", "end_turn | text: Added."),
+    ] {
+        let messages = json!([
+            { "role": "user", "content": "Add one." },
+            { "role": "assistant", "content": [{ "type": "tool_use", "id": "a", "name": "add", "input": { "n": 1 } }] },
+            { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "a", "content": result }] },
+        ]);
+        let request = request(
+            "",
+            json!({ "messages": messages, "tools": tools, "tool_choice": { "type": choice } }),
+        );
+        assert_eq!(outline(&rig.engine.create(&request).unwrap()), expected, "{result} {choice}");
+    }
+}
+
+#[test]
 fn names_are_weighed_whole() {
     const DATE: &str = r#"<tool_call>[{"name": "get_date", "arguments": {}}]</tool_call>"#;
     const SING: &str = r#"<tool_call>[{"name": "sing", "arguments": {}}]</tool_call>"#;

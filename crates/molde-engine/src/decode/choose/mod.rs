@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | An enum, a boolean, a tool's name | All the options, each less its prior | `options` |
 //! | The start of a turn that may call | A call, and an answer without one | `call` |
+//! | The turn after results | A new call, and an answer | `repeat` |
 //! | The end of a call, or of an option in an array | Another one, and the end of the list | `further` |
 //! | A value that the mask fights | The likeliest whole values | `watch`, `repair` |
 //! | A quote or a number that may be null | The whole value, and null | `watch`, `absence` |
@@ -24,6 +25,7 @@ mod memory;
 mod options;
 mod places;
 mod repair;
+mod repeat;
 mod tutor;
 mod verdict;
 mod watch;
@@ -261,7 +263,10 @@ impl Chooser {
                     self.elect(&ballot, sequence);
                 }
             }
-            Verdict::Decline => {
+            Verdict::Call { spent, opening } if self.places.pass_over(&spent) => {
+                sequence.write(&opening);
+            }
+            Verdict::Decline | Verdict::Call { .. } => {
                 if let Some(grammar) =
                     self.places.without_calls().filter(|_| sequence.finisher.is_none())
                 {

@@ -9,6 +9,7 @@ use super::ballot::{Ballot, unclosed};
 use super::call;
 use super::memory::{Blank, Key};
 use super::options::{Choice, Correction};
+use super::repeat::Sequel;
 use super::verdict::Verdict;
 use crate::chat::{Guide, Label, MOST_OPTIONS};
 use crate::decode::Setting;
@@ -23,13 +24,22 @@ pub(super) struct Places {
     has_shots: bool,
     /// Tools' names that begin before this offset of the output have had their turn.
     next_name: usize,
+    /// The tools that are not to be called again.
+    spent: Vec<String>,
 }
 
 impl Places {
     pub fn new(setting: Arc<Setting>, request: &Request, guide: Guide) -> Self {
         let salt = if let Sharing::Salted(salt) = &request.sharing { &salt[..] } else { "" };
         let has_shots = request.fit.as_ref().is_some_and(|fit| !fit.shots.is_empty());
-        Self { salt: setting.memory.key(salt), setting, guide, has_shots, next_name: 0 }
+        Self {
+            salt: setting.memory.key(salt),
+            setting,
+            guide,
+            has_shots,
+            next_name: 0,
+            spent: Vec::new(),
+        }
     }
 
     pub fn has_taught_calls(&self) -> bool {
@@ -52,10 +62,28 @@ impl Places {
 
     /// Whether to call at all, if that is the engine's to decide.
     pub fn at_start(&self, sequence: &Sequence) -> Option<Inquiry<Verdict>> {
-        let offer = self.guide.offer.as_ref().filter(|_| sequence.output_length() == 0)?;
+        let offer = self.guide.offer.as_ref().filter(|_| sequence.output_length() == 0);
+        if !self.guide.past_calls.is_empty() {
+            let sequel = Sequel {
+                setting: self.setting.clone(),
+                prompt: sequence.tokens[..sequence.prompt_length].to_vec(),
+                name_stem: self.guide.name_stem.clone(),
+                past: self.guide.past_calls.clone(),
+                offer: offer.and_then(|it| Some((it.unasked.clone()?, it.opening.clone()))),
+            };
+            return Some(Inquiry::new(|model| sequel.decide(model)));
+        }
+        let offer = offer?;
         let (setting, opening) = (self.setting.clone(), offer.opening.clone());
         let prompt = sequence.tokens.clone();
         Some(Inquiry::new(|model| call::decide(model, setting, prompt, opening)))
+    }
+
+    /// Leaves these tools out of the choice, unless there are no others.
+    pub fn pass_over(&mut self, spent: &[String]) -> bool {
+        let has_others = self.guide.names.iter().any(|name| !spent.contains(name));
+        self.spent = if has_others { spent.to_vec() } else { Vec::new() };
+        has_others
     }
 
     /// Which tool, if the sequence has come to that. `field` is for the [`Ballot`] of the first call.
@@ -72,10 +100,18 @@ impl Places {
         let text = [&sequence.output.text[..], &forced].concat();
         let start =
             self.next_name + text.get(self.next_name..)?.rfind(before_name)? + before_name.len();
-        let mut options = Vec::from_iter(names.iter().map(|name| format!("\"{name}\"")));
+        let names = names.iter().filter(|name| !self.spent.contains(name));
+        let mut options = Vec::from_iter(names.map(|name| format!("\"{name}\"")));
         options.retain(|option| option.starts_with(&text[start - 1..]));
         self.next_name = start;
         let before = &text[..start - 1];
+        if let [only] = &options[..]
+            && !self.spent.is_empty()
+        {
+            let through = [before, only.trim_end_matches('"')].concat();
+            let tokens = self.setting.spell(through.as_bytes().get(sequence.output.bytes()..)?);
+            return Some(Inquiry::new(|_| async { Verdict::Write(tokens) }));
+        }
         // A weak model takes the first tool that it was shown.
         let is_first = !before.contains(*before_name);
         let stem = (self.guide.is_taught && is_first).then(|| self.guide.name_stem.clone());

@@ -12,6 +12,11 @@ pub(super) enum Verdict {
     Option(Ballot),
     /// The turn is to have no call.
     Decline,
+    /// Call some tool that is not `spent`, and begin so.
+    Call {
+        spent: Vec<String>,
+        opening: Vec<TokenId>,
+    },
     /// The likeliest whole value, in place of the one that is being watched.
     Repair(Vec<TokenId>, Weights),
 }
