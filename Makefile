@@ -32,11 +32,11 @@ lint: python node
 	scripts/check-dependencies.sh
 	"$(VENV)/bin/ruff" format --no-cache --check tests/sdk
 	"$(VENV)/bin/ruff" check --no-cache tests/sdk
-	$(NODE_BIN)/eslint --config tests/report/eslint.config.js --max-warnings 0 crates tests/report
+	$(NODE_BIN)/eslint --config tests/report/eslint.config.js --max-warnings 0 crates tests/report tests/sdk
 	$(NODE_BIN)/tsc --project tests/report
 
-# The part of `make test` that drives the server with Anthropic's and OpenAI's Python SDKs.
-sdk: python
+# The part of `make test` that drives the server with real clients.
+sdk: python node
 	$(BUILD)
 	$(PYTEST)
 
@@ -61,12 +61,12 @@ install: setup
 setup:
 	@scripts/setup.sh
 
-node: tests/report/node_modules/.package-lock.json
+node: tests/report/node_modules/.package-lock.json tests/sdk/node_modules/.package-lock.json
 	@scripts/setup.sh --browser
 
-tests/report/node_modules/.package-lock.json: tests/report/package-lock.json
+%/node_modules/.package-lock.json: %/package-lock.json
 	@scripts/setup.sh --browser
-	npm ci --prefix tests/report --ignore-scripts --no-audit --no-fund
+	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
 
 python:
 	@scripts/setup.sh --python

@@ -37,11 +37,12 @@ static SERVER: LazyLock<Running> = LazyLock::new(|| {
     Running { address, agent, model }
 });
 
-/// The input is a body for the Messages API or for chat completions. Both routes get it.
+/// The input is a body for any of the APIs. Every route gets it.
 pub fn check(input: &[u8]) -> Option<()> {
     SERVER.model.lock().unwrap().passes.clear();
     let (message, completion) = (post("messages", input), post("chat/completions", input));
     post("messages/count_tokens", input);
+    let response = post("responses", input);
 
     let body = parse(input)?;
     if let Some(reply) = message.as_ref().filter(|reply| reply["stop_reason"] == "end_turn") {
@@ -57,7 +58,12 @@ pub fn check(input: &[u8]) -> Option<()> {
             text,
         );
     }
-    message.or(completion).map(drop)
+    let answer = response.as_ref().filter(|reply| reply["status"] == "completed");
+    let item = answer.and_then(|reply| reply["output"].as_array()?.last());
+    if let Some(item) = item.filter(|item| item["type"] == "message") {
+        check_format(body.pointer("/text/format/schema"), Some(&item["content"][0]["text"]));
+    }
+    message.or(completion).or(response).map(drop)
 }
 
 /// The answer, if there is one. A stream counts as null.

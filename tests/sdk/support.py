@@ -12,21 +12,22 @@ import openai
 ROOT = Path(__file__).parents[2]
 BINARY = os.environ.get("MOLDE_BINARY", ROOT / "target/debug/molde")
 KEY = "dummy-key"
+SMALLEST = "smollm2-135m"
 
 
-def spawn(*arguments, log):
+def spawn(*arguments, log, model=SMALLEST):
     environment = {name: value for name, value in os.environ.items() if name != "MOLDE_API_KEY"}
-    command = [BINARY, "serve", "--model", "smollm2-135m", "--threads", "1", *arguments]
+    command = [BINARY, "serve", "--model", model, "--threads", "1", *arguments]
     with log.open("w") as stderr:
         return subprocess.Popen(command, stderr=stderr, env=environment)
 
 
 class Server:
-    """`molde serve` on smollm2-135m, with a client of each SDK."""
+    """`molde serve`, with a client of each SDK."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, model=SMALLEST):
         self.log = folder / "serve.log"
-        self.process = spawn("--port", "0", *arguments, log=self.log)
+        self.process = spawn("--port", "0", *arguments, log=self.log, model=model)
 
     def __enter__(self):
         try:

@@ -18,7 +18,7 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub fn all_of(format: &Format) -> Vec<Self> {
-        let fields = Field::all_of(format.schema());
+        let fields = Field::all_of(&format.standard_schema());
         let cell = |alike: &[Field]| {
             let (field, keys) = (&alike[0], alike[0].cell_keys().to_vec());
             let options = if keys == field.keys { field.options.clone() } else { Vec::new() };

@@ -1,14 +1,15 @@
 //! The arguments that say what value is wanted, which `generate` and `batch` share.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::Args;
 use molde::Request;
 use molde_schema::Options;
 
+use crate::constraint::Constraint;
 use crate::failure::{Failure, Result};
 use crate::sampling::SamplingArgs;
-use crate::schema::{SchemaArgs, SchemaFile};
+use crate::schema::SchemaArgs;
 
 /// The remedies for an output that repeats itself, for which more tokens are none.
 pub const END_A_LOOP: &str =
@@ -16,9 +17,8 @@ pub const END_A_LOOP: &str =
 
 #[derive(Args)]
 pub struct AnswerArgs {
-    /// The JSON Schema that the value must follow
-    #[arg(short, long, value_name = "FILE")]
-    pub schema: PathBuf,
+    #[command(flatten)]
+    pub constraint: Constraint,
 
     /// Instructions that come before the prompt
     #[arg(long, value_name = "TEXT")]
@@ -62,7 +62,7 @@ impl AnswerArgs {
             let remedy = format!("to use its text, write --system \"$(cat {name})\"");
             return Err(Failure::BadInput(format!("{name} is a file; {remedy}")));
         }
-        let mut file = SchemaFile::read(&self.schema)?;
+        let mut file = self.constraint.read()?;
         let mut options = self.style.options().with_quote(self.quote);
         let format = file.format(&mut options)?;
         let mut request = Request::default()

@@ -46,6 +46,26 @@ impl Text {
         Ok(Text { content: given.replace("\r\n", "\n").replace('\r', "\n"), given, name })
     }
 
+    /// The text as YAML if its file is named so, and else as JSON.
+    pub fn document(&self) -> Result<Value> {
+        if !self.is_yaml() {
+            return self.json();
+        }
+        // As in YAML 1.2, `no` and `on` are words, and `007` is no octal number.
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            leading_zero_numbers_as_strings: true,
+            budget: serde_saphyr::budget! { max_depth: molde_schema::Limits::NESTING },
+        };
+        serde_saphyr::from_str_with_options(&self.content, options)
+            .map_err(|error| Failure::BadInput(format!("{}: {error}", self.name)))
+    }
+
+    pub fn is_yaml(&self) -> bool {
+        [".yaml", ".yml"].iter().any(|extension| self.name.to_lowercase().ends_with(extension))
+    }
+
     /// The text as JSON. A syntax error or a repeated key shows its place.
     pub fn json(&self) -> Result<Value> {
         json::parse(&self.content).map_err(|ParseError { reason, line, column, .. }| {

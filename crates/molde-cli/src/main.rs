@@ -5,11 +5,13 @@
 
 mod answer;
 mod commands;
+mod constraint;
 mod explain;
 mod failure;
 mod input;
 mod learn;
 mod model;
+mod neighbours;
 mod offset;
 mod records;
 mod sampling;

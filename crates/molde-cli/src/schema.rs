@@ -1,28 +1,28 @@
 //! Compiles a schema file, together with the files that it refers to.
-//!
-//! A reference reaches only files in the schema's own folder or below it, with links resolved. So
-//! a schema from a stranger cannot put other files into a prompt or an error message.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use molde::Format;
 use molde_schema::{Draft, Options, Pointer, Schema, SchemaError, Style, Warning, lint};
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result, note};
 use crate::input::{STDIN, Text};
-use crate::offset;
+use crate::{neighbours, offset};
 
 #[derive(Args)]
 #[command(next_help_heading = "Schema")]
 pub struct SchemaArgs {
-    /// The draft of a schema that declares none: 4, 6, 7, 2019-09 or 2020-12
-    #[arg(long, default_value_t)]
-    draft: Draft,
+    /// Follow this draft to the letter, where the schema declares none: 4, 6, 7, 2019-09 or 2020-12
+    #[arg(long)]
+    draft: Option<Draft>,
+
+    /// Take `format` for an annotation, and do not enforce it
+    #[arg(long)]
+    ignore_formats: bool,
 
     /// The order of an object's keys
     #[arg(long, value_name = "ORDER", default_value = "declared")]
@@ -50,34 +50,48 @@ impl SchemaArgs {
         };
         let whitespace = if self.compact { Whitespace::Compact } else { Whitespace::Spaced };
         let style = Style::default().with_key_order(key_order).with_whitespace(whitespace);
-        Options::default().with_style(style).with_draft(self.draft)
+        let mut options = Options::default().with_style(style);
+        (options.draft, options.ignores_formats) = (self.draft, self.ignore_formats);
+        options
     }
 
     /// These arguments as they are typed, which no later release will spell differently.
     pub fn to_json(&self) -> Value {
         let key_order = self.key_order.to_possible_value();
-        json!([
-            self.draft.to_string(),
-            key_order.as_ref().map(PossibleValue::get_name),
-            self.compact
-        ])
+        let (draft, key_order) =
+            (self.draft.unwrap_or_default(), key_order.as_ref().map(PossibleValue::get_name));
+        let always = [json!(draft.to_string()), json!(key_order), json!(self.compact)];
+        always.into_iter().chain(self.ignore_formats.then(|| json!("ignore formats"))).collect()
     }
 }
 
 pub struct SchemaFile {
     pub value: Value,
     text: Text,
-    /// `None` for standard input, which has no files beside it.
+    /// `None` for standard input and for an argument, which have no files beside them.
     folder: Option<PathBuf>,
     /// The files read so far, by the URI that the compiler asked for.
     referenced: BTreeMap<String, Text>,
 }
 
 impl SchemaFile {
+    /// What begins with a brace is no path, but the schema itself.
     pub fn read(path: &Path) -> Result<SchemaFile> {
-        let text = Text::read(path)?;
-        let folder = path.parent().filter(|_| path != STDIN).map(Path::to_owned);
-        Ok(SchemaFile { value: text.json()?, text, folder, referenced: BTreeMap::new() })
+        if let Some(json) =
+            path.to_str().filter(|it| it.trim_start().starts_with('{') && !path.exists())
+        {
+            return Self::inline("<argument>", json);
+        }
+        Self::of(Text::read(path)?, path.parent().filter(|_| path != STDIN).map(Path::to_owned))
+    }
+
+    pub fn inline(name: &str, json: &str) -> Result<SchemaFile> {
+        let [name, content, given] = [name, json, json].map(str::to_owned);
+        Self::of(Text { name, content, given }, None)
+    }
+
+    fn of(text: Text, folder: Option<PathBuf>) -> Result<SchemaFile> {
+        Ok(SchemaFile { value: text.document()?, text, folder, referenced: BTreeMap::new() })
     }
 
     /// Adds each file that the schema refers to to `options`, and prints any warnings.
@@ -115,7 +129,7 @@ impl SchemaFile {
                         ))
                     })?;
                     let text = Text::read(&path)?;
-                    options.documents.insert(uri.clone(), text.json()?);
+                    options.documents.insert(uri.clone(), text.document()?);
                     self.referenced.insert(uri, text);
                 }
                 Err(error) => return Err(self.refusal(&error)),
@@ -143,37 +157,17 @@ impl SchemaFile {
 
     /// The file that a URI stands for, or why it may not be read.
     fn locate(&self, uri: &str) -> std::result::Result<PathBuf, String> {
-        const OUTSIDE: &str = "a schema may refer only to files in its own folder or below it";
-        let folder =
-            self.folder.as_ref().ok_or("a schema on standard input cannot refer to files")?;
-        // Where the schema has an `$id`, its neighbours' URIs start as that does.
-        let id = self.value["$id"].as_str().or(self.value["id"].as_str()).unwrap_or_default();
-        let relative = uri.strip_prefix(id.trim_end_matches(|c| c != '/')).unwrap_or(uri);
-        if relative.contains(':') {
-            return Err(format!("nothing is fetched, and {OUTSIDE}"));
-        }
-        let relative = PathBuf::from(&*percent_decode_str(relative).decode_utf8_lossy());
-        if !relative
-            .components()
-            .all(|step| matches!(step, Component::Normal(_) | Component::CurDir))
-        {
-            return Err(OUTSIDE.to_owned());
-        }
-
-        let real = |path: &Path| {
-            Path::new(".").join(path).canonicalize().map_err(|error| error.to_string())
-        };
-        let path = folder.join(relative);
-        if !real(&path)?.starts_with(real(folder)?) {
-            Err(format!("it is a link that leads elsewhere, and {OUTSIDE}"))
-        } else if !path.is_file() || path == Path::new(STDIN) {
-            Err("it is not a file".to_owned())
-        } else {
-            Ok(path)
-        }
+        let folder = self
+            .folder
+            .as_ref()
+            .ok_or("a schema on standard input or in an argument cannot refer to files")?;
+        neighbours::locate(folder, &self.value, uri)
     }
 }
 
 fn show(text: &Text, pointer: &str) -> String {
+    if text.is_yaml() {
+        return format!(" --> {}", text.name);
+    }
     offset::show(&text.name, &text.content, offset::of_pointer(&text.content, pointer))
 }

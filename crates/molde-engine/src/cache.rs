@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
-use molde_schema::{Limits, Meter, Options, Schema, SchemaError, Style, Warning};
+use molde_schema::{Draft, Limits, Meter, Options, Schema, SchemaError, Style, Warning};
 use serde_json::Value;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -18,6 +18,7 @@ const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 pub(crate) struct Terms {
     pub style: Style,
     pub limits: Limits,
+    pub draft: Option<Draft>,
     /// Whether keywords that cannot be enforced are left out.
     pub is_lenient: bool,
     pub quote: bool,
@@ -51,8 +52,10 @@ impl Order {
 
     /// `None` if the meter broke it off.
     pub fn compile(&self, meter: &Meter) -> Option<Outcome> {
-        let Terms { style, limits, is_lenient, quote } = self.key.1;
-        let options = Options::default().with_style(style).with_limits(limits).with_quote(quote);
+        let Terms { style, limits, draft, is_lenient, quote } = self.key.1;
+        let mut options =
+            Options::default().with_style(style).with_limits(limits).with_quote(quote);
+        options.draft = draft;
         let before = meter.steps();
         let result = if is_lenient {
             Schema::compile_leniently(&self.structure, &options, meter)
@@ -144,7 +147,7 @@ mod tests {
 
     fn order(constant: u32) -> Order {
         let (style, limits) = Default::default();
-        let terms = Terms { style, limits, is_lenient: false, quote: false };
+        let terms = Terms { style, limits, draft: None, is_lenient: false, quote: false };
         Order::new(&json!({ "const": constant }), terms)
     }
 

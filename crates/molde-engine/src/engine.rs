@@ -155,7 +155,7 @@ impl Engine {
         canceller: Canceller,
         meter: &Meter,
     ) -> Result<Events, Error> {
-        request.validate()?;
+        request.validate(self.compiler.hosted)?;
         request.check_fit(&self.learner)?;
         // The length is checked first, since it also bounds how much there is to compile.
         let (prompt, tokens) = self.prompt_limit.fit(&self.chat, request)?;
@@ -242,7 +242,7 @@ impl Engine {
     }
 
     fn prompt(&self, request: &Request) -> Result<Prompt, Error> {
-        request.validate()?;
+        request.validate(self.compiler.hosted)?;
         self.chat.prompt(request)
     }
 

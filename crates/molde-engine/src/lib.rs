@@ -24,6 +24,8 @@ mod sampler;
 mod schemas;
 mod stream;
 
+#[doc(hidden)]
+pub use api::Field;
 pub use api::{
     Block, Cause, Confidence, Delta, Event, Finished, Format, Message, Origin, Refusal, Reply,
     Request, Role, Sharing, Source, Start, Stats, Step, Stop, StopReason, Thinking, Tool,

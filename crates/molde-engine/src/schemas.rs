@@ -9,14 +9,12 @@ use std::time::Instant;
 
 use molde_grammar::Passage;
 use molde_schema::hosted::{self, Counts, Role};
-use molde_schema::{KeyOrder, Limits, Meter, Schema, SchemaError, Style, Warning};
+use molde_schema::{Draft, KeyOrder, Limits, Meter, Schema, SchemaError, Style, Warning};
 use serde_json::{Value, json};
 
 use crate::cache::{Order, Outcome, SchemaCache, Terms};
 use crate::counters::SharedCounters;
 use crate::{Error, Format, Request, Tool, Unenforced};
-
-const FORMAT_FIELD: &str = "output_config.format.schema";
 
 /// The steps of work that a request's schemas share.
 const REQUEST_WORK: u64 = 30_000_000;
@@ -90,7 +88,8 @@ impl Job<'_> {
         }
         let passage = passage.insert(Passage::new(request.quotable_texts()));
         let fitted = format.as_ref().map(|schema| passage.fit(schema)).transpose();
-        *format = fitted.map_err(|error| refusal(FORMAT_FIELD.to_owned(), error))?;
+        let field = request.format.as_ref().map_or("", Format::field);
+        *format = fitted.map_err(|error| refusal(field.to_owned(), error))?;
         let mut obstacle = None;
         for (index, (input, tool)) in inputs.iter_mut().zip(&request.tools).enumerate() {
             let fitted = input.take().filter(|_| request.tool_choice.offers(tool));
@@ -121,7 +120,7 @@ impl Job<'_> {
                 Schema::compile_metered(enforced, &options, self.meter)
             }
         };
-        compiled.map_err(|error| refusal(FORMAT_FIELD.to_owned(), error))
+        compiled.map_err(|error| refusal(format.field().to_owned(), error))
     }
 
     /// Keys come in any order, as models have learnt to write them.
@@ -169,8 +168,9 @@ impl Job<'_> {
         if self.work >= REQUEST_WORK {
             limits.work = ORDINARY_WORK;
         }
-        let order =
-            Order::new(schema, Terms { style, limits, is_lenient, quote: self.request.quote });
+        let draft = self.compiler.hosted.then(Draft::default);
+        let terms = Terms { style, limits, draft, is_lenient, quote: self.request.quote };
+        let order = Order::new(schema, terms);
         let Outcome { result, work } = match cache.get(&order, Instant::now()) {
             Some(outcome) => {
                 counters.update(|counters| counters.schema_cache_hits += 1);
@@ -210,7 +210,7 @@ fn check_hosted(request: &Request) -> Result<(), Error> {
         check(&format!("tools.{index}.custom"), &tool.input_schema, Role::Tool)
     });
     let format =
-        request.format.iter().map(|format| check(FORMAT_FIELD, format.schema(), Role::Format));
+        request.format.iter().map(|format| check(format.field(), format.schema(), Role::Format));
     let total = tools.chain(format).sum::<Result<Counts, _>>()?;
     hosted::check_limits(strict.len(), total).map_err(|error| Error::Hosted(error.to_string()))
 }

@@ -1,14 +1,16 @@
 //! Who may use the server.
 //!
 //! A browser lets any page send requests to this machine. It then adds an `Origin`, or, where the
-//! page's own name was pointed at this machine, leaves that name in `Host`. Both are turned away.
+//! page's own name was pointed at this machine, leaves that name in `Host`. Both are turned away,
+//! unless they have been allowed.
 
 use std::net::IpAddr;
 
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use subtle::ConstantTimeEq;
+use tower_http::cors::{AllowHeaders, AllowOrigin, Any, CorsLayer};
 
 use crate::fault::Fault;
 use crate::{Options, StartError};
@@ -16,6 +18,7 @@ use crate::{Options, StartError};
 pub(crate) struct Access {
     key: Option<String>,
     hosts: Vec<String>,
+    origins: Vec<HeaderValue>,
     /// Other machines can connect, and they may know this one by any of its addresses.
     is_public: bool,
 }
@@ -37,7 +40,22 @@ impl Access {
             return Err(StartError::MalformedHost(host.clone()));
         }
         let hosts = options.allowed_hosts.iter().cloned().chain(["localhost".to_owned()]).collect();
-        Ok(Self { key: options.api_key.clone(), hosts, is_public })
+        let origins = options.allowed_origins.iter();
+        let origins =
+            origins.map(|it| origin(it).ok_or_else(|| StartError::MalformedOrigin(it.clone())));
+        Ok(Self {
+            key: options.api_key.clone(),
+            hosts,
+            origins: origins.collect::<Result<_, _>>()?,
+            is_public,
+        })
+    }
+
+    /// What tells a browser that the allowed pages may send requests and read the answers.
+    pub fn cors(&self) -> Option<CorsLayer> {
+        let layer = CorsLayer::new().allow_origin(AllowOrigin::list(self.origins.clone()));
+        let layer = layer.allow_methods(Any).allow_headers(AllowHeaders::mirror_request());
+        (!self.origins.is_empty()).then(|| layer.expose_headers(Any).allow_private_network(true))
     }
 
     pub fn check_source(&self, headers: &HeaderMap) -> Result<(), Fault> {
@@ -50,17 +68,18 @@ impl Access {
             );
         };
         let own = format!("http://{host}");
-        if headers.get_all(ORIGIN).iter().any(|origin| *origin != own) {
-            return forbid("web pages may not use this server, and this request has an Origin");
+        if headers.get_all(ORIGIN).iter().any(|it| *it != own && !self.origins.contains(it)) {
+            return forbid(
+                "this request has the Origin of a web page that may not use the server; \
+                 to let it, start the server with --allow-origin ORIGIN",
+            );
         }
         Ok(())
     }
 
     pub fn check_key(&self, headers: &HeaderMap) -> Result<(), Fault> {
         let Some(key) = &self.key else { return Ok(()) };
-        let plain = headers.get("x-api-key").and_then(|value| value.to_str().ok());
-        let mut offered = plain.into_iter().chain(headers.get(AUTHORIZATION).and_then(bearer));
-        if offered.any(|offer| offer.as_bytes().ct_eq(key.as_bytes()).into()) {
+        if offered_keys(headers).any(|offer| offer.as_bytes().ct_eq(key.as_bytes()).into()) {
             return Ok(());
         }
         Err(Fault::new(
@@ -75,6 +94,22 @@ impl Access {
         address.is_ok_and(|address| self.is_public || is_loopback(address))
             || self.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
     }
+}
+
+pub(crate) fn offered_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let plain = headers.get("x-api-key").and_then(|value| value.to_str().ok());
+    plain.into_iter().chain(headers.get(AUTHORIZATION).and_then(bearer))
+}
+
+/// An origin as a browser writes it: in lower case, with no path and no default port.
+fn origin(text: &str) -> Option<HeaderValue> {
+    let uri = text.to_ascii_lowercase().parse::<Uri>().ok()?;
+    let (scheme, authority) = (uri.scheme_str()?, uri.authority()?);
+    let is_plain = !text.contains(['*', '@', '?', '#']) && uri.path() == "/";
+    let has_default_port =
+        matches!((scheme, uri.port_u16()), ("http", Some(80)) | ("https", Some(443)));
+    let host = if has_default_port { authority.host() } else { authority.as_str() };
+    format!("{scheme}://{host}").try_into().ok().filter(|_| is_plain)
 }
 
 fn is_loopback(address: IpAddr) -> bool {

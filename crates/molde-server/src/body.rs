@@ -76,22 +76,30 @@ impl Received {
         if malformed || text.contains('\0') {
             return Err(Fault::invalid("request", "the body must be uncompressed UTF-8 text"));
         }
-        ValueBudget::new().parse("request", &text)
+        ValueBudget::new().charge(&text)?;
+        molde_engine::json::parse(&text).map_err(|it| Fault::invalid("request", it.to_string()))
     }
 }
 
-/// The values that may yet be parsed, from a body or from the JSON that its strings hold.
-pub(crate) struct ValueBudget(usize);
+/// What may yet be parsed: of a body, or of the JSON that its strings hold or that it refers to.
+pub(crate) struct ValueBudget {
+    values: usize,
+    bytes: usize,
+}
 
 impl ValueBudget {
+    /// Text that came as UTF-16 may have grown by half.
     pub fn new() -> Self {
-        Self(MAX_VALUES)
+        Self { values: MAX_VALUES, bytes: 2 * MAX_BYTES }
     }
 
-    pub fn parse(&mut self, field: &str, json: &str) -> Result<Value, Fault> {
-        let spent = || too_large(format!("holds more than {MAX_VALUES} JSON values"));
-        self.0 = self.0.checked_sub(molde_engine::json::count_values(json)).ok_or_else(spent)?;
-        molde_engine::json::parse(json).map_err(|error| Fault::invalid(field, error.to_string()))
+    pub fn charge(&mut self, json: &str) -> Result<(), Fault> {
+        let values = self.values.checked_sub(molde_engine::json::count_values(json));
+        let too_many = || too_large(format!("holds more than {MAX_VALUES} JSON values"));
+        let too_long = || too_large(format!("stands for over {} MiB", 2 * (MAX_BYTES >> 20)));
+        self.values = values.ok_or_else(too_many)?;
+        self.bytes = self.bytes.checked_sub(json.len()).ok_or_else(too_long)?;
+        Ok(())
     }
 }
 

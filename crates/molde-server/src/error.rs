@@ -16,6 +16,11 @@ pub enum StartError {
     /// An allowed host could never match a request's.
     #[error("`{0}` is not a host name; give it without a scheme, port or wildcard")]
     MalformedHost(String),
+    /// An allowed origin could never match a page's, or would match any page.
+    #[error(
+        "`{0}` is not an origin; give a scheme, a host and any port, as in http://localhost:3000"
+    )]
+    MalformedOrigin(String),
     /// The time between pings is out of range.
     #[error("the ping interval must be from a millisecond to a day")]
     PingInterval,

@@ -17,12 +17,14 @@ use futures_util::{Stream, StreamExt};
 use molde_engine::{Error, Event, Events, Unenforced};
 use serde_json::Value;
 
+use crate::access::offered_keys;
 use crate::fault::{Api, Fault};
 use crate::service::Service;
 use crate::{Generation, Record};
 
-/// The routes that are treated apart: errors take another form on one, and the other needs no key.
+/// The routes that are treated apart: errors take another form on OpenAI's, and the last needs no key.
 pub(crate) const CHAT: &str = "/v1/chat/completions";
+pub(crate) const RESPONSES: &str = "/v1/responses";
 pub(crate) const HEALTH: &str = "/health";
 
 /// The name is echoed in every chunk of a chat completion.
@@ -35,6 +37,8 @@ const CLIENT_LEFT: u16 = 499;
 pub(crate) struct Exchange {
     pub service: Arc<Service>,
     pub id: String,
+    /// The key that came with it, or else nothing. It tells clients apart even where none is needed.
+    pub client: Arc<str>,
     started: Instant,
     progress: Mutex<Progress>,
     route: String,
@@ -108,13 +112,17 @@ impl Exchange {
     }
 
     /// Notes a fault that came too late for the status line, and gives its error object.
-    pub fn interrupt(&self, fault: &Fault) -> String {
+    pub fn interrupt(&self, fault: &Fault) -> Value {
         self.progress().status = Some(fault.status.as_u16());
-        fault.to_json(self.api(), &self.id).to_string()
+        fault.to_json(self.api(), &self.id)
     }
 
     fn api(&self) -> Api {
-        if self.route == CHAT { Api::Chat } else { Api::Messages }
+        if self.route == CHAT || self.route.starts_with(RESPONSES) {
+            Api::OpenAi
+        } else {
+            Api::Messages
+        }
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -152,6 +160,7 @@ pub(crate) async fn oversee(
     let exchange = Arc::new(Exchange {
         service,
         id: format!("req_{:032x}", fastrand::u128(..)),
+        client: offered_keys(request.headers()).next().unwrap_or_default().into(),
         started: Instant::now(),
         progress: Mutex::default(),
         route,

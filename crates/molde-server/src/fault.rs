@@ -1,4 +1,4 @@
-//! Why a request got no reply, and the error object that says so in either API.
+//! Why a request got no reply, and the error object that says so in each API.
 
 use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Copy)]
 pub(crate) enum Api {
     Messages,
-    Chat,
+    OpenAi,
 }
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub(crate) struct Fault {
     pub field: Option<String>,
     /// The Messages API's `error.details`.
     details: Option<Box<Value>>,
-    /// Chat completions' `error.code`.
+    /// OpenAI's `error.code`.
     code: Option<&'static str>,
 }
 
@@ -58,7 +58,7 @@ impl Fault {
                 }
                 json!({ "type": "error", "error": error, "request_id": request_id })
             }
-            Api::Chat => {
+            Api::OpenAi => {
                 (error["param"], error["code"]) = (json!(self.field), json!(self.code));
                 json!({ "error": error })
             }

@@ -1,5 +1,5 @@
-//! The Messages API and chat completions over a molde [`Engine`](molde_engine::Engine), so that the
-//! Anthropic and OpenAI SDKs work with only their base URL changed.
+//! The Messages API, chat completions and the Responses API over a molde
+//! [`Engine`](molde_engine::Engine), so that their clients work with only the base URL changed.
 //!
 //! A request is checked for access, read within its limits, and then validated and compiled on a
 //! blocking thread, all before any status is sent. Whoever holds its events holds its slot: when
@@ -24,8 +24,10 @@ mod exchange;
 mod fault;
 mod messages;
 mod metrics;
+mod openai;
 mod options;
 mod record;
+mod responses;
 mod routes;
 mod server;
 mod service;

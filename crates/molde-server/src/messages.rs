@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
-use crate::service::read_without_limit;
 
 /// About a million tokens. No context window cuts counting short, and other requests wait for it.
 const MAX_COUNTED_BYTES: usize = 4 << 20;
@@ -33,7 +32,7 @@ pub(crate) async fn create(
     let reporter = exchange.clone();
     let events = events.map(move |event| match event {
         Ok(event) => named(event.name(), &json!(event).to_string()),
-        Err(error) => named("error", &reporter.interrupt(&error.into())),
+        Err(error) => named("error", &reporter.interrupt(&error.into()).to_string()),
     });
     Ok(exchange.send_events(events, named("ping", r#"{"type":"ping"}"#)))
 }
@@ -42,8 +41,11 @@ pub(crate) async fn count_tokens(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Json<Value>, Fault> {
-    let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |service, body| {
-        Ok(service.engine.count_tokens(&read_without_limit(body)?)?)
+    let counted = exchange.prepare(body, MAX_COUNTED_BYTES, |service, mut body| {
+        if body.is_object() && body["max_tokens"].is_null() {
+            body["max_tokens"] = u32::MAX.into();
+        }
+        Ok(service.engine.count_tokens(&Request::from_json(&body)?)?)
     });
     Ok(Json(json!({ "input_tokens": counted.await? })))
 }

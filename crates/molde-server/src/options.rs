@@ -21,6 +21,10 @@ pub struct Options {
     pub api_key: Option<String>,
     /// Names by which clients may call the server, besides `localhost`.
     pub allowed_hosts: Vec<String>,
+    /// The web pages that may use the server, by their origins, such as `http://localhost:3000`.
+    pub allowed_origins: Vec<String>,
+    /// The memory for the Responses API's earlier responses. The default is 64 MiB, and 0 keeps none.
+    pub stored_bytes: usize,
     /// How long a stream may be silent before it gets a ping, from a millisecond to a day. The
     /// default is 10 seconds.
     pub ping_interval: Duration,
@@ -42,6 +46,8 @@ impl Default for Options {
             api_key: None,
             fits: Vec::new(),
             allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            stored_bytes: 64 << 20,
             ping_interval: Duration::from_secs(10),
             stuck_after: Duration::from_secs(120),
             grace: Duration::from_secs(25),
@@ -69,6 +75,13 @@ impl Options {
     #[must_use]
     pub fn with_allowed_host(mut self, name: impl Into<String>) -> Self {
         self.allowed_hosts.push(name.into());
+        self
+    }
+
+    /// Adds a web page that may use the server.
+    #[must_use]
+    pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
+        self.allowed_origins.push(origin.into());
         self
     }
 
@@ -107,6 +120,8 @@ impl fmt::Debug for Options {
         f.debug_struct("Options")
             .field("address", &self.address)
             .field("allowed_hosts", &self.allowed_hosts)
+            .field("allowed_origins", &self.allowed_origins)
+            .field("stored_bytes", &self.stored_bytes)
             .field("ping_interval", &self.ping_interval)
             .field("stuck_after", &self.stuck_after)
             .field("grace", &self.grace)

@@ -10,16 +10,19 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 
-use crate::exchange::{CHAT, HEALTH};
+use crate::exchange::{CHAT, HEALTH, RESPONSES};
 use crate::fault::Fault;
 use crate::service::Service;
-use crate::{chat, exchange, messages};
+use crate::{chat, exchange, messages, responses};
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
-    Router::new()
+    let cors = service.access.cors();
+    let router = Router::new()
         .route("/v1/messages", post(messages::create))
         .route("/v1/messages/count_tokens", post(messages::count_tokens))
         .route(CHAT, post(chat::create))
+        .route(RESPONSES, post(responses::create))
+        .route("/v1/responses/{id}", get(responses::retrieve).delete(responses::delete))
         .route("/v1/models", get(models))
         .route("/v1/models/{*id}", get(model))
         .route(HEALTH, get(health))
@@ -27,10 +30,12 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(service.clone(), exchange::oversee))
-        .with_state(service)
+        .with_state(service);
+    // It lies outside, so that a page can read its errors and a preflight needs no key.
+    cors.into_iter().fold(router, Router::layer)
 }
 
-/// Every name is an alias of the loaded model. The fields are those of both APIs together.
+/// Every name is an alias of the loaded model. The fields are those of all the APIs together.
 async fn model(State(service): State<Arc<Service>>) -> Json<Value> {
     let (name, window) = (service.engine.model_name(), service.engine.context_window());
     Json(json!({
@@ -68,8 +73,9 @@ async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
 }
 
 async fn not_found(uri: Uri) -> Fault {
-    let hint = if uri.path().starts_with("/v1/responses") {
-        "use chat completions"
+    let has_right_base = uri.path().strip_prefix("/v1/").is_some_and(|it| !it.starts_with("v1/"));
+    let hint = if has_right_base {
+        "this server has /v1/messages, /v1/chat/completions and /v1/responses"
     } else {
         "the base URL ends in /v1 for OpenAI's SDK, and has no path for Anthropic's"
     };

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use molde_engine::{Engine, Error, Events, Request, Sharing};
-use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::access::Access;
 use crate::body::Intake;
 use crate::metrics::Metrics;
+use crate::responses::Store;
 use crate::slow_lane::SlowLane;
 use crate::{Options, Record};
 
@@ -21,6 +21,7 @@ pub(crate) struct Service {
     pub metrics: Metrics,
     pub started: jiff::Timestamp,
     pub options: Options,
+    pub responses: Store,
     slow_lane: SlowLane,
     pub intake: Intake,
     pub preparers: Arc<Semaphore>,
@@ -38,6 +39,7 @@ impl Service {
             access,
             metrics: Metrics::default(),
             started: jiff::Timestamp::now(),
+            responses: Store::new(options.stored_bytes),
             options,
             slow_lane: SlowLane::new(),
             intake: Intake::new(),
@@ -71,12 +73,4 @@ impl Service {
             log(record);
         }
     }
-}
-
-/// Reads a Messages request that need not have `max_tokens`. The context is then its only limit.
-pub(crate) fn read_without_limit(mut body: Value) -> Result<Request, Error> {
-    if body.is_object() && body["max_tokens"].is_null() {
-        body["max_tokens"] = u32::MAX.into();
-    }
-    Request::from_json(&body)
 }

@@ -43,7 +43,7 @@ pub struct Batch {
 impl Batch {
     pub fn run(self) -> Result {
         let Self { records: given, learn, .. } = &self;
-        given.check_stdin([Some(&self.answer.schema), learn.examples.as_deref()])?;
+        given.check_stdin([self.answer.constraint.path(), learn.examples.as_deref()])?;
         if given.max_error.is_some() && learn.examples.is_none() && learn.fit.is_none() {
             return Err(Failure::BadInput("--max-error needs labels: add --examples".into()));
         }

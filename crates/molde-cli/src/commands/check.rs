@@ -8,18 +8,18 @@ use molde_schema::hosted::{self, Role, Violation};
 use molde_schema::{KeyOrder, Schema};
 use serde_json::Value;
 
-use crate::failure::{Failure, Result};
+use crate::constraint::Constraint;
+use crate::failure::{Failure, Result, note};
 use crate::schema::{SchemaArgs, SchemaFile};
 
 #[derive(Args)]
 pub struct Check {
-    /// The JSON Schema, or `-` for standard input
-    #[arg(required_unless_present = "schema")]
+    /// The JSON Schema, as --schema takes it, or `-` for standard input
+    #[arg(group = "constraint")]
     file: Option<PathBuf>,
 
-    /// The same, as the other commands take it
-    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
-    schema: Option<PathBuf>,
+    #[command(flatten)]
+    constraint: Constraint,
 
     /// Also require what the hosted API requires: its subset of JSON Schema, and its limits
     #[arg(long)]
@@ -40,11 +40,12 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result {
         let mut file =
-            SchemaFile::read(&self.file.clone().or(self.schema.clone()).unwrap_or_default())?;
+            self.file.as_deref().map_or_else(|| self.constraint.read(), SchemaFile::read)?;
         let mut options = self.style.options();
         let in_file = |violation| outside_subset(&violation, Some(&file));
         if self.hosted {
             options.style.key_order = KeyOrder::RequiredFirst;
+            options.draft.get_or_insert_default();
         }
         if self.fix {
             let fixed = hosted::transform(&file.value).map_err(in_file)?;
@@ -56,7 +57,9 @@ impl Check {
         if self.hosted {
             self.check_hosted(&file.value, in_file)?;
         }
-        file.compile(&mut options)?;
+        for assumption in file.compile(&mut options)?.assumptions() {
+            note(&format!("assumed: {assumption}"));
+        }
         Ok(writeln!(io::stdout(), "ok")?)
     }
 

@@ -49,7 +49,7 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> Result {
         let Self { records, learn, .. } = &self;
-        records.check_stdin([Some(&self.answer.schema), learn.examples.as_deref()])?;
+        records.check_stdin([self.answer.constraint.path(), learn.examples.as_deref()])?;
         let task = self.answer.request()?.0.with_max_tokens(records.max_tokens);
         let (report, labelled) = (records.report()?, learn.read_labelled(&records.input(), &task)?);
         let mut material =

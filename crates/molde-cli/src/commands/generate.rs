@@ -104,7 +104,7 @@ impl Generate {
     fn result(&self, reply: &Reply) -> String {
         let (stop, wants_confidence) = (&reply.stop, self.answer.confidence);
         if !(self.sources || wants_confidence) {
-            return reply.text();
+            return self.answer.constraint.spell(reply.text());
         }
         let members = [
             ("finished", stop.finished.is_some().then(|| json!(stop.finished))),
@@ -120,7 +120,8 @@ impl Generate {
     /// The prompt as the model is to read it, and as it was given.
     fn prompt(&self) -> Result<(String, String)> {
         let from_stdin = || Text::read(Path::new(STDIN)).map(|text| (text.content, text.given));
-        let stdin_is_free = self.answer.schema != Path::new(STDIN) && !io::stdin().is_terminal();
+        let stdin_is_free =
+            self.answer.constraint.path() != Some(Path::new(STDIN)) && !io::stdin().is_terminal();
         let (prompt, given) = match self.prompt.as_deref() {
             Some(STDIN) => from_stdin()?,
             None if stdin_is_free => from_stdin()?,

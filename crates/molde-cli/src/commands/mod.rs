@@ -25,7 +25,7 @@ pub enum Command {
     Eval(eval::Eval),
     /// Answer a Messages request, with tools, thinking and a format
     Run(run::Run),
-    /// Serve the Messages API and chat completions over HTTP
+    /// Serve the Messages API, chat completions and the Responses API over HTTP
     Serve(serve::Serve),
     /// Compile a schema without a model, and show what is wrong with it
     Check(check::Check),

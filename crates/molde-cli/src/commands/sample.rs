@@ -1,19 +1,18 @@
 //! `molde sample`: random valid values, from walks through the masks that generation uses.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
 use clap::Args;
 use molde_grammar::{Grammar, Vocabulary, random_text};
 
+use crate::constraint::Constraint;
 use crate::failure::{Failure, Result};
-use crate::schema::{SchemaArgs, SchemaFile};
+use crate::schema::SchemaArgs;
 
 #[derive(Args)]
 pub struct Sample {
-    /// The JSON Schema that the values must follow
-    #[arg(short, long, value_name = "FILE")]
-    schema: PathBuf,
+    #[command(flatten)]
+    constraint: Constraint,
 
     /// How many values to print, one a line
     #[arg(short = 'n', long, value_name = "N", default_value_t = 1)]
@@ -29,13 +28,14 @@ pub struct Sample {
 
 impl Sample {
     pub fn run(self) -> Result {
-        let schema = SchemaFile::read(&self.schema)?.compile(&mut self.style.options())?;
+        let schema = self.constraint.read()?.compile(&mut self.style.options())?;
         let (grammar, vocabulary) = (Grammar::json(&schema), Vocabulary::bytes());
         let mut seeds = self.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let mut out = BufWriter::new(io::stdout().lock());
         for _ in 0..self.count {
             let value = random_text(&grammar, &vocabulary, seeds.u64(..));
-            writeln!(out, "{}", value.map_err(|error| Failure::Incomplete(error.to_string()))?)?;
+            let value = value.map_err(|error| Failure::Incomplete(error.to_string()))?;
+            writeln!(out, "{}", self.constraint.spell(value))?;
         }
         Ok(out.flush()?)
     }

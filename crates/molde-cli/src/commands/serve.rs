@@ -35,6 +35,14 @@ pub struct Serve {
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
 
+    /// A web page that may use this server, such as `http://localhost:3000`; may be repeated
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<String>,
+
+    /// Memory for the Responses API's earlier responses; 0 keeps none
+    #[arg(long, value_name = "MIB", default_value_t = Options::default().stored_bytes >> 20)]
+    store: usize,
+
     /// Requests that run at once, sharing batches and the context
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..=128))]
     parallel: u8,
@@ -68,6 +76,8 @@ impl Serve {
             self.rules.options()?.with_parallel(self.parallel.into()).with_queue(self.queue);
         let mut listening = Options::default().with_address((self.host, self.port));
         (listening.api_key, listening.allowed_hosts) = (self.api_key, self.allow_host);
+        listening.allowed_origins = self.allow_origin;
+        listening.stored_bytes = self.store.saturating_mul(1 << 20);
         listening.grace = Duration::from_secs(self.grace);
         if !self.quiet {
             listening = listening.with_log(|record| note(&record.to_string()));

@@ -3,6 +3,7 @@
 
 mod batch;
 mod check;
+mod constraints;
 mod generate;
 mod learning;
 mod machine;

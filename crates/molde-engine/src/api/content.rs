@@ -110,7 +110,7 @@ impl ToolUse {
 
     /// Answers this call with the tool's output.
     pub fn result(&self, content: impl Into<String>) -> ToolResult {
-        ToolResult { tool_use_id: self.id.clone(), content: content.into(), is_error: false }
+        ToolResult::new(&self.id, content)
     }
 
     /// Answers this call with the reason why it failed, so that the model can try another way.
@@ -129,4 +129,11 @@ pub struct ToolResult {
     pub content: String,
     /// Whether it failed.
     pub is_error: bool,
+}
+
+impl ToolResult {
+    /// The output of the call that has this id.
+    pub fn new(tool_use_id: impl Into<String>, content: impl Into<String>) -> Self {
+        Self { tool_use_id: tool_use_id.into(), content: content.into(), is_error: false }
+    }
 }

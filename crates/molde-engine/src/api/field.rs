@@ -1,14 +1,17 @@
 //! A cursor into a request's JSON that knows its own path, so that every error names its place.
 //!
-//! Null is absence: clients replay blocks with explicit nulls.
+//! Null is absence: clients replay blocks with explicit nulls. The server reads its other APIs with
+//! it too, so it is public, but it is no part of the API.
+#![allow(missing_docs, reason = "it is hidden")]
 
 use serde_json::{Map, Value};
 
 use crate::Error;
 
-pub(super) struct Field<'a> {
+#[derive(Clone, Debug)]
+pub struct Field<'a> {
     pub value: &'a Value,
-    path: String,
+    pub path: String,
 }
 
 impl<'a> Field<'a> {
@@ -28,6 +31,23 @@ impl<'a> Field<'a> {
     pub fn get(&self, key: &str) -> Result<Option<Self>, Error> {
         let value = self.object()?.get(key).filter(|value| !value.is_null());
         Ok(value.map(|value| self.child(key, value)))
+    }
+
+    /// The first of `keys` that it has.
+    pub fn first_of(&self, keys: &[&str]) -> Result<Option<Self>, Error> {
+        keys.iter().find_map(|key| self.get(key).transpose()).transpose()
+    }
+
+    /// An error if it has any other member.
+    pub fn allow_only(&self, keys: &[&str]) -> Result<(), Error> {
+        let is_extra =
+            |(key, value): &(&String, &Value)| !value.is_null() && !keys.contains(&key.as_str());
+        match self.object()?.iter().find(is_extra) {
+            Some((key, value)) => {
+                Err(self.child(key, value).error("Extra inputs are not permitted"))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn required(&self, key: &str) -> Result<Self, Error> {

@@ -1,10 +1,13 @@
 //! The schema of a reply's final text.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use molde_schema::{Options, Schema, SchemaError, Warning};
 use serde_json::{Value, json};
+
+use super::Field;
 
 /// The JSON Schema that the final text must follow. Clones share the schema.
 #[derive(Clone)]
@@ -15,12 +18,33 @@ pub struct Format {
     pub(crate) compiled: Option<Schema>,
     /// What is enforced in place of `schema`, where examples have narrowed that.
     pub(crate) narrowed: Option<Arc<Value>>,
+    /// Whether the value is a string, of which the reply has only the text.
+    pub(crate) is_bare: bool,
+    /// Where a request on the wire had it, if not under `output_config`.
+    pub(crate) field: Option<Arc<str>>,
 }
 
 impl Format {
     /// A format that the engine compiles, and caches, when a request uses it.
     pub fn new(schema: Value) -> Self {
-        Self { schema: Arc::new(schema), options: Arc::default(), compiled: None, narrowed: None }
+        let (options, compiled, narrowed, is_bare, field) = Default::default();
+        Self { schema: Arc::new(schema), options, compiled, narrowed, is_bare, field }
+    }
+
+    /// Any JSON object.
+    pub fn any_object() -> Self {
+        Self::new(json!({ "type": "object", "additionalProperties": true }))
+    }
+
+    /// Has errors name the field that the schema came in.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn read_from(self, field: &Field) -> Self {
+        Self { field: Some(field.path.as_str().into()), ..self }
+    }
+
+    pub(crate) fn field(&self) -> &str {
+        self.field.as_deref().unwrap_or("output_config.format.schema")
     }
 
     /// A format compiled now, with no model, and with a choice of style, draft and referenced
@@ -28,15 +52,19 @@ impl Format {
     pub fn compile(schema: Value, options: &Options) -> Result<Self, SchemaError> {
         Ok(Self {
             compiled: Some(Schema::compile_with(&schema, options)?),
-            schema: Arc::new(schema),
             options: Arc::new(options.clone()),
-            narrowed: None,
+            ..Self::new(schema)
         })
     }
 
     /// The schema as written.
     pub fn schema(&self) -> &Value {
         &self.schema
+    }
+
+    /// The schema as it is meant, [in standard keywords](molde_schema::standard_form).
+    pub fn standard_schema(&self) -> Cow<'_, Value> {
+        molde_schema::standard_form(&self.schema, &self.options)
     }
 
     /// What [`Format::compile`] found doubtful in the schema.

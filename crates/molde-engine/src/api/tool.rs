@@ -7,7 +7,7 @@ use serde_json::Value;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Tool {
-    /// One to 128 letters, digits, `_` or `-`.
+    /// One to 128 letters, digits, `_`, `-`, `.`, `/` or `:`. Hosted mode refuses the last three.
     pub name: String,
     /// What it does and when to use it.
     pub description: Option<String>,
@@ -30,6 +30,11 @@ impl Tool {
             strict: true,
             input_examples: Vec::new(),
         }
+    }
+
+    /// The schema of a tool that takes no input.
+    pub fn no_input() -> Value {
+        serde_json::json!({ "type": "object", "properties": {}, "additionalProperties": false })
     }
 
     /// Sets [`strict`](Self::strict).

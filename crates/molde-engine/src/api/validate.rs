@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Block, Format, Message, Request, Role, Thinking, ToolChoice};
+use super::{Block, Message, Request, Role, Thinking, ToolChoice};
 use crate::{Error, json};
 
 const MAX_NAME_BYTES: usize = 128;
@@ -24,10 +24,10 @@ pub(super) fn require_shallow(value: &Value, field: impl Fn() -> String) -> Resu
 }
 
 impl Request {
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    pub(crate) fn validate(&self, is_hosted: bool) -> Result<(), Error> {
         self.validate_depth()?;
         self.validate_messages()?;
-        self.validate_tools()?;
+        self.validate_tools(is_hosted)?;
         self.validate_limits()?;
         self.validate_sampling()
     }
@@ -38,8 +38,8 @@ impl Request {
     }
 
     fn validate_depth(&self) -> Result<(), Error> {
-        for schema in self.format.iter().flat_map(Format::values) {
-            require_shallow(schema, || "output_config.format.schema".to_owned())?;
+        if let Some(format) = &self.format {
+            format.values().try_for_each(|it| require_shallow(it, || format.field().to_owned()))?;
         }
         for (index, tool) in self.tools.iter().enumerate() {
             for value in tool.values() {
@@ -80,20 +80,26 @@ impl Request {
         calls.require_answered()
     }
 
-    fn validate_tools(&self) -> Result<(), Error> {
+    fn validate_tools(&self, is_hosted: bool) -> Result<(), Error> {
+        // MCP servers put the other marks in their tools' names.
+        let marks = if is_hosted { "_-" } else { "_./:-" };
         let mut names = HashSet::new();
         for (index, tool) in self.tools.iter().enumerate() {
             let name = tool.name.as_str();
-            let legal = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+            let legal = |byte: u8| byte.is_ascii_alphanumeric() || marks.as_bytes().contains(&byte);
             require(
                 (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(legal),
                 format!("tools.{index}.custom.name"),
-                format!("String should match pattern '^[a-zA-Z0-9_-]{{1,{MAX_NAME_BYTES}}}$'"),
+                format!("String should match pattern '^[a-zA-Z0-9{marks}]{{1,{MAX_NAME_BYTES}}}$'"),
             )?;
             let repeated = format!("Tool names must be unique, and `{name}` is repeated");
             require(names.insert(name), "tools", repeated)?;
+            let is_meant_as_object = || {
+                molde_schema::standard_form(&tool.input_schema, &Default::default())["type"]
+                    == "object"
+            };
             require(
-                tool.input_schema["type"] == "object",
+                tool.input_schema["type"] == "object" || !is_hosted && is_meant_as_object(),
                 format!("tools.{index}.custom.input_schema.type"),
                 "Input should be 'object'",
             )?;

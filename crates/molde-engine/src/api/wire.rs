@@ -7,6 +7,7 @@ use molde_schema::KeyOrder;
 use serde_json::Value;
 
 use super::field::Field;
+use super::quick;
 use super::validate::require_shallow;
 use super::{
     Block, Format, Message, Request, Role, Sharing, Thinking, Tool, ToolChoice, ToolResult, ToolUse,
@@ -32,32 +33,44 @@ impl Request {
         let choice = body.optional("tool_choice", tool_choice)?;
         let (tool_choice, single_call) = choice.unwrap_or_default();
         let (thinking, omit_thinking) = body.optional("thinking", thinking)?.unwrap_or_default();
-        let max_tool_calls = body.optional("max_tool_calls", Field::count)?;
-        Ok(Self {
-            model: body.optional("model", Field::string)?,
+        let mut request = Self {
             max_tokens: Some(body.required("max_tokens")?.count()?),
-            finish: body.flag("finish")?,
-            confidence: body.flag("confidence")?,
-            plain: body.flag("plain")?,
-            quote: body.flag("quote")?,
-            quotable: None,
-            fit: None,
-            lesson: None,
             system: body.optional("system", plain_text)?,
             messages: body.required("messages")?.each(message)?,
             format: body.optional("output_config", output_config)?.flatten(),
-            hide_schema: body.flag("hide_schema")?,
-            key_order: body.optional("key_order", key_order)?,
-            sharing: body.optional("cache_salt", salt)?.unwrap_or_default(),
             tools: body.list("tools", tool)?,
             tool_choice,
-            max_tool_calls: if single_call { Some(1) } else { max_tool_calls },
+            max_tool_calls: single_call.then_some(1),
             thinking,
             omit_thinking,
             stop_sequences: body.list("stop_sequences", Field::string)?,
-            sampling: sampling(&body)?,
-            stream: body.flag("stream")?,
-        })
+            ..Self::default()
+        };
+        request.read_shared_fields(&body)?;
+        Ok(request)
+    }
+
+    /// Adds the fields that are alike in every API: the sampling, and molde's own.
+    #[doc(hidden)]
+    pub fn read_shared_fields(&mut self, body: &Field) -> Result<(), Error> {
+        self.model = body.optional("model", Field::string)?;
+        self.finish = body.flag("finish")?;
+        self.confidence = body.flag("confidence")?;
+        self.plain = body.flag("plain")?;
+        self.quote = body.flag("quote")?;
+        self.hide_schema = body.flag("hide_schema")?;
+        self.key_order = body.optional("key_order", key_order)?;
+        self.sharing = body.optional("cache_salt", salt)?.unwrap_or_default();
+        self.max_tool_calls =
+            self.max_tool_calls.or(body.optional("max_tool_calls", Field::count)?);
+        self.sampling = sampling(body)?;
+        self.stream = body.flag("stream")?;
+        if let Some((format, field)) = quick::read(body)?
+            && let Some(other) = self.format.replace(format.read_from(&field))
+        {
+            return Err(field.error(format!("cannot be used with `{}`", other.field())));
+        }
+        Ok(())
     }
 }
 
@@ -120,11 +133,7 @@ fn output_config(config: &Field) -> Result<Option<Format>, Error> {
         if kind.str()? != "json_schema" {
             return Err(kind.expected("'json_schema'"));
         }
-        for key in format.object()?.keys().filter(|key| *key != "type" && *key != "schema") {
-            if let Some(extra) = format.get(key)? {
-                return Err(extra.error("Extra inputs are not permitted"));
-            }
-        }
+        format.allow_only(&["type", "schema"])?;
         Ok(Format::new(format.required("schema")?.value.clone()))
     })
 }
@@ -142,17 +151,14 @@ fn tool(tool: &Field) -> Result<Tool, Error> {
         }
     }
     // A schema under another API's name would otherwise pass for a tool with no input.
-    let schema = match tool.get("parameters")?.or(tool.get("inputSchema")?).or(tool.get("schema")?)
-    {
+    let schema = match tool.first_of(&["parameters", "inputSchema", "schema"])? {
         Some(_) => Some(tool.required("input_schema")?),
         None => tool.get("input_schema")?,
     };
-    let no_input =
-        || serde_json::json!({ "type": "object", "properties": {}, "additionalProperties": false });
     Ok(Tool {
         name: tool.required("name")?.string()?,
         description: tool.optional("description", Field::string)?,
-        input_schema: schema.map_or_else(no_input, |schema| schema.value.clone()),
+        input_schema: schema.map_or_else(Tool::no_input, |schema| schema.value.clone()),
         strict,
         input_examples: tool.list("input_examples", |example| Ok(example.value.clone()))?,
     })

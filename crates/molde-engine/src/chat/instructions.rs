@@ -1,5 +1,7 @@
 //! What the system text tells the model of a request's format and tools.
 
+use molde_schema::{Options, standard_form};
+
 use super::family::GENERIC;
 use super::outline::{Lists, fields, outline, with_formats_in_words};
 use super::tojson::dumps;
@@ -26,11 +28,12 @@ pub(super) fn for_input(tool: &Tool, showing: Showing) -> String {
 
 /// One of the declarations in [`for_tools`].
 pub(super) fn for_tool(tool: &Tool, showing: Showing) -> String {
-    let schema = &tool.input_schema;
+    let (schema, options) = (&tool.input_schema, Options::default());
     let arguments = match showing {
         Showing::AsWritten => format!(" {}", dumps(schema)),
         // The lists are shown, since a call's options have no prior.
         Showing::InWords(_) => {
+            let schema = &standard_form(schema, &options);
             fields(schema).unwrap_or_else(|| format!(" {}", dumps(&with_formats_in_words(schema))))
         }
     };
@@ -69,7 +72,7 @@ fn of_answer(format: &Format, showing: Showing) -> String {
         Showing::InWords(_) => dumps(&with_formats_in_words(schema)),
     };
     if let Showing::InWords(lists) = showing
-        && let Some(outline) = outline(&format.schema, lists)
+        && let Some(outline) = outline(&format.standard_schema(), lists)
     {
         return format!(" in JSON{outline}");
     }

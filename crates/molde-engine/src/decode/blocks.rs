@@ -19,6 +19,8 @@ pub(super) struct Blocks {
     tool_names: Vec<String>,
     stop_sequences: Vec<String>,
     omit_thinking: bool,
+    /// Whether the format's value is a string, of which only the text is sent.
+    is_bare: bool,
     /// Text that continues a prefill keeps its leading whitespace.
     continues_prefill: bool,
     /// The boundaries and the bytes of the output that have been dealt with.
@@ -26,7 +28,8 @@ pub(super) struct Blocks {
     bytes_read: usize,
     /// The labelled section that the output is inside.
     section: Option<Label>,
-    /// Prose not yet sent, or all of a call's input.
+    /// Prose not yet sent, all of a call's input, or the opening quote of a bare string with what
+    /// has not been sent of it.
     held: String,
     /// Prose opens its block with its first visible character, so that no block is blank.
     is_open: bool,
@@ -41,6 +44,7 @@ impl Blocks {
             tool_names: request.tools.iter().map(|tool| tool.name.clone()).collect(),
             stop_sequences: request.stop_sequences.clone(),
             omit_thinking: request.omit_thinking,
+            is_bare: request.format.as_ref().is_some_and(|format| format.is_bare),
             continues_prefill: request.has_prefill(),
             boundaries_read: 0,
             bytes_read: 0,
@@ -120,6 +124,11 @@ impl Blocks {
         self.bytes_read = end;
         match self.section.filter(|_| !new.is_empty()) {
             None | Some(Label::Afterword) => {}
+            Some(Label::Json) if self.is_bare => {
+                self.open(Block::text(""));
+                self.held += new;
+                self.send_unquoted();
+            }
             Some(Label::Json) => {
                 self.open(Block::text(""));
                 self.send(Delta::Text { text: new.to_owned() });
@@ -138,6 +147,17 @@ impl Blocks {
             }
         }
         Continue(())
+    }
+
+    /// Sends nothing while the string ends inside an escape.
+    fn send_unquoted(&mut self) {
+        let parse = |json: &str| serde_json::from_str::<String>(json).ok();
+        if let Some(text) = parse(&self.held).or_else(|| parse(&format!("{}\"", self.held))) {
+            self.held.truncate(1);
+            if !text.is_empty() {
+                self.send(Delta::Text { text });
+            }
+        }
     }
 
     fn send_text_before_stop(&mut self) -> ControlFlow<Stop> {

@@ -177,7 +177,8 @@ impl Study {
 
     fn prepare(engine: &Engine, task: &Request, examples: Vec<Example>) -> Result<Self, Error> {
         check(task, &examples)?;
-        let fields = task.format.as_ref().map_or_else(Vec::new, |it| Field::all_of(it.schema()));
+        let fields =
+            task.format.as_ref().map_or_else(Vec::new, |it| Field::all_of(&it.standard_schema()));
         let is_compact = |it: &Format| it.options.style.whitespace == Whitespace::Compact;
         let space = if task.format.as_ref().is_some_and(is_compact) { "" } else { " " };
         let last: HashMap<_, _> = examples.iter().map(|it| it.prompt.clone()).zip(0..).collect();

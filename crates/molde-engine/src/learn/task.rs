@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use molde_schema::Schema;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::fit::{Fit, Learner, digest};
 use crate::{Error, Format, Request, Thinking};
@@ -90,7 +90,7 @@ impl Fit {
 /// narrows the schema, and the model is still shown the schema as written.
 pub(super) fn quoting(format: &Format, pointers: &[String]) -> Option<Format> {
     pointers.first()?;
-    let mut schema = Value::clone(&format.schema);
+    let mut schema = format.standard_schema().into_owned();
     for pointer in pointers {
         schema.pointer_mut(pointer)?.as_object_mut()?.insert("x-quote".to_owned(), true.into());
     }

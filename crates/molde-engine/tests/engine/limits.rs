@@ -23,8 +23,8 @@ fn a_tool_that_is_not_strict_loses_only_the_keyword_at_fault() {
     for (flawed, keyword, kept) in [
         (json!({ "type": "string", "pattern": "(a)\\1" }), "pattern", json!("x")),
         (json!({ "$ref": "#/$defs/gone" }), "$ref", json!(null)),
-        (json!({ "type": "string", "required": true }), "required", json!("x")),
-        (json!({ "type": "str" }), "type", json!("x")),
+        (json!({ "type": "string", "required": "a" }), "required", json!("x")),
+        (json!({ "type": "text" }), "type", json!("x")),
         (json!({ "not": { "pattern": "(a)\\1" } }), "not/pattern", json!("x")),
     ] {
         let mut schema = object(json!({ "amount": { "type": "integer", "minimum": 1 } }));

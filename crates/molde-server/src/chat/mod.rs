@@ -1,4 +1,4 @@
-//! OpenAI's chat completions, as a translation to and from the Messages API.
+//! OpenAI's chat completions.
 
 mod reply;
 mod request;
@@ -9,35 +9,34 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response, sse};
 use axum::{Extension, Json};
 use futures_util::{StreamExt, stream};
-use molde_engine::Event;
+use molde_engine::{Event, Field};
 
 use self::reply::Completion;
-use self::request::Translation;
 use crate::body::MAX_BYTES;
 use crate::exchange::Exchange;
 use crate::fault::Fault;
-use crate::service::read_without_limit;
+use crate::openai;
 
 pub(crate) async fn create(
     Extension(exchange): Extension<Arc<Exchange>>,
     body: Body,
 ) -> Result<Response, Fault> {
-    let queued = exchange.prepare(body, MAX_BYTES, |service, body| {
-        let (translation, body) = Translation::new(body)?;
-        let rename = |error: molde_engine::Error| translation.rename(error.into());
-        let request = read_without_limit(body).map_err(rename)?;
-        Ok((request.stream, service.submit(request).map_err(rename)?, translation))
+    let queued = exchange.prepare(body, MAX_BYTES, |service, mut body| {
+        openai::drop_unset(&mut body);
+        let (request, names) = request::read(&Field::root(&body))?;
+        let stream = request.stream.then(|| body["stream_options"]["include_usage"] == true);
+        Ok((stream, service.submit(request).map_err(|error| names.fault(error))?, names))
     });
-    let (is_streamed, submitted, translation) = queued.await?;
+    let (stream, submitted, names) = queued.await?;
     let events = exchange.service.events(submitted).await;
-    let mut events = exchange.follow(events.map_err(|error| translation.rename(error.into()))?);
+    let mut events = exchange.follow(events.map_err(|error| names.fault(error))?);
     let mut completion = Completion::default();
-    if !is_streamed {
+    let Some(streams_usage) = stream else {
         while let Some(event) = events.next().await {
             completion.add(event?)?;
         }
         return Ok(Json(completion.whole()).into_response());
-    }
+    };
 
     let reporter = exchange.clone();
     let mut has_failed = false;
@@ -45,7 +44,7 @@ pub(crate) async fn create(
         let lines = match event {
             Ok(Event::MessageStop) if has_failed => Ok(Vec::new()),
             Ok(Event::MessageStop) => {
-                let usage = translation.streams_usage.then(|| completion.usage_chunk().to_string());
+                let usage = streams_usage.then(|| completion.usage_chunk().to_string());
                 Ok(usage.into_iter().chain(["[DONE]".to_owned()]).collect())
             }
             Ok(event) => completion
@@ -54,7 +53,7 @@ pub(crate) async fn create(
             Err(error) => Err(error.into()),
         };
         has_failed |= lines.is_err();
-        stream::iter(lines.unwrap_or_else(|fault| vec![reporter.interrupt(&fault)]))
+        stream::iter(lines.unwrap_or_else(|fault| vec![reporter.interrupt(&fault).to_string()]))
     });
     let events = lines.map(|line| sse::Event::default().data(line));
     Ok(exchange.send_events(events, sse::Event::default().comment("ping")))

@@ -3,10 +3,11 @@
 //! Clients join the strings of the chunks, so the role and each call's id and name are sent once.
 //! A call that was cut keeps its raw arguments, which no client can take for a complete value.
 
-use molde_engine::{Block, Cause, Delta, Event, Stop, StopReason, Usage};
+use molde_engine::{Block, Delta, Event, Stop, StopReason, Usage};
 use serde_json::{Map, Value, json};
 
 use crate::fault::Fault;
+use crate::openai;
 
 #[derive(Default)]
 pub(super) struct Completion {
@@ -105,18 +106,10 @@ impl Completion {
             StopReason::ToolUse => "tool_calls",
             StopReason::MaxTokens | StopReason::ModelContextWindowExceeded => "length",
             StopReason::Refusal => "content_filter",
-            // No finish reason says that the content must be discarded.
-            other => {
-                let is_costly = stop.cause == Some(Cause::SchemaTooCostly);
-                let why = if is_costly { ": the schema takes too much work to follow" } else { "" };
-                return Err(Fault::internal(format!("generation stopped with `{other}`{why}")));
-            }
+            _ => return Err(openai::failure(&stop)),
         };
         self.ending.insert("finish_reason".into(), finish_reason.into());
-        let details = json!(stop);
-        for key in ["stop_cause", "unenforced", "finished", "overruled", "sources", "confidence"] {
-            self.ending.extend(details.get(key).map(|found| (key.to_owned(), found.clone())));
-        }
+        self.ending.extend(openai::findings(&stop));
         self.refusal = stop.refusal.and_then(|why| why.explanation.or(why.category));
         Ok(self.refusal.as_ref().map_or(json!({}), |refusal| json!({ "refusal": refusal })))
     }

@@ -133,23 +133,27 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
         |inner| json!({ "response_format": { "type": "json_schema", "json_schema": inner } });
     let tool = |function| json!({ "tools": [{ "type": "function", "function": function }] });
     let after_system = |it| json!({ "messages": [{ "role": "system", "content": "Hi" }, it] });
-    let bad_call = json!([{ "id": "a", "function": { "name": "f", "arguments": "{" } }]);
+    let bad_call = json!([{ "id": "a", "function": { "name": "f", "arguments": "[]" } }]);
     let unknown = json!({ "mode": "auto", "tools": [function("f")] });
     for (fields, param) in [
         (json!({ "n": 2 }), "n"),
         (json!({ "logprobs": true }), "logprobs"),
         (json!({ "functions": [{ "name": "f" }] }), "functions"),
-        (json!({ "guided_json": {} }), "guided_json"),
+        (json!({ "guided_grammar": "root ::= x" }), "guided_grammar"),
+        (json!({ "structured_outputs": { "choices": ["a"] } }), "structured_outputs"),
+        (json!({ "structured_outputs": { "choice": [] } }), "structured_outputs.choice"),
+        (json!({ "structured_outputs": { "regex": "a)(b" } }), "structured_outputs.regex"),
+        (
+            json!({ "guided_regex": "a", "response_format": { "type": "json_object" } }),
+            "guided_regex",
+        ),
         (json!({ "output_config": crate::output_config(&json!({})) }), "output_config"),
         (json!({ "temperature": "hot" }), "temperature"),
-        (json!({ "max_completion_tokens": -1 }), "max_completion_tokens"),
-        (json!({ "stop": "" }), "stop"),
+        (json!({ "max_completion_tokens": -2 }), "max_completion_tokens"),
+        (json!({ "stop": "x".repeat(999) }), "stop"),
         (json!({ "messages": null }), "messages"),
-        (json!({ "response_format": { "type": "yaml" } }), "response_format"),
-        (
-            json!({ "response_format": { "type": "json_object", "schema": {} } }),
-            "response_format.schema",
-        ),
+        (json!({ "response_format": { "type": "yaml" } }), "response_format.type"),
+        (json!({ "response_format": { "type": "text", "schema": {} } }), "response_format.schema"),
         (format(json!({ "type": "integer" })), "response_format.json_schema.type"),
         (format(json!({ "name": "n", "schema": false })), "response_format.json_schema.schema"),
         (tool(json!({ "name": "a b" })), "tools.0.function.name"),
@@ -158,8 +162,8 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
             tool(json!({ "name": "f", "strict": true, "parameters": { "not": {} } })),
             "tools.0.function.parameters",
         ),
-        (json!({ "tools": [{ "type": "custom", "custom": {} }] }), "tools.0"),
-        (json!({ "tool_choice": "any" }), "tool_choice"),
+        (json!({ "tools": [{ "type": "custom", "custom": {} }] }), "tools.0.type"),
+        (json!({ "tool_choice": "some" }), "tool_choice"),
         (json!({ "tool_choice": function("f") }), "tool_choice.function.name"),
         (
             json!({ "tool_choice": { "type": "allowed_tools", "allowed_tools": unknown } }),

@@ -6,11 +6,13 @@ mod guards;
 mod isolation;
 mod lifecycle;
 mod load;
+mod responses;
+mod shapes;
 mod support;
 
 use serde_json::{Value, json};
 
-/// A body that both APIs accept, with these fields added or replaced.
+/// A body that Messages and chat completions both accept, with these fields added or replaced.
 fn body(fields: Value) -> String {
     let messages = json!([{ "role": "user", "content": "Hello" }]);
     let mut body = json!({ "model": "any", "max_tokens": 8, "messages": messages });

@@ -11,6 +11,7 @@ use ureq::{Agent, Body};
 
 pub const MESSAGES: &str = "/v1/messages";
 pub const CHAT: &str = "/v1/chat/completions";
+pub const RESPONSES: &str = "/v1/responses";
 
 /// Only ends a test that hangs.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -34,6 +35,14 @@ impl Client {
 
     pub fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Response<Body> {
         self.agent.post(format!("http://{}{path}", self.address)).send(body.as_ref()).unwrap()
+    }
+
+    /// What a browser asks before a page may post with these headers.
+    pub fn preflight(&self, path: &str, origin: &str, headers: &str) -> Response<Body> {
+        let request = self.agent.options(format!("http://{}{path}", self.address));
+        let request =
+            request.header("origin", origin).header("access-control-request-method", "POST");
+        request.header("access-control-request-headers", headers).call().unwrap()
     }
 
     /// Sends a request of this stated length, and leaves its socket for the caller to close.
