@@ -14,4 +14,4 @@ pub mod gguf;
 mod import;
 mod store;
 
-pub use store::{DEFAULT_MODEL, Entry, Progress, Store, StoreError, catalogue};
+pub use store::{DEFAULT_MODEL, Entry, Network, Progress, Store, StoreError, catalogue};

@@ -15,7 +15,6 @@ pub enum Encoding {
     /// 32-bit floats.
     F32 = 0,
     /// Blocks of 32 signed bytes that share one 16-bit scale.
-    /// Blocks of 32 bytes, with a 16-bit scale for each.
     Q8 = 8,
 }
 

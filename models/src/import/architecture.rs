@@ -1,4 +1,4 @@
-//! A Llama model's `config.json`, as GGUF metadata and as the list of tensors that it implies.
+//! A model's `config.json`, as GGUF metadata and as the list of tensors that it implies.
 
 use std::f32::consts::TAU;
 use std::path::Path;
@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::error::{Result, refuse};
+use super::family::Family;
 use super::settings::read_json;
 use crate::gguf::Value;
 
@@ -14,7 +15,10 @@ use crate::gguf::Value;
 const LARGEST_SIZE: u32 = 1 << 22;
 const MOST_LAYERS: u32 = 512;
 
-/// The defaults are those of transformers' `LlamaConfig`.
+pub(super) const EMBEDDING: &str = "model.embed_tokens.weight";
+pub(super) const OUTPUT: &str = "lm_head.weight";
+
+/// The defaults are those of transformers.
 #[derive(Deserialize)]
 struct Config {
     vocab_size: u32,
@@ -57,6 +61,7 @@ pub(super) struct Wanted {
 }
 
 pub(super) struct Architecture {
+    family: &'static Family,
     config: Config,
     kv_heads: u32,
     head_size: u32,
@@ -67,13 +72,14 @@ pub(super) struct Architecture {
 impl Architecture {
     pub fn read(folder: &Path) -> Result<Architecture> {
         let json: Json = read_json(folder, "config.json")?;
-        check_plain_llama(&json)?;
+        let family = Family::of(&json)?;
         let mut config =
             Config::deserialize(&json).or_else(|error| refuse(format!("config.json: {error}")))?;
 
         let heads = config.num_attention_heads;
         let kv_heads = config.num_key_value_heads.unwrap_or(heads);
-        let head_size = config.head_dim.unwrap_or(config.hidden_size / heads.max(1));
+        let head_size =
+            config.head_dim.or(family.head_size).unwrap_or(config.hidden_size / heads.max(1));
         let sizes = [
             config.vocab_size,
             config.hidden_size,
@@ -85,14 +91,28 @@ impl Architecture {
             || !(1..=MOST_LAYERS).contains(&config.num_hidden_layers)
             || !heads.is_multiple_of(kv_heads)
             || !head_size.is_multiple_of(2)
+            || !family.takes_any_head_size && heads * head_size != config.hidden_size
         {
-            return refuse("the sizes in config.json do not describe a Llama model");
+            let name = family.name;
+            return refuse(format!("the sizes in config.json do not describe a {name} model"));
         }
 
         let rope = config.rope_scaling.take().or(config.rope_parameters.take()).unwrap_or_default();
         let rope_base = rope.rope_theta.or(config.rope_theta).unwrap_or(10_000.0);
         let rope_factors = rope.factors(rope_base, head_size)?;
-        Ok(Architecture { config, kv_heads, head_size, rope_base, rope_factors })
+        if rope_factors.is_some() && !family.takes_rope_factors {
+            return refuse(format!("RoPE scaling is not imported for {}", family.name));
+        }
+        Ok(Architecture { family, config, kv_heads, head_size, rope_base, rope_factors })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.family.name
+    }
+
+    /// Whether the settings say that the embedding serves as the output weights too.
+    pub fn is_tied(&self) -> bool {
+        self.config.tie_word_embeddings
     }
 
     pub fn vocabulary_size(&self) -> usize {
@@ -108,90 +128,72 @@ impl Architecture {
         self.rope_factors.as_deref()
     }
 
-    pub fn metadata(&self) -> Vec<(&'static str, Value)> {
+    pub fn metadata(&self) -> Vec<(String, Value)> {
         let config = &self.config;
         let epsilon = config.rms_norm_eps.unwrap_or(1e-6);
-        vec![
-            ("general.architecture", Value::String("llama".to_owned())),
-            ("llama.vocab_size", Value::U32(config.vocab_size)),
-            ("llama.context_length", Value::U32(config.max_position_embeddings.unwrap_or(2048))),
-            ("llama.embedding_length", Value::U32(config.hidden_size)),
-            ("llama.feed_forward_length", Value::U32(config.intermediate_size)),
-            ("llama.block_count", Value::U32(config.num_hidden_layers)),
-            ("llama.attention.head_count", Value::U32(config.num_attention_heads)),
-            ("llama.attention.head_count_kv", Value::U32(self.kv_heads)),
-            ("llama.attention.key_length", Value::U32(self.head_size)),
-            ("llama.attention.value_length", Value::U32(self.head_size)),
-            ("llama.attention.layer_norm_rms_epsilon", Value::F32(epsilon)),
-            ("llama.rope.dimension_count", Value::U32(self.head_size)),
-            ("llama.rope.freq_base", Value::F32(self.rope_base)),
-        ]
+        let context = config.max_position_embeddings.unwrap_or(self.family.context);
+        let settings = [
+            ("vocab_size", Value::U32(config.vocab_size)),
+            ("context_length", Value::U32(context)),
+            ("embedding_length", Value::U32(config.hidden_size)),
+            ("feed_forward_length", Value::U32(config.intermediate_size)),
+            ("block_count", Value::U32(config.num_hidden_layers)),
+            ("attention.head_count", Value::U32(config.num_attention_heads)),
+            ("attention.head_count_kv", Value::U32(self.kv_heads)),
+            ("attention.key_length", Value::U32(self.head_size)),
+            ("attention.value_length", Value::U32(self.head_size)),
+            ("attention.layer_norm_rms_epsilon", Value::F32(epsilon)),
+            ("rope.dimension_count", Value::U32(self.head_size)),
+            ("rope.freq_base", Value::F32(self.rope_base)),
+        ];
+        settings.map(|(key, value)| (format!("{}.{key}", self.name()), value)).into()
     }
 
-    pub fn tensors(&self) -> Vec<Wanted> {
-        let config = &self.config;
+    /// Without output weights, llama.cpp uses the embedding.
+    pub fn tensors(&self, with_output: bool) -> Vec<Wanted> {
+        let (config, family) = (&self.config, self.family);
         let (width, inner) = (config.hidden_size as usize, config.intermediate_size as usize);
-        let queries = config.num_attention_heads as usize * self.head_size();
-        let keys = self.kv_heads as usize * self.head_size();
+        let head = self.head_size();
+        let queries = config.num_attention_heads as usize * head;
+        let keys = self.kv_heads as usize * head;
         let wanted = |source: &str, name: &str, shape: &[usize]| Wanted {
-            source: format!("{source}.weight"),
-            name: format!("{name}.weight"),
+            source: source.to_owned(),
+            name: name.to_owned(),
             shape: shape.to_vec(),
-            rotary: name.ends_with("attn_q") || name.ends_with("attn_k"),
+            rotary: family.rotates_neighbours
+                && (name.ends_with("attn_q.weight") || name.ends_with("attn_k.weight")),
         };
 
+        let parts: [(bool, &str, &str, &[usize]); 14] = [
+            (true, "input_layernorm.weight", "attn_norm.weight", &[width]),
+            (true, "self_attn.q_proj.weight", "attn_q.weight", &[queries, width]),
+            (true, "self_attn.k_proj.weight", "attn_k.weight", &[keys, width]),
+            (true, "self_attn.v_proj.weight", "attn_v.weight", &[keys, width]),
+            (family.has_biases, "self_attn.q_proj.bias", "attn_q.bias", &[queries]),
+            (family.has_biases, "self_attn.k_proj.bias", "attn_k.bias", &[keys]),
+            (family.has_biases, "self_attn.v_proj.bias", "attn_v.bias", &[keys]),
+            (family.has_head_norms, "self_attn.q_norm.weight", "attn_q_norm.weight", &[head]),
+            (family.has_head_norms, "self_attn.k_norm.weight", "attn_k_norm.weight", &[head]),
+            (true, "self_attn.o_proj.weight", "attn_output.weight", &[width, queries]),
+            (true, "post_attention_layernorm.weight", "ffn_norm.weight", &[width]),
+            (true, "mlp.gate_proj.weight", "ffn_gate.weight", &[inner, width]),
+            (true, "mlp.up_proj.weight", "ffn_up.weight", &[inner, width]),
+            (true, "mlp.down_proj.weight", "ffn_down.weight", &[width, inner]),
+        ];
         let embedding = [self.vocabulary_size(), width];
-        let mut tensors = vec![wanted("model.embed_tokens", "token_embd", &embedding)];
+        let mut tensors = vec![wanted(EMBEDDING, "token_embd.weight", &embedding)];
         for layer in 0..config.num_hidden_layers {
-            let parts: [(&str, &str, &[usize]); 9] = [
-                ("input_layernorm", "attn_norm", &[width]),
-                ("self_attn.q_proj", "attn_q", &[queries, width]),
-                ("self_attn.k_proj", "attn_k", &[keys, width]),
-                ("self_attn.v_proj", "attn_v", &[keys, width]),
-                ("self_attn.o_proj", "attn_output", &[width, queries]),
-                ("post_attention_layernorm", "ffn_norm", &[width]),
-                ("mlp.gate_proj", "ffn_gate", &[inner, width]),
-                ("mlp.up_proj", "ffn_up", &[inner, width]),
-                ("mlp.down_proj", "ffn_down", &[width, inner]),
-            ];
-            tensors.extend(parts.map(|(source, name, shape)| {
-                wanted(
-                    &format!("model.layers.{layer}.{source}"),
-                    &format!("blk.{layer}.{name}"),
-                    shape,
-                )
-            }));
+            for (_, source, name, shape) in parts.iter().filter(|(is_there, ..)| *is_there) {
+                let source = format!("model.layers.{layer}.{source}");
+                tensors.push(wanted(&source, &format!("blk.{layer}.{name}"), shape));
+            }
         }
-        tensors.push(wanted("model.norm", "output_norm", &[width]));
-        if !config.tie_word_embeddings {
-            tensors.push(wanted("lm_head", "output", &embedding));
+        tensors.push(wanted("model.norm.weight", "output_norm.weight", &[width]));
+        if with_output {
+            tensors.push(wanted(OUTPUT, "output.weight", &embedding));
         }
         tensors
     }
-}
-
-/// Refuses every setting that would change the computation.
-fn check_plain_llama(config: &Json) -> Result<()> {
-    if config["model_type"] != "llama" {
-        let found = &config["model_type"];
-        return refuse(format!("its architecture is {found}, and only \"llama\" is imported"));
-    }
-    for (key, plain) in [
-        ("architectures", Json::from(["LlamaForCausalLM"])),
-        ("hidden_act", Json::from("silu")),
-        ("attention_bias", Json::from(false)),
-        ("mlp_bias", Json::from(false)),
-        ("rope_interleaved", Json::from(false)),
-        ("partial_rotary_factor", Json::from(1.0)),
-        ("sliding_window", Json::Null),
-        ("quantization_config", Json::Null),
-        ("auto_map", Json::Null),
-    ] {
-        if !config[key].is_null() && config[key] != plain {
-            return refuse(format!("`{key}` in config.json is not that of a plain Llama model"));
-        }
-    }
-    Ok(())
 }
 
 impl Rope {

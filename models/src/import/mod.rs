@@ -1,10 +1,11 @@
-//! Converts a Llama-architecture folder of safetensors to a Q8_0 GGUF file.
+//! Converts a folder of Llama, Qwen2 or Qwen3 safetensors to a Q8_0 GGUF file.
 //!
 //! Every setting and tensor is either carried over or is the reason for a refusal: a model that
 //! loads and then writes nonsense is worse than none. Weights stream through one head at a time.
 
 mod architecture;
 mod error;
+mod family;
 mod safetensors;
 mod settings;
 mod vocabulary;
@@ -12,14 +13,14 @@ mod vocabulary;
 use std::io::Write;
 use std::path::Path;
 
-use self::architecture::{Architecture, Wanted};
+use self::architecture::{Architecture, EMBEDDING, OUTPUT, Wanted};
 pub(crate) use self::error::ImportError;
 use self::error::{Result, refuse};
 use self::safetensors::Stored;
 use crate::gguf::{Encoding, Tensor, Value, Writer};
 
 /// Part of the path of every imported file. Raise it when the same input would give other output.
-pub(crate) const FORMAT_VERSION: u32 = 1;
+pub(crate) const FORMAT_VERSION: u32 = 2;
 
 /// The files without which there is nothing to import, weights apart.
 pub(crate) const REQUIRED_FILES: [&str; 3] =
@@ -32,22 +33,23 @@ const FILE_TYPE_Q8: u32 = 7;
 
 /// All of a model but its weights, so that a refusal can come before those are downloaded.
 pub(crate) struct Plan {
+    general: Vec<(&'static str, Value)>,
     architecture: Architecture,
-    metadata: Vec<(&'static str, Value)>,
+    vocabulary: Vec<(&'static str, Value)>,
 }
 
 impl Plan {
     pub fn read(folder: &Path, name: &str) -> Result<Plan> {
         let architecture = Architecture::read(folder)?;
-        let mut metadata = vec![
+        let general = vec![
             ("general.name", Value::String(name.to_owned())),
             ("general.file_type", Value::U32(FILE_TYPE_Q8)),
             ("general.quantization_version", Value::U32(2)),
             ("molde.import_version", Value::U32(FORMAT_VERSION)),
+            ("general.architecture", Value::String(architecture.name().to_owned())),
         ];
-        metadata.extend(architecture.metadata());
-        metadata.extend(vocabulary::metadata(folder, architecture.vocabulary_size())?);
-        Ok(Plan { architecture, metadata })
+        let vocabulary = vocabulary::metadata(folder, architecture.vocabulary_size())?;
+        Ok(Plan { general, architecture, vocabulary })
     }
 
     /// Writes the GGUF file, telling `advance` how many bytes of weights it has just read.
@@ -63,7 +65,10 @@ impl Plan {
         let rope_factors = self.architecture.rope_factors();
         tensors.extend(rope_factors.map(|factors| entry("rope_freqs.weight", &[factors.len()])));
 
-        let mut writer = Writer::start(out, &self.metadata, &tensors)?;
+        let settings = self.architecture.metadata();
+        let settings = settings.iter().map(|(key, value)| (key.as_str(), value.clone())).collect();
+        let metadata = [self.general.clone(), settings, self.vocabulary.clone()].concat();
+        let mut writer = Writer::start(out, &metadata, &tensors)?;
         let head = self.architecture.head_size();
         for ((wanted, stored), Tensor { encoding, .. }) in sources.iter().zip(&tensors) {
             let columns = wanted.shape[wanted.shape.len() - 1];
@@ -94,8 +99,17 @@ impl Plan {
     /// Pairs each tensor that the architecture needs with a stored one, and leaves none over.
     fn match_tensors(&self, weights: &[impl AsRef<Path>]) -> Result<Vec<(Wanted, Stored)>> {
         let mut stored = safetensors::index(weights)?;
+        // As in transformers, output weights that were trained apart outrank the setting that ties
+        // them. A merged LoRA leaves them so.
+        if let (true, Some(output), Some(embedding)) =
+            (self.architecture.is_tied(), stored.get(OUTPUT), stored.get(EMBEDDING))
+            && output.equals(embedding)?
+        {
+            stored.remove(OUTPUT);
+        }
+        let with_output = !self.architecture.is_tied() || stored.contains_key(OUTPUT);
         let mut pairs = Vec::new();
-        for wanted in self.architecture.tensors() {
+        for wanted in self.architecture.tensors(with_output) {
             let Some(found) = stored.remove(&wanted.source) else {
                 return refuse(format!("the tensor `{}` is missing", wanted.source));
             };
@@ -106,15 +120,21 @@ impl Plan {
             }
             pairs.push((wanted, found));
         }
-        // A tied output is a copy of the embedding, and the frequencies follow from the settings.
-        let redundant = |name: &str| name == "lm_head.weight" || name.ends_with(".inv_freq");
-        match stored.keys().find(|name| !redundant(name)) {
+        // transformers too ignores stored frequencies, and computes them from the settings.
+        match stored.keys().find(|name| !name.ends_with(".inv_freq")) {
             Some(name) => {
-                refuse(format!("the tensor `{name}` has no place in a plain Llama model"))
+                let family = self.architecture.name();
+                refuse(format!("the tensor `{name}` has no place in a plain {family} model"))
             }
             None => Ok(pairs),
         }
     }
+}
+
+/// Whether version 1 surely gave the same weights. It dropped those of a tied output unread.
+pub(crate) fn is_as_in_version_1(folder: &Path, weights: &[impl AsRef<Path>]) -> bool {
+    let is_tied = Architecture::read(folder).is_ok_and(|architecture| architecture.is_tied());
+    !(is_tied && safetensors::index(weights).is_ok_and(|stored| stored.contains_key(OUTPUT)))
 }
 
 fn entry(name: &str, shape: &[usize]) -> Tensor {

@@ -58,18 +58,54 @@ impl Stored {
         length: usize,
         mut visit: impl FnMut(&[f32], u64) -> Result<()>,
     ) -> Result<()> {
-        let mut file = File::open(&self.path).map_err(reading(&self.path))?;
-        file.seek(SeekFrom::Start(self.start)).map_err(reading(&self.path))?;
-        let (mut bytes, mut values) = (Vec::new(), Vec::new());
-        let total: usize = self.shape.iter().product();
-        for done in (0..total).step_by(length) {
-            bytes.resize(length.min(total - done) * self.float.width(), 0);
-            file.read_exact(&mut bytes).map_err(reading(&self.path))?;
-            values.clear();
-            self.float.decode(&bytes, &mut values);
-            visit(&values, bytes.len() as u64)?;
+        let (mut chunks, mut values) = (self.chunks(length)?, Vec::new());
+        while chunks.next_into(&mut values)? {
+            visit(&values, chunks.bytes.len() as u64)?;
         }
         Ok(())
+    }
+
+    /// Whether the values are the same, however they are stored.
+    pub fn equals(&self, other: &Stored) -> Result<bool> {
+        const LENGTH: usize = 1 << 16;
+        let (mut left, mut right) = (self.chunks(LENGTH)?, other.chunks(LENGTH)?);
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        while left.next_into(&mut ours)? && right.next_into(&mut theirs)? {
+            if ours != theirs {
+                return Ok(false);
+            }
+        }
+        Ok(self.shape == other.shape)
+    }
+
+    fn chunks(&self, length: usize) -> Result<Chunks<'_>> {
+        let mut file = File::open(&self.path).map_err(reading(&self.path))?;
+        file.seek(SeekFrom::Start(self.start)).map_err(reading(&self.path))?;
+        let remaining = self.shape.iter().product();
+        Ok(Chunks { stored: self, file, length, remaining, bytes: Vec::new() })
+    }
+}
+
+/// A tensor that is being read, `length` values at a time.
+struct Chunks<'a> {
+    stored: &'a Stored,
+    file: File,
+    length: usize,
+    remaining: usize,
+    bytes: Vec<u8>,
+}
+
+impl Chunks<'_> {
+    /// Replaces `values` with the next chunk, and tells whether there was one.
+    fn next_into(&mut self, values: &mut Vec<f32>) -> Result<bool> {
+        let Stored { float, path, .. } = self.stored;
+        let count = self.length.min(self.remaining);
+        self.remaining -= count;
+        self.bytes.resize(count * float.width(), 0);
+        self.file.read_exact(&mut self.bytes).map_err(reading(path))?;
+        values.clear();
+        float.decode(&self.bytes, values);
+        Ok(count > 0)
     }
 }
 

@@ -20,6 +20,7 @@ const USER_DEFINED: i32 = 4;
 const UNUSED: i32 = 5;
 
 const LLAMA3_SPLIT: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+const QWEN2_SPLIT: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 #[derive(Deserialize)]
 struct TokenizerFile {
@@ -100,13 +101,16 @@ impl TokenizerFile {
     fn pre_tokenizer_name(&self) -> Result<&'static str> {
         let bytes = |split: bool| json!({"type": "ByteLevel", "add_prefix_space": false, "use_regex": split});
         let digits = json!({"type": "Digits", "individual_digits": true});
-        let llama3 = json!({
-            "type": "Split", "pattern": {"Regex": LLAMA3_SPLIT}, "behavior": "Isolated", "invert": false
-        });
+        let split = |pattern: &str| {
+            json!({
+                "type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false
+            })
+        };
         let known = [
             ("gpt-2", false, vec![bytes(true)]),
             ("smollm", false, vec![digits, bytes(true)]),
-            ("llama-bpe", true, vec![llama3, bytes(false)]),
+            ("llama-bpe", true, vec![split(LLAMA3_SPLIT), bytes(false)]),
+            ("qwen2", false, vec![split(QWEN2_SPLIT), bytes(false)]),
         ];
 
         let mut steps = steps(&self.pre_tokenizer, "pretokenizers").to_vec();
@@ -116,15 +120,16 @@ impl TokenizerFile {
         }
         let model = &self.model;
         let affixes = [&model.continuing_subword_prefix, &model.end_of_word_suffix];
-        let plain = self.normalizer.is_null()
-            && !model.byte_fallback
-            && affixes.into_iter().flatten().all(String::is_empty);
-        match known
-            .iter()
-            .find(|known| plain && (known.1, &known.2) == (model.ignore_merges, &steps))
-        {
-            Some((name, ..)) => Ok(name),
-            None => refuse("its tokenizer is not the byte-level BPE of GPT-2, SmolLM or Llama 3"),
+        let plain = !model.byte_fallback && affixes.into_iter().flatten().all(String::is_empty);
+        // llama.cpp has no normaliser. Qwen's changes only text with loose accents and their like,
+        // and Qwen's own GGUF files go without it too.
+        let is_unnormalised =
+            |name| self.normalizer.is_null() || name == "qwen2" && self.normalizer["type"] == "NFC";
+        match known.iter().find(|known| (known.1, &known.2) == (model.ignore_merges, &steps)) {
+            Some(&(name, ..)) if plain && is_unnormalised(name) => Ok(name),
+            _ => {
+                refuse("its tokenizer is not the byte-level BPE of GPT-2, SmolLM, Llama 3 or Qwen2")
+            }
         }
     }
 

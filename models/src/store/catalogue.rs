@@ -15,6 +15,8 @@ pub struct Entry {
     pub name: String,
     /// What it stands for: `owner/name[:quant]`.
     pub source: String,
+    /// The commit that it is pinned to. Without one it follows `main`.
+    pub revision: Option<String>,
     /// Roughly how large the download is.
     pub megabytes: u64,
     /// The licence of the weights.

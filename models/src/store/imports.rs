@@ -2,6 +2,7 @@
 //!
 //! The revision is a repository's commit, or the sizes and dates of a folder's files. So a model
 //! that has changed is imported again, in place of the old import, and one that has not never is.
+//! An import of version 1 stays in use, unless it may lack the model's own output weights.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -14,9 +15,15 @@ use super::error::at;
 use super::name::Source;
 use super::select::Files;
 use super::{Progress, Report, StoreError, partial};
-use crate::import::{FORMAT_VERSION, ImportError, OPTIONAL_FILES, Plan, REQUIRED_FILES};
+use crate::import::{self, FORMAT_VERSION, ImportError, OPTIONAL_FILES, Plan, REQUIRED_FILES};
 
-pub(super) fn path(root: &Path, source: &Source, files: &Files) -> Result<PathBuf, StoreError> {
+pub(super) fn find(root: &Path, source: &Source, files: &Files) -> Option<PathBuf> {
+    let existing = |version| path(root, version, source, files).ok().filter(|path| path.is_file());
+    let is_unchanged = |_: &PathBuf| import::is_as_in_version_1(&files.folder, &files.paths());
+    existing(FORMAT_VERSION).or_else(|| existing(1).filter(is_unchanged))
+}
+
+fn path(root: &Path, version: u32, source: &Source, files: &Files) -> Result<PathBuf, StoreError> {
     let folder = files.folder.canonicalize().map_err(at(&files.folder))?;
     let last_step = folder.file_name().unwrap_or_default().to_string_lossy();
     let (name, key) = match source {
@@ -28,7 +35,7 @@ pub(super) fn path(root: &Path, source: &Source, files: &Files) -> Result<PathBu
             (&*last_step, format!("local--{place}--{}", fingerprint(files)))
         }
     };
-    Ok(root.join(format!("import-v{FORMAT_VERSION}")).join(key).join(format!("{name}-Q8_0.gguf")))
+    Ok(root.join(format!("import-v{version}")).join(key).join(format!("{name}-Q8_0.gguf")))
 }
 
 pub(super) fn fetch(
@@ -37,28 +44,37 @@ pub(super) fn fetch(
     files: &Files,
     report: Report,
 ) -> Result<PathBuf, StoreError> {
-    let target = path(root, source, files)?;
-    if target.is_file() {
-        return Ok(target);
+    if let Some(ready) = find(root, source, files) {
+        return Ok(ready);
     }
+    let target = path(root, FORMAT_VERSION, source, files)?;
     let name = target.file_stem().unwrap_or_default().to_string_lossy();
     let plan = Plan::read(&files.folder, &name).map_err(|e| explain(e, source, &files.folder))?;
     partial::create_once(&target, &target.with_extension("lock"), report, |partial, report| {
         write(&plan, files, partial, report).map_err(|error| explain(error, source, partial))?;
-        if path(root, source, files)? != target {
+        if path(root, FORMAT_VERSION, source, files)? != target {
             return Err(at(&files.folder)(io::Error::other("its files changed during the import")));
         }
         Ok(())
     })?;
-    target.parent().into_iter().for_each(delete_other_revisions);
+    target.parent().into_iter().for_each(|current| delete_outdated(root, current, source, files));
     Ok(target)
 }
 
 /// This only frees room, so it may fail. A process that has an old import open can go on using it.
-fn delete_other_revisions(current: &Path) {
-    let source = |path: &Path| Some(path.file_name()?.to_str()?.rsplit_once("--")?.0.to_owned());
-    for other in current.parent().into_iter().flat_map(partial::entries) {
-        if other != current && source(&other).is_some_and(|it| Some(it) == source(current)) {
+fn delete_outdated(root: &Path, current: &Path, source: &Source, files: &Files) {
+    fn key(path: &Path) -> Option<(&str, &str)> {
+        path.file_name()?.to_str()?.rsplit_once("--")
+    }
+    let Some((model, revision)) = key(current) else { return };
+    // Several revisions of a repository may be in use, for as long as their snapshots are kept.
+    let is_in_use = |other: &str| {
+        let is_repository = matches!(source, Source::Repository(_));
+        is_repository && other != revision && files.folder.with_file_name(other).is_dir()
+    };
+    let versions = (1..=FORMAT_VERSION).map(|version| root.join(format!("import-v{version}")));
+    for other in versions.flat_map(|version| partial::entries(&version)) {
+        if other != current && key(&other).is_some_and(|it| it.0 == model && !is_in_use(it.1)) {
             let _ = fs::remove_dir_all(other);
         }
     }
@@ -73,8 +89,7 @@ pub(super) fn explain(error: ImportError, model: impl ToString, output: &Path) -
 }
 
 fn write(plan: &Plan, files: &Files, path: &Path, report: Report) -> Result<(), ImportError> {
-    let weights: Vec<_> =
-        files.weights.parts().iter().map(|part| files.folder.join(part)).collect();
+    let weights = files.paths();
     let bytes = weights.iter().flat_map(fs::metadata).map(|metadata| metadata.len()).sum();
     report(Progress::Import { bytes });
     let mut out = BufWriter::new(File::create(path)?);

@@ -6,20 +6,26 @@
 
 mod cache;
 mod catalogue;
+mod environment;
 mod error;
 #[cfg(feature = "download")]
 mod hub;
 mod imports;
 mod name;
+mod network;
 mod partial;
+mod proxies;
 mod select;
 
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::time::Duration;
+use std::{env, fmt};
 
 pub use self::catalogue::{DEFAULT_MODEL, Entry, catalogue};
 pub use self::error::StoreError;
 use self::name::Source;
+pub use self::network::Network;
+use self::proxies::Proxies;
 use self::select::{Files, Weights};
 
 /// Where models are kept and where they come from.
@@ -34,6 +40,8 @@ pub struct Store {
     pub endpoint: Option<String>,
     /// An access token, for gated and private repositories. Only `endpoint` is sent it.
     pub token: Option<String>,
+    /// The retries and timeouts of downloads.
+    pub network: Network,
 }
 
 /// What [`Store::fetch`] is doing. Nothing is reported for a model that is ready.
@@ -56,45 +64,32 @@ pub enum Progress {
     Done(u64),
     /// Another process is fetching the same file.
     Waiting,
+    /// A request has failed, and will be tried again.
+    Retry {
+        /// What went wrong.
+        reason: String,
+        /// The time until the next try.
+        wait: Duration,
+    },
+    /// The hub refuses the token, perhaps because it has expired. The download goes on without it.
+    TokenRefused,
 }
 
 type Report<'a> = &'a mut dyn FnMut(Progress);
 
 impl Store {
-    /// A store of its own under `folder`. It stays offline until it is given an `endpoint`.
+    /// A store of its own under `folder`. It stays offline until it is given an `endpoint`,
+    /// and reads no variable but those that name proxies.
     pub fn new(folder: impl AsRef<Path>) -> Store {
         let (downloads, imports) = (folder.as_ref().join("hub"), folder.as_ref().join("imports"));
-        Store { downloads, imports, endpoint: None, token: None }
-    }
-
-    /// The store that Hugging Face's own tools would use, going by `HF_HOME`, `HF_HUB_CACHE`,
-    /// `HF_ASSETS_CACHE`, `HF_ENDPOINT`, `HF_HUB_OFFLINE`, `HF_TOKEN` and the saved login.
-    pub fn from_env() -> Store {
-        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let is_on = |name| {
-            text(name)
-                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()))
-        };
-        let home = path("HF_HOME").unwrap_or_else(|| {
-            let dot_cache = || env::home_dir().unwrap_or_default().join(".cache");
-            path("XDG_CACHE_HOME").unwrap_or_else(dot_cache).join("huggingface")
-        });
-        let endpoint = text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
-        let login = || fs::read_to_string(path("HF_TOKEN_PATH").unwrap_or(home.join("token"))).ok();
-        let token = text("HF_TOKEN").or_else(login).map(|token| token.trim().to_owned());
-        Store {
-            downloads: path("HF_HUB_CACHE").unwrap_or_else(|| home.join("hub")),
-            imports: path("HF_ASSETS_CACHE").unwrap_or_else(|| home.join("assets")).join("molde"),
-            endpoint: (!is_on("HF_HUB_OFFLINE")).then_some(endpoint),
-            token: token
-                .filter(|token| !token.is_empty() && !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
-        }
+        let network = Network::through(Proxies::read(|name| env::var_os(name)));
+        Store { downloads, imports, endpoint: None, token: None, network }
     }
 
     /// The GGUF file for `model`, which is downloaded and imported first where that is needed.
     ///
-    /// `model` is a GGUF file, a folder, a name from the [`catalogue`], or `owner/name[:quant]`.
+    /// `model` is a GGUF file, a folder, a name from the [`catalogue`],
+    /// `owner/name[@revision][:quant]`, or the URL of a repository or a file on the hub.
     pub fn fetch(
         &self,
         model: &str,
@@ -126,11 +121,10 @@ impl Store {
             Source::Folder(folder) => Files::in_folder(folder).ok()?,
             Source::Repository(repository) => cache::find(&self.downloads, repository)?,
         };
-        let path = match &files.weights {
-            Weights::Gguf(parts) => files.folder.join(&parts[0]),
-            Weights::Safetensors(_) => imports::path(&self.imports, &source, &files).ok()?,
-        };
-        path.is_file().then_some(path)
+        match &files.weights {
+            Weights::Gguf(parts) => Some(files.folder.join(&parts[0])),
+            Weights::Safetensors(_) => imports::find(&self.imports, &source, &files),
+        }
     }
 
     #[cfg(feature = "download")]
@@ -153,6 +147,7 @@ impl fmt::Debug for Store {
             .field("downloads", &self.downloads)
             .field("imports", &self.imports)
             .field("endpoint", &self.endpoint)
+            .field("network", &self.network)
             .finish_non_exhaustive()
     }
 }

@@ -1,43 +1,12 @@
 use std::fs;
 
-use molde_models::gguf::{Encoding, Tensor, Writer};
 use molde_models::{Progress, Store};
 use molde_testkit::assert_fails_with;
-use molde_testkit::checkpoint::{Checkpoint, random_values};
+use molde_testkit::checkpoint::Checkpoint;
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::mock_hub::{COMMIT, Fault, MockHub, sha256};
-use super::{assert_is_a_model, online};
-
-fn setup(files: Vec<(&'static str, Vec<u8>)>) -> (MockHub, Store, TempDir) {
-    let (hub, folder) = (MockHub::serve(files), TempDir::new().unwrap());
-    let store = online(folder.path(), &hub.endpoint);
-    (hub, store, folder)
-}
-
-/// A file of a few kilobytes.
-fn gguf(name: &str) -> Vec<u8> {
-    let tensor = Tensor { name: name.to_owned(), shape: vec![1024], encoding: Encoding::F32 };
-    let mut bytes = Vec::new();
-    let mut writer = Writer::start(&mut bytes, &[], &[tensor]).unwrap();
-    writer.rows(Encoding::F32, &random_values(1, 1024)).and_then(|()| writer.end_tensor()).unwrap();
-    bytes
-}
-
-fn quantisations() -> Vec<(&'static str, Vec<u8>)> {
-    vec![("tiny-Q4_K_M.gguf", gguf("small")), ("tiny-Q8_0.gguf", gguf("large"))]
-}
-
-fn transfers(hub: &MockHub) -> Vec<Option<usize>> {
-    let state = hub.state();
-    state
-        .requests
-        .iter()
-        .filter(|r| r.line.starts_with("GET /cdn/"))
-        .map(|r| r.range_start)
-        .collect()
-}
+use super::{assert_is_a_model, fetch, gguf, quantisations, setup};
 
 #[test]
 fn a_download_is_announced_and_lands_in_the_standard_layout() {
@@ -45,7 +14,7 @@ fn a_download_is_announced_and_lands_in_the_standard_layout() {
     let bytes = gguf("large");
     let mut reports = Vec::new();
     let path = store
-        .fetch("acme/tiny:q8_0", |report| reports.push((report, transfers(&hub).len())))
+        .fetch("acme/tiny:q8_0", |report| reports.push((report, hub.transfers().len())))
         .unwrap();
 
     let size = bytes.len() as u64;
@@ -89,9 +58,10 @@ fn a_broken_download_resumes() {
         assert_eq!(store.find("acme/tiny"), None);
 
         hub.state().fault = fault;
+        hub.state().requests.clear();
         let path = store.fetch("acme/tiny", drop).unwrap();
         assert_eq!(fs::read(path).unwrap(), gguf("small"));
-        assert_eq!(transfers(&hub), [None, Some(1000), Some(1000)]);
+        assert_eq!(hub.transfers(), [Some(1000)]);
     }
 }
 
@@ -115,7 +85,7 @@ fn several_at_once_download_once() {
             scope.spawn(|| assert_is_a_model(store.fetch("acme/tiny", drop).unwrap()));
         }
     });
-    assert_eq!(transfers(&hub).len(), 1);
+    assert_eq!(hub.transfers().len(), 1);
 }
 
 #[test]
@@ -137,9 +107,92 @@ fn the_token_goes_only_to_the_hub() {
     store.token = Some("made-up".to_owned());
     store.fetch("acme/tiny", drop).unwrap();
     for request in &hub.state().requests {
-        assert_eq!(request.authorized, !request.line.contains("/cdn/"), "{}", request.line);
+        assert_eq!(request.token.is_some(), !request.line.contains("/cdn/"), "{}", request.line);
     }
     assert!(!format!("{store:?}").contains("made-up"));
+}
+
+#[test]
+fn a_stale_token_does_not_block_a_public_model() {
+    let (_hub, mut store, _folder) = setup(Checkpoint::new(32).files());
+    store.token = Some("expired".to_owned());
+    let mut warnings = 0;
+    let path = store.fetch("acme/tiny", |it| warnings += usize::from(it == Progress::TokenRefused));
+    assert_is_a_model(path.unwrap());
+    assert_eq!(warnings, 1);
+}
+
+#[test]
+fn a_denial_gives_the_hubs_words_and_the_right_remedy() {
+    let (hub, mut store, _folder) = setup(quantisations());
+    hub.state().is_gated = true;
+    hub.interrupt(1, "HEAD", 403, "x-error-message: Not in the list\r\n");
+    for (token, expected) in [
+        (Some("made-up"), "403 (Not in the list); the token has no access"),
+        (Some("expired"), "401 (Invalid credentials); check the name, and renew HF_TOKEN"),
+        (None, "401 (Gated); check the name, or set HF_TOKEN"),
+    ] {
+        store.token = token.map(str::to_owned);
+        let (result, retries) = fetch(&store, "acme/tiny");
+        assert!(result.as_ref().is_err_and(|error| error.is_bad_input()) && retries.is_empty());
+        assert_fails_with(result, expected);
+    }
+
+    // One refusal of a good token does not end its use.
+    store.token = Some("made-up".to_owned());
+    hub.interrupt(1, "/api/", 401, "");
+    hub.interrupt(1, "GET /acme/", 401, "");
+    assert_eq!(fetch(&store, "acme/tiny").0.unwrap(), gguf("small"));
+}
+
+#[test]
+fn an_absolute_redirect_within_the_hub_keeps_the_token() {
+    let (hub, mut store, _folder) = setup(quantisations());
+    (hub.state().is_gated, store.token) = (true, Some("made-up".to_owned()));
+    let to = |path: &str| format!("location: {}/{path}\r\n", hub.endpoint);
+    let file = format!("acme/tiny/resolve/{COMMIT}/tiny-Q4_K_M.gguf");
+    hub.interrupt(1, "/api/models/acme/renamed", 307, &to("api/models/acme/tiny/revision/main"));
+    hub.interrupt(2, "/acme/renamed/resolve", 307, &to(&file));
+    assert_eq!(fetch(&store, "acme/renamed").0.unwrap(), gguf("small"));
+
+    hub.interrupt(11, "/acme/circle", 307, &to("acme/circle"));
+    assert_fails_with(store.fetch("acme/circle", drop), "too many redirects");
+}
+
+#[test]
+fn a_mirror_may_redirect_to_another_hub_which_gets_no_token() {
+    let (mirror, mut store, _folder) = setup(Vec::new());
+    let hub = MockHub::serve(Checkpoint::new(32).files());
+    mirror.state().moved_to = Some(hub.endpoint.clone());
+    store.token = Some("made-up".to_owned());
+    assert_is_a_model(store.fetch("acme/tiny", drop).unwrap());
+    assert!(hub.state().requests.iter().all(|request| request.token.is_none()));
+}
+
+#[test]
+fn a_draft_head_is_not_the_model_even_from_the_cache() {
+    let head = "eagle3-tiny-Q8_0.gguf";
+    let (_hub, store, _folder) =
+        setup(vec![(head, gguf("head")), ("tiny-MXFP4.gguf", gguf("model"))]);
+    let snapshot = store.downloads.join("models--acme--tiny/snapshots").join(COMMIT);
+    fs::create_dir_all(&snapshot)
+        .and_then(|()| fs::write(snapshot.join(head), gguf("head")))
+        .unwrap();
+    assert_eq!(store.find("acme/tiny"), None);
+    assert_eq!(fetch(&store, "acme/tiny").0.unwrap(), gguf("model"));
+    assert_eq!(store.find("acme/tiny"), Some(snapshot.join("tiny-MXFP4.gguf")));
+}
+
+#[test]
+fn shards_are_those_that_the_index_names() {
+    let checkpoint = Checkpoint::new(32);
+    let mut files = checkpoint.sharded_files(&["a.safetensors", "b.safetensors"]);
+    files.push(("optimizer.safetensors", vec![0]));
+    let (hub, store, _folder) = setup(files);
+    let (_other_hub, unsharded, _other_folder) = setup(checkpoint.files());
+    assert!(fetch(&store, "acme/tiny").0.unwrap() == fetch(&unsharded, "acme/tiny").0.unwrap());
+    assert_eq!(hub.transfers().len(), 2);
+    assert!(store.find("acme/tiny").is_some());
 }
 
 #[test]
@@ -154,6 +207,6 @@ fn refusals_come_before_any_weights() {
     ] {
         let (hub, store, _folder) = setup(files);
         assert_fails_with(store.fetch(name, drop), expected);
-        assert_eq!(transfers(&hub), [], "{expected}");
+        assert_eq!(hub.transfers(), [], "{expected}");
     }
 }

@@ -1,20 +1,96 @@
 //! What the importer refuses, and when it runs. `molde-llama` judges the logits of its results.
 
-use std::fs;
+use std::fs::{self, File};
+use std::path::Path;
 
+use molde_models::gguf::Header;
 use molde_models::{DEFAULT_MODEL, Progress, Store, catalogue};
 use molde_testkit::assert_fails_with;
-use molde_testkit::checkpoint::{Checkpoint, import};
-use serde_json::json;
+use molde_testkit::checkpoint::{Checkpoint, import, save};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::assert_is_a_model;
 
+fn as_qwen3(checkpoint: &mut Checkpoint, key: &str, value: Value) {
+    checkpoint.config["model_type"] = json!("qwen3");
+    checkpoint.config[key] = value;
+}
+
+/// A tied model, whose stored output weights are absent, or are the embedding plus this at its end.
+fn tied(difference: Option<f32>) -> Checkpoint {
+    let mut checkpoint = Checkpoint::new(32);
+    checkpoint.config["tie_word_embeddings"] = json!(true);
+    checkpoint.tensors.remove("lm_head.weight");
+    if let Some(difference) = difference {
+        let (shape, mut values) = checkpoint.tensors["model.embed_tokens.weight"].clone();
+        *values.last_mut().unwrap() += difference;
+        checkpoint.tensors.insert("lm_head.weight".to_owned(), (shape, values));
+    }
+    checkpoint
+}
+
+fn tensors_in(path: &Path) -> u64 {
+    Header::read(File::open(path).unwrap()).unwrap().tensors
+}
+
+#[test]
+fn tied_output_weights_are_dropped_only_if_they_equal_the_embedding() {
+    for (difference, tensors) in [(None, 11), (Some(0.0), 11), (Some(0.001), 12)] {
+        let folder = tied(difference).save();
+        assert_eq!(tensors_in(&import(&folder, drop).unwrap()), tensors, "{difference:?}");
+    }
+}
+
+#[test]
+fn an_import_of_version_1_is_used_unless_it_may_lack_the_output_weights() {
+    for (checkpoint, is_kept) in
+        [(Checkpoint::new(32), true), (tied(None), true), (tied(Some(0.5)), false)]
+    {
+        let folder = checkpoint.save();
+        let store = Store::new(folder.path().join("store"));
+        let [old, new] = ["import-v1", "import-v2"].map(|version| store.imports.join(version));
+        let current = import(&folder, drop).unwrap();
+        let former = old.join(current.strip_prefix(&new).unwrap());
+        fs::rename(new, old).unwrap();
+
+        assert_eq!(store.find(folder.path().to_str().unwrap()), is_kept.then(|| former.clone()));
+        assert_eq!(&import(&folder, drop).unwrap(), if is_kept { &former } else { &current });
+        assert_eq!(former.exists(), is_kept);
+    }
+}
+
+#[test]
+fn the_index_of_shards_counts_unless_it_is_outdated() {
+    const INDEX: &str = "model.safetensors.index.json";
+    let unusual = ["a.safetensors", "b.safetensors"];
+    let usual = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"];
+    let outside = r#"{"weight_map": {"x": "../a.safetensors"}}"#;
+    for (shards, index, expected) in [
+        (unusual, None, Ok(12)),
+        (usual, Some(outside), Ok(12)),
+        (unusual, Some(outside), Err("\"../a.safetensors\", which is missing")),
+        (unusual, Some(r#"{"weight_map": {}}"#), Err("names no file")),
+        (unusual, Some("{"), Err(INDEX)),
+    ] {
+        let folder = save(&Checkpoint::new(32).sharded_files(&shards));
+        index.iter().for_each(|text| fs::write(folder.path().join(INDEX), text).unwrap());
+        match expected {
+            Ok(tensors) => assert_eq!(tensors_in(&import(&folder, drop).unwrap()), tensors),
+            Err(message) => assert_fails_with(import(&folder, drop), message),
+        }
+    }
+}
+
 #[test]
 fn what_cannot_be_converted_is_refused() {
     type Change = fn(&mut Checkpoint);
-    let changes: [(Change, &str); 14] = [
-        (|c| c.config["model_type"] = json!("qwen2"), "architecture is \"qwen2\""),
+    let changes: [(Change, &str); 18] = [
+        (|c| c.config["model_type"] = json!("qwen3_moe"), "architecture is \"qwen3_moe\""),
+        (|c| c.config["model_type"] = json!("qwen2"), "do not describe a qwen2 model"),
+        (|c| as_qwen3(c, "use_sliding_window", json!(true)), "`use_sliding_window`"),
+        (|c| as_qwen3(c, "layer_types", json!(["sliding_attention"])), "`layer_types`"),
+        (|c| as_qwen3(c, "rope_scaling", json!({"type": "linear", "factor": 2})), "RoPE scaling"),
         (|c| c.config["hidden_act"] = json!("gelu"), "`hidden_act`"),
         (|c| c.config["quantization_config"] = json!({"bits": 4}), "`quantization_config`"),
         (|c| c.config["rope_scaling"] = json!({"type": "yarn"}), "\"yarn\""),
@@ -93,10 +169,9 @@ fn names_that_lead_nowhere_say_so() {
     let store = Store::new(folder.path());
     assert!(catalogue().iter().any(|entry| entry.name == DEFAULT_MODEL));
     for entry in catalogue() {
-        assert_fails_with(
-            store.fetch(&entry.name, drop),
-            &format!("{} is not on this machine", entry.source),
-        );
+        let pin = entry.revision.as_ref().map_or(String::new(), |commit| format!("@{commit}"));
+        let expected = format!("{}{pin} is not on this machine", entry.source);
+        assert_fails_with(store.fetch(&entry.name, drop), &expected);
     }
     for (name, expected) in [
         ("smollm3", "smollm2-135m"),

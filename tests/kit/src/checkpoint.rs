@@ -63,34 +63,32 @@ impl Checkpoint {
 
     /// The name and content of each file.
     pub fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
-        let (mut index, mut data) = (json!({"__metadata__": {"format": "pt"}}), Vec::new());
-        for (name, (shape, values)) in &self.tensors {
-            let start = data.len();
-            data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-            index[name] =
-                json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
-        }
-        let index = index.to_string().into_bytes();
         let settings =
             json!({"eos_token": {"content": "<end>"}, "chat_template": "{{ messages }}"});
         vec![
             ("config.json", self.config.to_string().into()),
             ("tokenizer.json", self.tokenizer.to_string().into()),
             ("tokenizer_config.json", settings.to_string().into()),
-            (
-                "model.safetensors",
-                [&(index.len() as u64).to_le_bytes(), &index[..], &data].concat(),
-            ),
+            ("model.safetensors", safetensors(self.tensors.iter())),
         ]
+    }
+
+    /// As [`files`](Self::files), with the tensors dealt out to `shards` and an index of them.
+    pub fn sharded_files(&self, shards: &[&'static str]) -> Vec<(&'static str, Vec<u8>)> {
+        let places: BTreeMap<_, _> = self.tensors.keys().zip(shards.iter().cycle()).collect();
+        let mut files = self.files();
+        files.retain(|(name, _)| *name != "model.safetensors");
+        let index = json!({"weight_map": places});
+        files.push(("model.safetensors.index.json", index.to_string().into()));
+        files.extend(shards.iter().map(|shard| {
+            (*shard, safetensors(self.tensors.iter().filter(|(name, _)| places[name] == shard)))
+        }));
+        files
     }
 
     /// A folder with the files.
     pub fn save(&self) -> TempDir {
-        let folder = TempDir::new().unwrap();
-        self.files()
-            .iter()
-            .for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-        folder
+        save(&self.files())
     }
 
     fn weight(&self, name: &str) -> &[f32] {
@@ -145,10 +143,24 @@ impl Checkpoint {
             self.linear("gate_proj", &input).into_iter().zip(self.linear("up_proj", &input));
         let gated: Vec<f32> = gated.map(|(gate, up)| gate / (1.0 + (-gate).exp()) * up).collect();
         let state = add(&state, &self.linear("down_proj", &gated));
-        let output =
-            if self.config["tie_word_embeddings"] == true { "embed_tokens" } else { "lm_head" };
+        // Stored output weights count even where the settings tie them to the embedding.
+        let has_own = self.tensors.contains_key("lm_head.weight");
+        let output = if has_own { "lm_head" } else { "embed_tokens" };
         self.linear(output, &self.norm("model.norm", &state))
     }
+}
+
+fn safetensors<'a>(
+    tensors: impl Iterator<Item = (&'a String, &'a (Vec<usize>, Vec<f32>))>,
+) -> Vec<u8> {
+    let (mut index, mut data) = (json!({"__metadata__": {"format": "pt"}}), Vec::new());
+    for (name, (shape, values)) in tensors {
+        let start = data.len();
+        data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+        index[name] = json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
+    }
+    let index = index.to_string().into_bytes();
+    [&(index.len() as u64).to_le_bytes(), &index[..], &data].concat()
 }
 
 fn dot(left: &[f32], right: &[f32]) -> f32 {
@@ -157,6 +169,13 @@ fn dot(left: &[f32], right: &[f32]) -> f32 {
 
 fn add(left: &[f32], right: &[f32]) -> Vec<f32> {
     left.iter().zip(right).map(|(left, right)| left + right).collect()
+}
+
+/// A folder with these files.
+pub fn save(files: &[(&str, Vec<u8>)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    folder
 }
 
 /// Imports the folder into a store inside it.
