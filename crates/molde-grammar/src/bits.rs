@@ -1,5 +1,8 @@
 //! Sets of small numbers, as slices of 32-bit *words*: `n` is bit `n % 32` of word `n / 32`.
 
+/// A set of bytes.
+pub(crate) type ByteSet = [u32; 8];
+
 pub(crate) fn words_for(bits: usize) -> usize {
     bits.div_ceil(32)
 }
@@ -27,6 +30,10 @@ pub(crate) fn remove(words: &mut [u32], member: u32) {
 #[inline]
 pub(crate) fn union(words: &mut [u32], more: &[u32]) {
     words.iter_mut().zip(more).for_each(|(word, more)| *word |= more);
+}
+
+pub(crate) fn intersect(words: &mut [u32], kept: &[u32]) {
+    words.iter_mut().zip(kept).for_each(|(word, kept)| *word &= kept);
 }
 
 /// Like [`members`], for hot loops.

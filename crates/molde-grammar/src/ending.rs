@@ -7,15 +7,36 @@ use rustc_hash::FxHashSet;
 
 use crate::grammar::{Node, NodeId};
 use crate::json::Json;
+use crate::notation::Notated;
 use crate::state::{Candidate, Position, State};
 use crate::text::TextStep;
-use crate::{Grammar, TokenId, Vocabulary};
+use crate::{Grammar, Symbol, TokenId, Vocabulary};
 
 /// The start of a completion: tokens, and then text that a later section may still add to.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Path {
     tokens: Vec<TokenId>,
     text: Vec<u8>,
+}
+
+impl Path {
+    /// `None` if the vocabulary cannot spell the text before a token.
+    fn then(mut self, symbols: Vec<Symbol>, vocabulary: &Vocabulary) -> Option<Self> {
+        for symbol in symbols {
+            match symbol {
+                Symbol::Byte(byte) => self.text.push(byte),
+                Symbol::Token(token) => {
+                    self.tokens.extend(vocabulary.table().spell(&std::mem::take(&mut self.text))?);
+                    self.tokens.push(token);
+                }
+            }
+        }
+        Some(self)
+    }
+}
+
+fn spelled(bytes: &[u8]) -> Vec<Symbol> {
+    bytes.iter().copied().map(Symbol::Byte).collect()
 }
 
 pub(crate) fn tokens(
@@ -26,11 +47,11 @@ pub(crate) fn tokens(
     let entry =
         |path: Path, node: NodeId| Reverse((path.tokens.len() + path.text.len(), node, path));
     let rests = state.candidates.iter().filter_map(|candidate| rest_of_section(grammar, candidate));
-    let mut queue: BinaryHeap<_> =
-        rests.map(|(text, next)| entry(Path { tokens: Vec::new(), text }, next)).collect();
+    let start = |(rest, next)| Some(entry(Path::default().then(rest, vocabulary)?, next));
+    let mut queue: BinaryHeap<_> = rests.filter_map(start).collect();
     let mut reached = FxHashSet::default();
-    while let Some(Reverse((_, node, mut path))) = queue.pop() {
-        let next = match grammar.node(node) {
+    while let Some(Reverse((_, node, path))) = queue.pop() {
+        let (symbols, next) = match grammar.node(node) {
             _ if !reached.insert(node) => continue,
             Node::End => {
                 return Some([path.tokens, vocabulary.table().spell(&path.text)?].concat());
@@ -39,34 +60,34 @@ pub(crate) fn tokens(
                 queue.extend(options.iter().map(|&option| entry(path.clone(), option)));
                 continue;
             }
-            Node::Mark(.., next) | Node::Text(_, next) => next,
-            Node::Literal(bytes, next) => {
-                path.text.extend_from_slice(bytes);
-                next
-            }
-            Node::Token(token, next) => {
-                path.tokens.extend(vocabulary.table().spell(&std::mem::take(&mut path.text))?);
-                path.tokens.push(*token);
-                next
-            }
+            Node::Mark(.., next) | Node::Text(_, next) => (Some(Vec::new()), next),
+            Node::Literal(bytes, next) => (Some(spelled(bytes)), next),
+            Node::Token(token, next) => (Some(vec![Symbol::Token(*token)]), next),
             Node::Json(schema, next) => {
-                let Some(value) = Json::start().completion(schema) else { continue };
-                path.text.extend(value);
-                next
+                (Json::start().completion(schema).as_deref().map(spelled), next)
+            }
+            Node::Notated(schema, notation, next) => {
+                (notation.completion(schema, &Notated::start()), next)
             }
         };
-        queue.push(entry(path, *next));
+        let longer = symbols.and_then(|symbols| path.then(symbols, vocabulary));
+        queue.extend(longer.map(|path| entry(path, *next)));
     }
     None
 }
 
-/// The bytes that finish the candidate's section, and the node after them.
-fn rest_of_section(grammar: &Grammar, candidate: &Candidate) -> Option<(Vec<u8>, NodeId)> {
+/// The symbols that finish the candidate's section, and the node after them.
+fn rest_of_section(grammar: &Grammar, candidate: &Candidate) -> Option<(Vec<Symbol>, NodeId)> {
     Some(match (&candidate.position, grammar.node(candidate.node)) {
         (Position::Literal(at), Node::Literal(bytes, next)) => {
-            (bytes[*at as usize..].to_vec(), *next)
+            (spelled(&bytes[*at as usize..]), *next)
         }
-        (Position::Json(json), Node::Json(schema, next)) => (json.completion(schema)?, *next),
+        (Position::Json(json), Node::Json(schema, next)) => {
+            (spelled(&json.completion(schema)?), *next)
+        }
+        (Position::Notated(at), Node::Notated(schema, notation, next)) => {
+            (notation.completion(schema, at)?, *next)
+        }
         (&Position::Text(mut state), Node::Text(text, next)) => {
             let mut bytes = Vec::new();
             while !state.can_end() {
@@ -77,7 +98,7 @@ fn rest_of_section(grammar: &Grammar, candidate: &Candidate) -> Option<(Vec<u8>,
                 bytes.push(byte);
                 state = after;
             }
-            (bytes, *next)
+            (spelled(&bytes), *next)
         }
         _ => (Vec::new(), candidate.node),
     })

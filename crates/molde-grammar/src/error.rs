@@ -1,6 +1,23 @@
-//! Why a matcher refuses a call.
+//! Why a grammar is not built, and why a matcher refuses a call.
 
 use crate::TokenId;
+
+pub(crate) const MOST_NODES: usize = 1 << 20;
+pub(crate) const DEEPEST_SECTION: usize = 64;
+
+/// Why sections do not make a grammar.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GrammarError {
+    /// Such as an empty choice, a repeat whose `max` is below its `min`, or text that excludes `""`.
+    #[error("a section can never be written: {0}")]
+    Impossible(&'static str),
+    /// The sections are too many or nest too deeply.
+    #[error(
+        "a grammar has at most {MOST_NODES} sections, counting repeats, nested {DEEPEST_SECTION} deep"
+    )]
+    TooLarge,
+}
 
 /// Why a matcher could not do what was asked. It is unchanged by any of these.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

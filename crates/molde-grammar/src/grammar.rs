@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use molde_schema::Schema;
 
+use crate::error::{DEEPEST_SECTION, MOST_NODES};
+use crate::json::Json;
 use crate::text::FreeText;
-use crate::{Edge, Passage, TokenId};
-
-const MOST_NODES: usize = 1 << 20;
-const DEEPEST_SECTION: usize = 64;
+use crate::{Edge, GrammarError, Notation, Passage, TokenId};
 
 /// A part of an output. A token may straddle the boundary between two.
 #[derive(Clone, Debug)]
@@ -20,6 +19,9 @@ pub enum Section {
     Token(TokenId),
     /// A value of the schema, with no whitespace around it.
     Json(Schema),
+    /// An object of the schema, in a notation. Its JSON is in the matcher's
+    /// [transcript](crate::Matcher::settled_transcript).
+    Notated(Schema, Notation),
     /// Any text, even none, in which none of the strings occurs.
     Text {
         /// The terminators that end the text. They belong to whatever section follows.
@@ -47,26 +49,13 @@ pub enum Section {
     },
 }
 
-/// Why sections do not make a grammar.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum GrammarError {
-    /// An empty choice, a repeat whose `max` is below its `min`, or text that excludes `""`.
-    #[error("a section can never be written: {0}")]
-    Impossible(&'static str),
-    /// The sections are too many or nest too deeply.
-    #[error(
-        "a grammar has at most {MOST_NODES} sections, counting repeats, nested {DEEPEST_SECTION} deep"
-    )]
-    TooLarge,
-}
-
 /// A compiled [`Section`]. It is independent of any vocabulary, and a clone shares it.
 #[derive(Clone, Debug)]
 pub struct Grammar {
     nodes: Arc<[Node]>,
     pub(crate) start: NodeId,
     pub(crate) passage: Option<Passage>,
+    pub(crate) has_notation: bool,
 }
 
 pub(crate) type NodeId = u32;
@@ -78,6 +67,7 @@ pub(crate) enum Node {
     Literal(Box<[u8]>, NodeId),
     Token(TokenId, NodeId),
     Json(Schema, NodeId),
+    Notated(Schema, Notation, NodeId),
     Text(Arc<FreeText>, NodeId),
     Mark(u32, Edge, NodeId),
     /// Any of these, the first preferred.
@@ -91,14 +81,15 @@ impl Grammar {
     /// The grammar of one JSON value and nothing else.
     pub fn json(schema: &Schema) -> Self {
         let nodes = [Node::End, Node::Json(schema.clone(), Self::END)].into();
-        Self { nodes, start: 1, passage: None }
+        Self { nodes, start: 1, passage: None, has_notation: false }
     }
 
     /// The grammar of an output made of sections.
     pub fn new(section: &Section) -> Result<Self, GrammarError> {
         let mut builder = Builder { nodes: vec![Node::End], work: 0 };
         let start = builder.build(section, Self::END, 0)?;
-        Ok(Self { nodes: builder.nodes.into(), start, passage: None })
+        let has_notation = builder.nodes.iter().any(|node| matches!(node, Node::Notated(..)));
+        Ok(Self { nodes: builder.nodes.into(), start, passage: None, has_notation })
     }
 
     /// This grammar with its quoted strings bound to `passage`, which each of its schemas must
@@ -106,7 +97,7 @@ impl Grammar {
     #[must_use]
     pub fn quoting(&self, passage: &Passage) -> Self {
         // The nodes are copied, since they are what tells one grammar from another.
-        Self { nodes: self.nodes[..].into(), start: self.start, passage: Some(passage.clone()) }
+        Self { nodes: self.nodes[..].into(), passage: Some(passage.clone()), ..*self }
     }
 
     #[inline]
@@ -142,6 +133,12 @@ impl Builder {
             Section::Literal(text) => Node::Literal(text.as_bytes().into(), next),
             Section::Token(token) => Node::Token(*token, next),
             Section::Json(schema) => Node::Json(schema.clone(), next),
+            Section::Notated(schema, _) if Json::start().step(schema, b'{').is_none() => {
+                return Err(GrammarError::Impossible("a notation for a schema with no objects"));
+            }
+            Section::Notated(schema, notation) => {
+                Node::Notated(schema.clone(), notation.clone(), next)
+            }
             Section::Text { excluding } => {
                 let text = FreeText::new(excluding);
                 Node::Text(

@@ -1,7 +1,7 @@
 //! Follows one output through a grammar, token by token.
 
 use crate::grammar::Node;
-use crate::json::Json;
+use crate::json::{Json, Phase};
 use crate::masker::{self, Memo};
 use crate::spans::ValueSpan;
 use crate::state::{Position, State};
@@ -134,6 +134,30 @@ impl Matcher {
         self.state.preferred()
     }
 
+    /// The JSON of the [notated](crate::Section::Notated) objects, a line for each, as far as it is
+    /// known whatever comes next. The first `skipped` bytes are left out, and cost no time.
+    pub fn settled_transcript(&self, skipped: usize) -> Vec<u8> {
+        self.state.settled_transcript(skipped)
+    }
+
+    /// The same for the [preferred](Self::preferred) reading.
+    pub fn preferred_transcript(&self, skipped: usize) -> Vec<u8> {
+        self.state.preferred_transcript(skipped)
+    }
+
+    /// Whether the output is in a notated object, before a value or inside a number or an unlisted
+    /// string. There is no [outlook](Self::outlook) there.
+    pub fn is_at_notated_scalar(&self) -> bool {
+        let notated = self.state.candidates.iter().filter_map(|it| it.notated(&self.grammar));
+        let mut at_places = notated.filter(|(at, _, table)| at.place(table).is_some());
+        at_places.any(|(at, ..)| match &at.json.phase {
+            Phase::Value { .. } => !at.json.is_unbegun(),
+            Phase::Number(_) => true,
+            Phase::String(lexeme) => !lexeme.is_key && lexeme.languages().next().is_some(),
+            _ => false,
+        })
+    }
+
     /// The JSON values of the [preferred](Self::preferred) reading, each before those inside it.
     /// `None` unless the matcher was made [with spans](Self::with_spans), or its grammar quotes.
     ///
@@ -191,11 +215,12 @@ impl Matcher {
         let _ = work::shortcut(|| {
             while !is_sought(&state, &forced)
                 && forced.len() < MOST_FORCED_BYTES
-                && self.special_tokens(&state).next().is_none()
+                && state.special_tokens(&self.grammar).next().is_none()
                 && !state.can_stop()
             {
                 let step = |byte| Some((byte, state.step(&self.grammar, byte)?));
-                let mut options = (0..=u8::MAX).filter_map(step);
+                let possible = bits::members(state.next_bytes(&self.grammar).into_iter());
+                let mut options = possible.map(|byte| byte as u8).filter_map(step);
                 let (Some((byte, next)), None) = (options.next(), options.next()) else { break };
                 if work::has_run_out() {
                     break;
@@ -213,10 +238,8 @@ impl Matcher {
     /// Its result is used only if it spells the text. The tail is held back where a longer allowed
     /// token could span it, so that the model still chooses between, say, `"` and `",`.
     pub fn forced_tokens(&self, tokenize: impl FnOnce(&str) -> Vec<TokenId>) -> Vec<TokenId> {
-        if let [candidate] = &*self.state.candidates
-            && let Node::Token(token, _) = self.grammar.node(candidate.node)
-        {
-            return vec![*token];
+        if let Some(token) = self.forced_special() {
+            return vec![token];
         }
         let forced = self.forced_bytes();
         let text = forced.utf8_chunks().next().map_or("", |chunk| chunk.valid());
@@ -245,7 +268,13 @@ impl Matcher {
         if self.grammar.passage.is_some() {
             return None;
         }
-        work::call(|| ending::tokens(&self.grammar, &self.vocabulary, &self.state)).ok()?
+        let search = || {
+            let tokens = ending::tokens(&self.grammar, &self.vocabulary, &self.state)?;
+            // A notation may read its text otherwise than it was meant, as `1` for a string.
+            let end = || tokens.iter().try_fold(self.state.clone(), |at, &it| self.after(&at, it));
+            (!self.grammar.has_notation || end()?.can_stop()).then_some(tokens)
+        };
+        work::call(search).ok()?
     }
 
     /// The JSON value that the preferred reading is in, if any.
@@ -257,8 +286,15 @@ impl Matcher {
         }
     }
 
-    fn special_tokens(&self, state: &State) -> impl Iterator<Item = TokenId> {
-        masker::special_tokens(&self.grammar, state)
+    /// The special token that is the only way on.
+    fn forced_special(&self) -> Option<TokenId> {
+        let Self { grammar, state, .. } = self;
+        let mut specials = state.special_tokens(grammar);
+        let token = specials.next().filter(|_| !state.can_stop())?;
+        let mut bytes = bits::members(state.next_bytes(grammar).into_iter());
+        let is_alone = specials.all(|other| other == token)
+            && bytes.all(|byte| state.step(grammar, byte as u8).is_none());
+        is_alone.then_some(token)
     }
 
     fn after(&self, state: &State, token: TokenId) -> Option<State> {

@@ -44,6 +44,22 @@ pub enum ValueKind {
     Object,
 }
 
+/// Where a byte of JSON stands in the output. In a notation, it stands for a whole piece of markup.
+#[derive(Clone, Copy)]
+pub(crate) struct Site {
+    pub(crate) at: usize,
+    /// The offset of a value that it begins.
+    pub(crate) begin: usize,
+    /// The offset past a value that it ends.
+    pub(crate) end: usize,
+}
+
+impl Site {
+    pub(crate) fn of_byte(offset: usize) -> Self {
+        Self { at: offset, begin: offset, end: offset + 1 }
+    }
+}
+
 #[derive(Debug)]
 enum Landmark {
     Begin(ValueKind, usize),
@@ -57,15 +73,15 @@ enum Landmark {
 pub(crate) struct Landmarks(ListSync<Landmark>);
 
 impl Landmarks {
-    /// Notes what the byte at `offset` did, which led from `before` to `after`.
-    pub(crate) fn note(&mut self, before: &Json, after: &Json, offset: usize) {
+    /// Notes what the byte at `site` did, which led from `before` to `after`.
+    pub(crate) fn note(&mut self, before: &Json, after: &Json, site: Site) {
         // A number is ended by the byte after it, which may end its container too.
         if matches!(before.phase, Phase::Number(_)) && !matches!(after.phase, Phase::Number(_)) {
-            self.end_at(offset);
+            self.end_at(site.at);
         }
-        let begin = |kind| Landmark::Begin(kind, offset);
+        let begin = |kind| Landmark::Begin(kind, site.begin);
         let landmark = match (&before.phase, &after.phase) {
-            _ if after.stack.depth() < before.stack.depth() => Landmark::End(offset + 1),
+            _ if after.stack.depth() < before.stack.depth() => Landmark::End(site.end),
             _ if after.stack.depth() > before.stack.depth() => match after.stack.container() {
                 Some(Container::Array) => begin(ValueKind::Array),
                 _ => begin(ValueKind::Object),
@@ -74,7 +90,7 @@ impl Landmarks {
             (Phase::Value { .. }, Phase::Number(_)) => begin(ValueKind::Number),
             (Phase::Value { .. }, Phase::String(_)) => begin(ValueKind::String),
             (Phase::String(key), Phase::Colon) => Landmark::Key(key.text[..].into()),
-            (Phase::String(_) | Phase::Constant(_), Phase::AfterValue) => Landmark::End(offset + 1),
+            (Phase::String(_) | Phase::Constant(_), Phase::AfterValue) => Landmark::End(site.end),
             _ => return,
         };
         self.0.push_front_mut(landmark);

@@ -3,22 +3,25 @@
 //! In a turn of free text or a call, `<tool` may be text, or the start of `<tool_call>`. Until the
 //! output says which section it is in, there are several *candidates*, in order of preference.
 
-use rpds::ListSync;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::bits::{self, ByteSet};
 use crate::grammar::{Node, NodeId};
 use crate::json::{Json, Phase};
-use crate::quote::{self, Quote, Quoting};
+use crate::notation::{Notated, Reader, Table};
+use crate::quote::Quote;
 use crate::reading::{Boundary, Reading};
-use crate::spans::{Landmarks, ValueSpan};
+use crate::spans::{Landmarks, Site, ValueSpan};
 use crate::text::{TextState, TextStep};
-use crate::{Grammar, Schema, TokenId, work};
+use crate::trail::Trail;
+use crate::{Grammar, Schema, Symbol, TokenId, work};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Position {
     Literal(u32),
     Json(Json),
+    Notated(Notated),
     Text(TextState),
     /// At a special token, or at the end.
     Waiting,
@@ -31,36 +34,17 @@ pub(crate) struct Candidate {
     trail: Trail,
 }
 
-/// What a candidate has passed.
-#[derive(Clone, Debug)]
-struct Trail {
-    /// The latest first.
-    boundaries: ListSync<Boundary>,
-    /// `None` unless spans are wanted, or the grammar quotes.
-    notes: Option<Box<Notes>>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Notes {
-    landmarks: Landmarks,
-    /// The quoted string that is being written.
-    quote: Option<Quote>,
-}
-
-impl Trail {
-    fn quote(&self) -> Option<Quote> {
-        self.notes.as_ref()?.quote
-    }
-
-    fn note(&mut self, (before, after): (&Json, &Json), quoting: Quoting, offset: usize) {
-        let Some(Notes { landmarks, quote }) = self.notes.as_deref_mut() else { return };
-        *quote = None;
-        match quoting {
-            Quoting::Outside => {}
-            Quoting::Inside(inside) => *quote = Some(inside),
-            Quoting::Ended(source) => landmarks.note_source(source),
+impl Candidate {
+    pub(crate) fn notated<'a>(
+        &'a self,
+        grammar: &'a Grammar,
+    ) -> Option<(&'a Notated, &'a Schema, &'a Table)> {
+        match (&self.position, grammar.node(self.node)) {
+            (Position::Notated(at), Node::Notated(schema, notation, _)) => {
+                Some((at, schema, &notation.0))
+            }
+            _ => None,
         }
-        landmarks.note(before, after, offset);
     }
 }
 
@@ -73,8 +57,7 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn start(grammar: &Grammar, has_spans: bool) -> Self {
-        let notes = (has_spans || grammar.passage.is_some()).then(Box::default);
-        let trail = Trail { boundaries: ListSync::new_sync(), notes };
+        let trail = Trail::new(has_spans || grammar.passage.is_some() || grammar.has_notation);
         let mut next = Successor::new(grammar, 0);
         next.enter(grammar.start, &trail);
         next.state
@@ -85,6 +68,14 @@ impl State {
         let candidates: SmallVec<_> =
             self.candidates.iter().filter(|it| is_chosen(it)).cloned().collect();
         (!candidates.is_empty()).then_some(Self { candidates, offset: self.offset })
+    }
+
+    /// A state that takes the same bytes, and is quicker to step.
+    pub(crate) fn without_notes(mut self, grammar: &Grammar) -> Self {
+        for candidate in self.candidates.iter_mut().filter(|_| grammar.passage.is_none()) {
+            candidate.trail = Trail::new(false);
+        }
+        self
     }
 
     /// The JSON value that the output is in, if there is no other reading.
@@ -100,18 +91,16 @@ impl State {
         self.candidates.iter().filter_map(|candidate| candidate.trail.quote())
     }
 
-    /// What is left of this state if the string that it is in is no quote.
+    /// What is left of this state if the JSON string that it is in is no quote.
     pub(crate) fn without_quotes(&self, grammar: &Grammar) -> Option<Self> {
         let mut rest = self.clone();
         rest.candidates.retain(|Candidate { node, position, trail }| {
-            let (Some(_), Position::Json(json), Node::Json(schema, _)) = (
-                trail.notes.as_mut().and_then(|it| it.quote.take()),
-                position,
-                grammar.node(*node),
-            ) else {
+            let (Position::Json(json), Node::Json(schema, _)) = (position, grammar.node(*node))
+            else {
                 return true;
             };
-            json.only_quoted(schema, false).map(|unquoted| *json = unquoted).is_some()
+            trail.notes.as_mut().and_then(|it| it.quote.take()).is_none()
+                || json.only_quoted(schema, false).map(|unquoted| *json = unquoted).is_some()
         });
         (!rest.candidates.is_empty()).then_some(rest)
     }
@@ -147,43 +136,47 @@ impl State {
         Some(state)
     }
 
+    /// At least the bytes that a [step](Self::step) takes.
+    pub(crate) fn next_bytes(&self, grammar: &Grammar) -> ByteSet {
+        let mut next = ByteSet::default();
+        for candidate in &self.candidates {
+            match (&candidate.position, grammar.node(candidate.node)) {
+                (Position::Literal(at), Node::Literal(bytes, _)) => {
+                    bits::insert(&mut next, bytes[*at as usize].into());
+                }
+                (Position::Notated(at), Node::Notated(schema, notation, _)) => {
+                    at.add_next_bytes(&notation.0, schema, &mut next);
+                }
+                (Position::Waiting, _) => {}
+                _ => return ByteSet::default().map(|word| !word),
+            }
+        }
+        next
+    }
+
+    /// The special tokens that the grammar takes here, perhaps with repeats.
+    pub(crate) fn special_tokens<'a>(
+        &'a self,
+        grammar: &'a Grammar,
+    ) -> impl Iterator<Item = TokenId> {
+        let awaited = self.candidates.iter().filter_map(|it| match grammar.node(it.node) {
+            Node::Token(token, _) => Some(*token),
+            _ => None,
+        });
+        let notated = self.candidates.iter().filter_map(|it| it.notated(grammar));
+        let markup = notated.flat_map(|(at, _, table)| at.next_markup(table));
+        awaited.chain(markup.filter_map(|symbol| match symbol {
+            Symbol::Token(token) => self.after_special(grammar, token).map(|_| token),
+            Symbol::Byte(_) => None,
+        }))
+    }
+
     pub(crate) fn step(&self, grammar: &Grammar, byte: u8) -> Option<Self> {
         work::charge(1 + self.candidates.len());
         let mut successor = Successor::new(grammar, self.offset + 1);
-        for candidate in &self.candidates {
-            let mut quoting = Quoting::Outside;
-            let mut step_json = |json: &Json, schema: &Schema| {
-                let Some(passage) = &grammar.passage else { return json.step(schema, byte) };
-                let next;
-                (next, quoting) =
-                    quote::step(passage, schema, (json, candidate.trail.quote()), byte)?;
-                Some(next)
-            };
-            let (position, next) = match (&candidate.position, grammar.node(candidate.node)) {
-                (Position::Literal(at), Node::Literal(bytes, next))
-                    if bytes[*at as usize] == byte =>
-                {
-                    (Position::Literal(at + 1), next)
-                }
-                (Position::Json(json), Node::Json(schema, next))
-                    if let Some(json) = step_json(json, schema) =>
-                {
-                    (Position::Json(json), next)
-                }
-                (Position::Text(state), Node::Text(text, next))
-                    if let TextStep::Inside(state) = text.step(*state, byte) =>
-                {
-                    (Position::Text(state), next)
-                }
-                _ => continue,
-            };
-            let mut trail = candidate.trail.clone();
-            if let (Position::Json(before), Position::Json(after)) =
-                (&candidate.position, &position)
-            {
-                trail.note((before, after), quoting, self.offset);
-            }
-            successor.keep(Candidate { node: candidate.node, position, trail }, *next);
+        for rivals in self.candidates.chunk_by(|a, b| a.node == b.node) {
+            successor.read_notation(rivals, Symbol::Byte(byte), self.offset);
+            rivals.iter().for_each(|candidate| successor.read_byte(candidate, byte));
         }
         successor.finish()
     }
@@ -191,14 +184,29 @@ impl State {
     /// The state after a token that is not text.
     pub(crate) fn after_special(&self, grammar: &Grammar, token: TokenId) -> Option<Self> {
         let mut successor = Successor::new(grammar, self.offset);
-        for candidate in &self.candidates {
-            if let Node::Token(wanted, next) = grammar.node(candidate.node)
+        for rivals in self.candidates.chunk_by(|a, b| a.node == b.node) {
+            successor.read_notation(rivals, Symbol::Token(token), self.offset);
+            if let Node::Token(wanted, next) = grammar.node(rivals[0].node)
                 && *wanted == token
             {
-                successor.enter(*next, &candidate.trail);
+                successor.enter(*next, &rivals[0].trail);
             }
         }
         successor.finish()
+    }
+
+    /// The part of the transcript after `skipped` bytes that all candidates agree on.
+    pub(crate) fn settled_transcript(&self, skipped: usize) -> Vec<u8> {
+        let transcripts = self.candidates.iter().map(|it| it.trail.transcript(skipped));
+        let agreed = transcripts.reduce(|mut common, other| {
+            common.truncate(common.iter().zip(&other).take_while(|(a, b)| a == b).count());
+            common
+        });
+        agreed.unwrap_or_default()
+    }
+
+    pub(crate) fn preferred_transcript(&self, skipped: usize) -> Vec<u8> {
+        self.favourite().trail.transcript(skipped)
     }
 
     /// What all candidates agree on.
@@ -262,6 +270,43 @@ impl<'g> Successor<'g> {
         (!self.state.candidates.is_empty()).then_some(self.state)
     }
 
+    /// Adds what `byte` makes of a candidate that is in no notation.
+    fn read_byte(&mut self, candidate: &Candidate, byte: u8) {
+        let mut noted = None;
+        let (position, next) = match (&candidate.position, self.grammar.node(candidate.node)) {
+            (Position::Literal(at), Node::Literal(bytes, next)) if bytes[*at as usize] == byte => {
+                (Position::Literal(at + 1), next)
+            }
+            (Position::Json(json), Node::Json(schema, next)) if json.may_take(byte) => {
+                let (passage, site) =
+                    (self.grammar.passage.as_ref(), Site::of_byte(self.state.offset - 1));
+                let trail = noted.insert(candidate.trail.clone());
+                let Some(json) = trail.step(passage, schema, (json, byte), site) else { return };
+                (Position::Json(json), next)
+            }
+            (Position::Text(state), Node::Text(text, next))
+                if let TextStep::Inside(state) = text.step(*state, byte) =>
+            {
+                (Position::Text(state), next)
+            }
+            _ => return,
+        };
+        let trail = noted.unwrap_or_else(|| candidate.trail.clone());
+        self.keep(Candidate { node: candidate.node, position, trail }, *next);
+    }
+
+    /// Adds what the `symbol` at `offset` makes of the candidates in one section, if that is notated.
+    fn read_notation(&mut self, rivals: &[Candidate], symbol: Symbol, offset: usize) {
+        let (grammar, node) = (self.grammar, rivals[0].node);
+        let Node::Notated(schema, notation, next) = grammar.node(node) else { return };
+        let reader =
+            Reader { table: &notation.0, schema, passage: grammar.passage.as_ref(), offset };
+        let rivals = rivals.iter().filter_map(|it| Some((it.notated(grammar)?.0, &it.trail)));
+        for (notated, trail) in reader.step(rivals, symbol) {
+            self.keep(Candidate { node, position: Position::Notated(notated), trail }, *next);
+        }
+    }
+
     /// Adds a candidate that has moved, if it can go on, and then `next`, if its section can end.
     fn keep(&mut self, candidate: Candidate, next: NodeId) {
         let (goes_on, can_end) = match (&candidate.position, self.grammar.node(candidate.node)) {
@@ -276,6 +321,7 @@ impl<'g> Successor<'g> {
                 };
                 (!can_end || can_grow(), can_end)
             }
+            (Position::Notated(notated), _) => (!notated.is_done(), notated.is_done()),
             (Position::Text(state), _) => (!self.has_text(candidate.node, *state), state.can_end()),
             _ => (true, false),
         };
@@ -328,6 +374,7 @@ impl<'g> Successor<'g> {
                 }
                 Node::Literal(..) => Position::Literal(0),
                 Node::Json(..) => Position::Json(Json::start()),
+                Node::Notated(..) => Position::Notated(Notated::start()),
                 Node::Token(..) | Node::End => Position::Waiting,
             };
             self.state.candidates.push(Candidate { node, position, trail });

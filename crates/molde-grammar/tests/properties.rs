@@ -2,19 +2,11 @@
 
 mod support;
 
-use std::ops::Range;
-
 use fastrand::Rng;
 use molde_grammar::{Edge, Grammar, Matcher, Schema, Section, Vocabulary, random_text};
 use molde_schema::{KeyOrder, Options, SchemaError, Style, Whitespace};
 use serde_json::{Value, json};
-use support::{BYTES, accepts, awkward_tokens, compile, exact_mask, judge, schemas};
-
-fn seeds(count: u64) -> Range<u64> {
-    let Ok(range) = std::env::var("MOLDE_SEEDS") else { return 0..count };
-    let (from, to) = range.split_once("..").expect("MOLDE_SEEDS is FROM..TO");
-    from.parse().unwrap()..to.parse().unwrap()
-}
+use support::{BYTES, accepts, awkward_tokens, compile, exact_mask, judge, schemas, seeds};
 
 fn styles() -> [Style; 4] {
     [

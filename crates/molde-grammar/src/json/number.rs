@@ -82,7 +82,7 @@ impl NumberLexeme {
         (!rules.is_empty()).then_some(Self { prefix: Prefix::EMPTY, rules })
     }
 
-    pub(super) fn takes(byte: u8) -> bool {
+    pub(crate) fn takes(byte: u8) -> bool {
         matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     }
 

@@ -27,7 +27,7 @@ pub(crate) struct StringLexeme {
     pub(crate) length: u32,
     /// The decoded text, kept only if something depends on it.
     pub(crate) text: SmallVec<[u8; 32]>,
-    keeps_text: bool,
+    pub(crate) keeps_text: bool,
     pub(crate) is_key: bool,
     pub(crate) cursors: SmallVec<[Cursor; 2]>,
 }

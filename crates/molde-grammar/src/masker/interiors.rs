@@ -90,6 +90,11 @@ impl StringState<'_> {
         if needed == 0 { self.language.dfa().farthest() } else { self.language.detour() }
     }
 
+    /// All that the tokens which stay in the string depend on.
+    pub(super) fn identity(self) -> InteriorKey {
+        self.key(self.remaining())
+    }
+
     fn key(self, remaining: (u32, u32)) -> InteriorKey {
         let Probe { state, pending, .. } = self.probe;
         let automaton = self.language.dfa().fingerprint();

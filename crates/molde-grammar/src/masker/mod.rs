@@ -19,29 +19,24 @@ mod interiors;
 mod json;
 mod literals;
 mod memo;
+mod notated;
 mod probe;
 mod recall;
 mod string;
 mod structure;
+mod walk;
 mod writer;
 
 use self::json::JsonMasker;
 pub(crate) use self::memo::Memo;
+use self::notated::NotatedMasker;
+use self::walk::{Sought, walk};
 use self::writer::MaskWriter;
 use crate::grammar::Node;
-use crate::json::Phase;
 use crate::state::{Position, State};
 use crate::vocabulary::interior::Exits;
-use crate::vocabulary::trie::{CLOSING_BRACKET, Marks, NodeId, QUOTE, Trie};
-use crate::{Grammar, TokenId, Vocabulary};
-
-/// Which tokens a walk has to find.
-#[derive(Clone, Copy, PartialEq)]
-enum Sought {
-    All,
-    /// Those that get out of a JSON value, into the section after it.
-    LeavingValue,
-}
+use crate::vocabulary::trie::{NodeId, Trie};
+use crate::{Grammar, TokenId, Vocabulary, bits};
 
 pub(crate) fn fill(
     grammar: &Grammar,
@@ -67,7 +62,7 @@ pub(crate) fn fill(
                 if *next != Grammar::END
                     && let Some(alone) = state.only(|other| std::ptr::eq(other, candidate))
                 {
-                    walk(grammar, trie, Trie::ROOT, &alone, Sought::LeavingValue, &mut writer);
+                    walk(grammar, (trie, Trie::ROOT), &alone, Sought::LeavingValue, &mut writer);
                 }
             }
             (Position::Text(position), Node::Text(text, _)) => {
@@ -89,23 +84,19 @@ pub(crate) fn fill(
     if let Some(literals) =
         state.only(|candidate| matches!(candidate.position, Position::Literal(_)))
     {
-        walk(grammar, trie, Trie::ROOT, &literals, Sought::All, &mut writer);
+        let literals = literals.without_notes(grammar);
+        walk(grammar, (trie, Trie::ROOT), &literals, Sought::All, &mut writer);
+    }
+    if grammar.has_notation {
+        NotatedMasker { grammar, vocabulary }.write(state, memo, &mut writer);
     }
     let is_special =
         |&token: &TokenId| (token as usize) < vocabulary.len() && vocabulary.text(token).is_none();
-    special_tokens(grammar, state).filter(is_special).for_each(|token| writer.add(&[token]));
+    state.special_tokens(grammar).filter(is_special).for_each(|token| writer.add(&[token]));
     if state.can_stop() {
         writer.add(&vocabulary.table().ends);
     }
     writer.clear_if_blank();
-}
-
-/// The special tokens that the grammar asks for at `state`.
-pub(crate) fn special_tokens(grammar: &Grammar, state: &State) -> impl Iterator<Item = TokenId> {
-    state.candidates.iter().filter_map(|candidate| match grammar.node(candidate.node) {
-        Node::Token(token, _) => Some(*token),
-        _ => None,
-    })
 }
 
 /// Whether some token starts with `prefix` and goes on with bytes that `state` allows.
@@ -116,39 +107,15 @@ pub(crate) fn can_extend(
     prefix: &[u8],
 ) -> bool {
     fn search(grammar: &Grammar, trie: &Trie, node: NodeId, state: &State) -> bool {
-        trie.children(node).any(|(byte, child)| {
-            let goes_on =
-                |next| !trie.ids_at(child).is_empty() || search(grammar, trie, child, &next);
-            state.step(grammar, byte).is_some_and(goes_on)
-        })
+        let possible = state.next_bytes(grammar);
+        trie.children(node).filter(|&(byte, _)| bits::has(&possible, byte.into())).any(
+            |(byte, child)| {
+                let goes_on =
+                    |next| !trie.ids_at(child).is_empty() || search(grammar, trie, child, &next);
+                state.step(grammar, byte).is_some_and(goes_on)
+            },
+        )
     }
     let trie = &vocabulary.table().trie;
     trie.find(prefix).is_some_and(|node| search(grammar, trie, node, state))
-}
-
-/// Adds the tokens below `node` that `state` allows, by trying them.
-fn walk(
-    grammar: &Grammar,
-    trie: &Trie,
-    node: NodeId,
-    state: &State,
-    sought: Sought,
-    writer: &mut MaskWriter,
-) {
-    for (byte, child) in trie.children(node) {
-        if (sought == Sought::All || may_leave_value(state, trie.marks_from(byte, child)))
-            && let Some(next) = state.step(grammar, byte)
-        {
-            writer.add(trie.ids_at(child));
-            let is_inside = next.sole_json().is_some_and(|json| !json.is_unbegun());
-            walk(grammar, trie, child, &next, if is_inside { sought } else { Sought::All }, writer);
-        }
-    }
-}
-
-/// A token gets out of a string only by a quote, and out of a container only by a bracket.
-fn may_leave_value(state: &State, bytes: Marks) -> bool {
-    let Some(json) = state.sole_json() else { return true };
-    (json.stack.is_empty() || bytes & CLOSING_BRACKET != 0)
-        && (!matches!(json.phase, Phase::String(_)) || bytes & QUOTE != 0)
 }

@@ -188,7 +188,7 @@ impl JsonMasker<'_> {
         }
     }
 
-    fn string_state<'a>(
+    pub(super) fn string_state<'a>(
         &'a self,
         strings: &'a StringTokens,
         lexeme: &StringLexeme,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use molde_schema::shape::{NumberRule, StateId};
 use smallvec::SmallVec;
 
+use super::awkward::Profile;
 use super::table::TokenId;
 use crate::json::escape::Pending;
 use crate::json::number::Prefix;
@@ -39,6 +40,8 @@ pub(crate) enum InteriorKey {
     /// A subtree is told by the address of its summary, which lives as long as the cache does.
     Number(usize, Box<(NumberRule, Prefix)>),
     Text(Arc<[String]>, TextState),
+    /// A string as a notation writes it.
+    Notated(Arc<Profile>, Box<InteriorKey>),
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@
 //! | [`JsonIndex`] | The tokens, sorted by what they do in JSON | Never, though parts are built on first use |
 //! | [`MaskCache`] | Parts of masks that `masker` has computed | All the time |
 
+pub(crate) mod awkward;
 mod bounded_map;
 mod cache;
 mod index;
@@ -20,6 +21,7 @@ pub(crate) mod trie;
 use std::fmt;
 use std::sync::Arc;
 
+use self::awkward::{AwkwardTokens, Profile};
 use self::cache::MaskCache;
 use self::index::JsonIndex;
 use self::table::TokenTable;
@@ -106,6 +108,11 @@ impl Vocabulary {
     #[inline]
     pub(crate) fn index(&self) -> &JsonIndex {
         &self.0.index
+    }
+
+    pub(crate) fn awkward(&self, profile: &Arc<Profile>) -> Arc<AwkwardTokens> {
+        let sort = || AwkwardTokens::new(self.table(), profile);
+        self.cache().awkward.get_or_insert(profile.clone(), sort)
     }
 
     #[inline]

@@ -150,6 +150,10 @@ impl Trie {
         self.nodes.len()
     }
 
+    pub(super) fn heap_bytes(&self) -> usize {
+        size_of::<Node>() * self.nodes.capacity() + self.bytes.len() + 4 * self.ids.len()
+    }
+
     /// The children of `node` with their bytes, ascending.
     #[inline]
     pub(crate) fn children(&self, node: NodeId) -> impl Iterator<Item = (u8, NodeId)> {

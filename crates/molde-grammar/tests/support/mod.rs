@@ -3,6 +3,7 @@
 
 pub mod schemas;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use molde_grammar::{Grammar, Mask, Matcher, Schema, Token, Vocabulary};
@@ -10,6 +11,13 @@ use molde_schema::{Options, SchemaError, Style};
 use serde_json::Value;
 
 pub static BYTES: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::bytes);
+
+/// So many fixed seeds, unless `MOLDE_SEEDS=FROM..TO` names others.
+pub fn seeds(count: u64) -> Range<u64> {
+    let Ok(range) = std::env::var("MOLDE_SEEDS") else { return 0..count };
+    let (from, to) = range.split_once("..").expect("MOLDE_SEEDS is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
 
 pub fn compile(schema: &Value, style: Style) -> Result<Grammar, SchemaError> {
     Ok(Grammar::json(&Schema::compile_with(schema, &Options::default().with_style(style))?))
