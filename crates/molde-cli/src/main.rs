@@ -16,6 +16,7 @@ mod offset;
 mod records;
 mod sampling;
 mod schema;
+mod table;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

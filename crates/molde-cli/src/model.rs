@@ -14,7 +14,7 @@ use crate::input::Text;
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// A GGUF file, a folder, a name from `molde models`, or OWNER/NAME[:QUANT] on Hugging Face
+    /// A GGUF file, a folder, a name from `molde models`, or OWNER/NAME[@REVISION][:QUANT] on Hugging Face
     #[arg(short, long, env = "MOLDE_MODEL", default_value = DEFAULT_MODEL)]
     model: String,
 
@@ -125,6 +125,11 @@ pub fn fetch(model: &str) -> Result<PathBuf> {
         Progress::Done(bytes) => bar.set_position(bytes),
         Progress::Waiting => {
             bar.suspend(|| note("Waiting for another process to fetch this model"))
+        }
+        Progress::Retry { reason, wait } => bar
+            .suspend(|| note(&format!("warning: {reason}; trying again in {} s", wait.as_secs()))),
+        Progress::TokenRefused => {
+            bar.suspend(|| note("warning: the hub refuses your token; going on without it"))
         }
         _ => {}
     })?;

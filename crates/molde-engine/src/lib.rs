@@ -32,6 +32,7 @@ pub use api::{
     ToolChoice, ToolResult, ToolUse, Unenforced, Usage, Weight,
 };
 pub use backend::vocabulary_of;
+pub use chat::{CallSupport, TemplateProfile, ThinkingSupport};
 pub use counters::Counters;
 pub use engine::Engine;
 pub use error::{Error, LoadError};

@@ -29,6 +29,8 @@ pub enum Script {
     Knows(Answers),
     /// Tries to write this text, markers included, and then to end the turn.
     Says(String),
+    /// The same with exactly these tokens, after a prompt of this length.
+    Spells(usize, Vec<TokenId>),
     /// Noise, with a taste for the tokens that close things, so that many turns end.
     Random,
     /// Noise, with a far stronger taste for markers, their fragments and the end of the turn.
@@ -123,6 +125,13 @@ impl Rig {
     /// The reply when the model tries to write `text`.
     pub fn reply(&self, request: &Request, text: &str) -> Reply {
         self.state().script = Script::Says(text.to_owned());
+        self.engine.create(request).unwrap()
+    }
+
+    /// The reply when the model tries to write `tokens`. The engine must write none by itself.
+    pub fn reply_with_tokens(&self, request: &Request, tokens: &[TokenId]) -> Reply {
+        let prompt = self.engine.count_tokens(request).unwrap();
+        self.state().script = Script::Spells(prompt, tokens.to_vec());
         self.engine.create(request).unwrap()
     }
 
@@ -230,6 +239,10 @@ impl Script {
                     listed.map_or(-30.0 - noise, |(_, probability)| probability.ln())
                 }
                 Self::Knows(_) => known.get(&id).map_or(-30.0 - noise, |it| it.ln()),
+                Self::Spells(prompt, script) => {
+                    let next = sequence.len().checked_sub(*prompt).and_then(|at| script.get(at));
+                    if next.map_or(kind == TokenKind::End, |&it| it == id) { 20.0 } else { noise }
+                }
                 Self::Says(_) if !bytes.is_empty() && unsaid.starts_with(bytes) => {
                     10.0 + bytes.len() as f32
                 }

@@ -37,7 +37,7 @@ pub struct Fitted {
 
 /// The tokenizer of a model whose chat template this is.
 pub fn fitted_to(template: &str) -> Fitted {
-    let marker = r"<[|｜][^<>\s]+>|<\w+\|>|</?(think|tool_call)>|<\w+_of_turn>|\[/?[A-Z_]{4,}\]";
+    let marker = r"<[|｜][^<>\s]+>|<\w+\|>|</?(think|tool_call|arg_key|arg_value)>|｜DSML｜|<\w+_of_turn>|\[/?[A-Z_]{4,}\]";
     let markers = Regex::new(marker).unwrap();
     let markers: BTreeSet<_> = markers.find_iter(template).map(|found| found.as_str()).collect();
     let kind_of = |marker| match marker {
@@ -52,6 +52,15 @@ pub fn fitted_to(template: &str) -> Fitted {
         .chain(AWKWARD.map(|text| token(text, TokenKind::Text)))
         .chain(markers.into_iter().map(|marker| token(marker, kind_of(marker))));
     Fitted { tokens: tokens.collect(), template: template.to_owned() }
+}
+
+impl Fitted {
+    /// With one more marker.
+    #[must_use]
+    pub fn with_marker(mut self, spelling: &str) -> Self {
+        self.tokens.push(Token { bytes: spelling.into(), kind: TokenKind::Special });
+        self
+    }
 }
 
 impl Tokenize for Fitted {

@@ -10,6 +10,7 @@ mod pull;
 mod run;
 mod sample;
 mod serve;
+mod templates;
 
 use clap::Subcommand;
 
@@ -35,6 +36,8 @@ pub enum Command {
     Pull(pull::Pull),
     /// List the models that have short names
     Models,
+    /// Show how molde speaks to the models of chat templates: calls, thinking and headers
+    Templates(templates::Templates),
     /// Print a completion script for a shell
     Completions(completions::Completions),
 }
@@ -51,6 +54,7 @@ impl Command {
             Command::Sample(command) => command.run(),
             Command::Pull(command) => command.run(),
             Command::Models => models::run(),
+            Command::Templates(command) => command.run(),
             Command::Completions(command) => command.run(),
         }
     }

@@ -10,7 +10,7 @@ use crate::model;
 
 #[derive(Args)]
 pub struct Pull {
-    /// A name from `molde models`, OWNER/NAME[:QUANT] on Hugging Face, or a folder to import
+    /// A name from `molde models`, OWNER/NAME[@REVISION][:QUANT] on Hugging Face, or a folder to import
     #[arg(env = "MOLDE_MODEL", default_value = DEFAULT_MODEL)]
     model: String,
 }

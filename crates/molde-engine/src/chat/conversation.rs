@@ -7,24 +7,19 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::family::{BARE, CallSyntax, GENERIC};
+use super::dialect::{Dialect, History, Native};
+use super::family::{BARE, GENERIC};
 use super::instructions::{self, Showing, paragraphs};
+use super::opening::Opening;
 use super::shield::Shield;
+use super::syntax::CallSyntax;
 use super::tojson::dumps;
 use crate::{Block, Message, Request, Role, Tool, ToolResult, ToolUse};
 
-/// What a template can be relied on to render.
-#[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    /// Without a system role, the system text opens the first user message.
-    pub system_role: bool,
-    /// Without native calls, tools, calls and results are written as ordinary text.
-    pub native_calls: Option<&'static CallSyntax>,
-}
-
 pub(super) struct Conversation<'a> {
     pub request: &'a Request,
-    pub dialect: Dialect,
+    pub dialect: &'a Dialect,
+    pub opening: &'a Opening,
     pub shield: &'a Shield,
     pub showing: Showing,
 }
@@ -89,9 +84,9 @@ impl Conversation<'_> {
             let result = |call: &ToolUse| turns.get(index + 1)?.results.get(&*call.id).copied();
             let exchanges: Vec<_> =
                 turn.calls.iter().filter_map(|&call| Some((call, result(call)?))).collect();
-            match self.dialect.native_calls {
-                Some(syntax) if !exchanges.is_empty() => {
-                    self.push_native(turn, &exchanges, syntax, &mut entries);
+            match &self.dialect.native {
+                Some(native) if !exchanges.is_empty() => {
+                    self.push_native(turn, &exchanges, native, &mut entries);
                 }
                 _ => {
                     let (calls, results) = self.generic_exchanges(&exchanges);
@@ -101,9 +96,10 @@ impl Conversation<'_> {
             }
         }
 
-        let mut variables = json!({ "messages": entries, "enable_thinking": enable_thinking });
+        let mut variables =
+            json!({ "messages": entries, "tools": null, self.opening.switch: enable_thinking });
         // An empty list would still switch some templates to their tool prompt.
-        if self.dialect.native_calls.is_some() && !self.request.tools.is_empty() {
+        if self.dialect.native.is_some() && !self.request.tools.is_empty() {
             let wrap = |tool| json!({ "type": "function", "function": self.declaration(tool) });
             variables["tools"] = self.request.tools.iter().map(wrap).collect();
         }
@@ -111,11 +107,11 @@ impl Conversation<'_> {
     }
 
     pub fn call_syntax(&self) -> &'static CallSyntax {
-        self.dialect.native_calls.unwrap_or(if self.settled_tool().is_some() {
-            BARE
-        } else {
-            GENERIC
-        })
+        match &self.dialect.native {
+            Some(native) => native.syntax,
+            None if self.settled_tool().is_some() => BARE,
+            None => GENERIC,
+        }
     }
 
     /// The one tool that must be called, for a model that need not learn any syntax to do so.
@@ -127,7 +123,7 @@ impl Conversation<'_> {
         else {
             return None;
         };
-        let is_taught = self.dialect.native_calls.is_none();
+        let is_taught = self.dialect.native.is_none();
         // A format shows that more turns will follow, and they can reuse only a prompt that teaches.
         (is_taught && tool_choice.is_forced() && !has_seen_calls && format.is_none())
             .then_some(tool)
@@ -139,11 +135,11 @@ impl Conversation<'_> {
 
     fn system_text(&self) -> String {
         let Self { request, showing, .. } = *self;
-        let teaches_tools = self.dialect.native_calls.is_none() && !request.tools.is_empty();
-        let tools = teaches_tools.then(|| {
+        let are_declared = self.dialect.native.as_ref().is_some_and(|it| it.declares_tools);
+        let tools = (!are_declared && !request.tools.is_empty()).then(|| {
             let declarations = request.tools.iter().map(|it| instructions::for_tool(it, showing));
             let declarations = self.shield.text(&paragraphs(declarations));
-            instructions::for_tools(&declarations)
+            instructions::for_tools(&declarations, self.call_syntax())
         });
         let format = request.format.as_ref().filter(|_| !request.hide_schema);
         let format = format.map(|format| instructions::for_format(format, request, showing));
@@ -169,7 +165,7 @@ impl Conversation<'_> {
         let mut entry = json!({ "role": "assistant", "content": content });
         let thoughts = self.join(&turn.thoughts);
         if !thoughts.is_empty() {
-            entry["reasoning_content"] = thoughts.into();
+            entry[self.opening.thoughts_key] = thoughts.into();
         }
         entry
     }
@@ -178,45 +174,66 @@ impl Conversation<'_> {
         &self,
         turn: &Speech,
         exchanges: &[Exchange],
-        syntax: &CallSyntax,
+        native: &Native,
         entries: &mut Vec<Value>,
     ) {
-        let per_message = if syntax.one_call_per_message { 1 } else { exchanges.len() };
-        let mut opening = Some(self.assistant(turn, String::new()));
-        for group in exchanges.chunks(per_message) {
-            let (mut calls, mut results) = (Vec::new(), Vec::new());
-            for (call, result) in group {
-                // Mistral's template insists on nine alphanumerics, and the others take any id.
-                let id = format!("{:09}", entries.len() + calls.len());
-                let name = self.shield.text(&call.name);
-                let function = json!({ "name": name, "arguments": self.shield.json(&call.input) });
-                calls.push(json!({ "id": id, "type": "function", "function": function }));
-                let content = self.result_text(result);
-                results.push(
-                    json!({ "role": "tool", "tool_call_id": id, "name": name, "content": content }),
-                );
-            }
-            let mut entry =
-                opening.take().unwrap_or_else(|| json!({ "role": "assistant", "content": "" }));
-            entry["tool_calls"] = calls.into();
-            entries.push(entry);
-            entries.extend(results);
+        let History::Listed { one_per_message, has_input_as_text, has_null_content } =
+            native.history
+        else {
+            entries.push(self.assistant(turn, self.written_calls(native.syntax, exchanges)));
+            let first = entries.len();
+            return entries.extend((first..).zip(exchanges).map(|it| self.result_entry(it)));
+        };
+        let mut spoken = Some(self.assistant(turn, String::new()));
+        if has_null_content {
+            entries.extend(spoken.take().filter(|_| !turn.texts.is_empty()));
         }
+        let silent = json!({ "role": "assistant", "content": (!has_null_content).then_some("") });
+        for group in exchanges.chunks(if one_per_message { 1 } else { exchanges.len() }) {
+            let numbered = (entries.len()..).zip(group);
+            let call = |(number, (call, _)): (usize, &Exchange)| {
+                let input = self.shield.json(&call.input);
+                let arguments = if has_input_as_text { dumps(&input).into() } else { input };
+                let function =
+                    json!({ "name": self.shield.text(&call.name), "arguments": arguments });
+                json!({ "id": call_id(number), "type": "function", "function": function })
+            };
+            let mut entry = spoken.take().unwrap_or_else(|| silent.clone());
+            entry["tool_calls"] = numbered.clone().map(call).collect();
+            entries.push(entry);
+            entries.extend(numbered.map(|it| self.result_entry(it)));
+        }
+    }
+
+    fn result_entry(&self, (number, (call, result)): (usize, &Exchange)) -> Value {
+        let (name, content) = (self.shield.text(&call.name), self.result_text(result));
+        json!({ "role": "tool", "tool_call_id": call_id(number), "name": name, "content": content })
+    }
+
+    fn written_calls(&self, syntax: &CallSyntax, exchanges: &[Exchange]) -> String {
+        syntax.write_calls(exchanges.iter().map(|(call, _)| {
+            (self.shield.text(&call.name), self.shield.text(&syntax.write_input(&call.input)))
+        }))
     }
 
     /// The calls as the assistant's text, and the results as the user's.
     fn generic_exchanges(&self, exchanges: &[Exchange]) -> (String, String) {
-        let written = exchanges.iter().map(|(call, result)| {
-            let input = self.shield.text(&dumps(&call.input));
-            let result = format!("<tool_response>\n{}\n</tool_response>", self.result_text(result));
-            ((self.shield.text(&call.name), input), result)
+        if exchanges.is_empty() {
+            return Default::default();
+        }
+        let results = exchanges.iter().map(|(_, result)| {
+            format!("<tool_response>\n{}\n</tool_response>", self.result_text(result))
         });
-        let (calls, results): (Vec<_>, Vec<_>) = written.unzip();
-        (if calls.is_empty() { String::new() } else { GENERIC.calls(calls) }, results.join("\n"))
+        (self.written_calls(GENERIC, exchanges), Vec::from_iter(results).join("\n"))
     }
 
     fn result_text(&self, result: &ToolResult) -> String {
         let label = if result.is_error { "Error: " } else { "" };
         format!("{label}{}", self.shield.text(&result.content))
     }
+}
+
+/// Mistral's template insists on nine alphanumerics, and the others take any id.
+fn call_id(number: usize) -> String {
+    format!("{number:09}")
 }

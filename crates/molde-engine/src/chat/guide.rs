@@ -12,9 +12,8 @@ pub(crate) struct Guide {
     pub blank: Vec<TokenId>,
     /// Its text, which shows what the model has been told.
     pub preamble: String,
-    /// The tools whose names are to be weighed, and the markup that ends just before a name.
+    /// The tools whose names are to be weighed.
     pub names: Vec<String>,
-    pub before_name: &'static str,
     /// A turn's first call, up to the colon before the name.
     pub name_stem: Vec<TokenId>,
     /// Whether the prompt has taught the model how to call.

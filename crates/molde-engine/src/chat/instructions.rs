@@ -2,8 +2,8 @@
 
 use molde_schema::{Options, standard_form};
 
-use super::family::GENERIC;
 use super::outline::{Lists, fields, outline, with_formats_in_words};
+use super::syntax::CallSyntax;
 use super::tojson::dumps;
 use crate::{Format, Request, Tool};
 
@@ -42,12 +42,12 @@ pub(super) fn for_tool(tool: &Tool, showing: Showing) -> String {
 
 /// For a model whose template does not declare tools. It is the same for any `tool_choice`, so that
 /// the cached prefix holds.
-pub(super) fn for_tools(declarations: &str) -> String {
+pub(super) fn for_tools(declarations: &str, syntax: &CallSyntax) -> String {
     format!(
         "If none of the tools can be used for a query, point that out and make no call.\n\n\
          You can call these tools:\n<tools>\n{declarations}\n</tools>\n\n\
          Write your calls as a list:\n{}",
-        GENERIC.calls([("NAME".to_owned(), "{ARGUMENTS}".to_owned())]),
+        syntax.write_calls([("NAME".to_owned(), "{ARGUMENTS}".to_owned())]),
     )
 }
 

@@ -1,14 +1,23 @@
 //! How one model is spoken to: a request becomes a prompt, and the grammar of the turn after it.
 
+mod calls;
 mod conversation;
+mod dialect;
 mod family;
 mod guide;
 mod instructions;
+mod label;
+mod markers;
+mod opening;
 mod outline;
+mod printing;
 mod probe;
+mod profile;
 mod prompt;
 mod results;
 mod shield;
+mod speaker;
+mod syntax;
 mod template;
 mod tojson;
 mod turn;
@@ -19,49 +28,55 @@ use std::sync::Arc;
 use molde_backend::Tokenize;
 use molde_grammar::TokenId;
 
-use self::conversation::{Conversation, Dialect};
-use self::family::{THINKING, ThinkingSyntax};
 use self::guide::BLANK_INPUT;
 pub(crate) use self::guide::Guide;
-use self::instructions::Showing;
-use self::outline::Lists;
+pub(crate) use self::label::Label;
+use self::markers::Markers;
 pub(crate) use self::outline::MOST_OPTIONS;
+pub use self::profile::{CallSupport, TemplateProfile, ThinkingSupport};
 pub(crate) use self::prompt::Prompt;
 use self::prompt::Start;
 pub(crate) use self::results::PastCall;
 use self::shield::Shield;
+use self::speaker::{Speaker, thinking_of};
+pub(crate) use self::syntax::NAME_KEY;
 use self::template::Template;
-pub(crate) use self::turn::{Label, Turn};
+pub(crate) use self::turn::Turn;
 use crate::schemas::Schemas;
 use crate::{Error, LoadError, Message, Request, Thinking};
 
-/// A model's template, and what was learnt of it at load.
+/// A model's templates, and what was learnt of them at load.
 pub(crate) struct Chat {
     tokenizer: Arc<dyn Tokenize>,
-    template: Template,
+    markers: Markers,
     shield: Shield,
-    dialects: Vec<Dialect>,
-    thinking: Option<&'static ThinkingSyntax>,
+    speaker: Speaker,
+    /// For requests with tools, if the model has a template of its own for those.
+    tool_speaker: Option<Speaker>,
 }
 
 impl Chat {
+    /// A `source` takes the place of all the model's templates.
     pub fn new(tokenizer: Arc<dyn Tokenize>, source: Option<&str>) -> Result<Self, LoadError> {
-        let source = source.or(tokenizer.chat_template()).ok_or(LoadError::NoTemplate)?;
         let spelling = |id: Option<TokenId>| {
             let token = id.and_then(|id| tokenizer.tokens().get(id as usize));
             String::from_utf8_lossy(token.map_or(&[], |token| &token.bytes))
         };
-        let template =
-            Template::new(source, &spelling(tokenizer.bos()), &spelling(tokenizer.eos()))
-                .map_err(|error| LoadError::Template(error.to_string()))?;
-        let shield = Shield::new(&*tokenizer);
-        let dialects = probe::dialects(&template, &shield).map_err(LoadError::Template)?;
-        let thinking = THINKING.iter().find(|syntax| source.contains(syntax.signature));
-        Ok(Self { tokenizer, template, shield, dialects, thinking })
+        let shield = Shield::new(tokenizer.markers().into_iter().map(|(spelling, _)| spelling));
+        let markers = Markers::new(&*tokenizer);
+        let speaker = |source| {
+            let (bos, eos) = (spelling(tokenizer.bos()), spelling(tokenizer.eos()));
+            Speaker::new(Template::new(source, &bos, &eos)?, &shield, &markers)
+        };
+        // One that cannot be used leaves the tools to be taught.
+        let for_tools = None::<&str>.filter(|_| source.is_none());
+        let tool_speaker = for_tools.and_then(|source| speaker(source).ok());
+        let speaker = speaker(source.or(tokenizer.chat_template()).ok_or(LoadError::NoTemplate)?)?;
+        Ok(Self { tokenizer, markers, shield, speaker, tool_speaker })
     }
 
     pub fn prompt(&self, request: &Request) -> Result<Prompt, Error> {
-        let thinking = self.thinking_of(request);
+        let thinking = thinking_of(request);
         let prompt = self.render(request, &request.messages, thinking)?;
         let needs_asking = prompt.is_taught && prompt.start == Start::Answer;
         let Some(asking) = results::request_for_answer(request).filter(|_| needs_asking) else {
@@ -78,7 +93,7 @@ impl Chat {
     /// The tokens of a prompt that has only the request's system text, tools and schema in common
     /// with its own.
     pub fn sibling_tokens(&self, request: &Request) -> Vec<TokenId> {
-        let sibling = self.render(request, &[Message::user("¤")], self.thinking_of(request));
+        let sibling = self.render(request, &[Message::user("¤")], thinking_of(request));
         sibling.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
     }
 
@@ -88,29 +103,19 @@ impl Chat {
         prompt: &Prompt,
         schemas: &Schemas,
     ) -> Result<Turn, Error> {
-        let (tokenizer, thinking) = (&*self.tokenizer, self.thinking);
         let has_values = request.format.is_some() || !request.tools.is_empty();
         let blank = (has_values && request.chooses())
             .then(|| self.render(request, &[Message::user(BLANK_INPUT)], Thinking::Disabled));
         let blank = blank.transpose()?.map(|blank| (self.tokenize(&blank), blank.unshielded()));
         let unasked = prompt.unasked.as_ref().map(|unasked| self.tokenize(unasked));
-        turn::Builder { tokenizer, thinking, request, prompt, unasked, schemas }.build(blank)
+        let (tokenizer, markers) = (&*self.tokenizer, &self.markers);
+        let opening = &self.speaker_for(request).opening;
+        turn::Builder { tokenizer, markers, opening, request, prompt, unasked, schemas }
+            .build(blank)
     }
 
-    fn thinking_of(&self, request: &Request) -> Thinking {
-        let skips_thinking = request.tool_choice.is_forced() || request.has_prefill();
-        if skips_thinking { Thinking::Disabled } else { request.thinking }
-    }
-
-    fn showing(&self, request: &Request) -> Showing {
-        match self.thinking_of(request) {
-            _ if !request.chooses() => Showing::AsWritten,
-            // A model can only think about options that it knows.
-            Thinking::Adaptive | Thinking::Enabled { .. } if self.thinking.is_some() => {
-                Showing::InWords(Lists::Shown)
-            }
-            _ => Showing::InWords(Lists::Hidden),
-        }
+    fn speaker_for(&self, request: &Request) -> &Speaker {
+        self.tool_speaker.as_ref().filter(|_| !request.tools.is_empty()).unwrap_or(&self.speaker)
     }
 
     fn render(
@@ -119,7 +124,6 @@ impl Chat {
         messages: &[Message],
         thinking: Thinking,
     ) -> Result<Prompt, Error> {
-        let showing = self.showing(request);
         let shots = request.fit.iter().flat_map(|fit| &fit.shots);
         let shots =
             shots.flat_map(|[prompt, answer]| [Message::user(prompt), Message::assistant(answer)]);
@@ -127,47 +131,6 @@ impl Chat {
             Some(_) => Cow::Owned(shots.chain(messages.iter().cloned()).collect()),
             None => Cow::Borrowed(messages),
         };
-        // A template may reject an order of messages natively that it takes as ordinary text, as
-        // Mistral's does with a user's text after a tool result.
-        let mut rejection = String::new();
-        for &dialect in &self.dialects {
-            let conversation = Conversation { request, dialect, shield: &self.shield, showing };
-            let (variables, prefill) =
-                conversation.variables(messages, thinking != Thinking::Disabled);
-            match self.template.render(&variables) {
-                Ok(mut text) => {
-                    let start = self.begin_turn(&mut text, thinking);
-                    text += &prefill;
-                    let (calls, is_taught) =
-                        (conversation.call_syntax(), dialect.native_calls.is_none());
-                    return Ok(Prompt { text, calls, is_taught, start, unasked: None });
-                }
-                Err(error) => rejection = error.to_string(),
-            }
-        }
-        Err(Error::invalid("messages", format!("the model's template rejects them: {rejection}")))
-    }
-
-    /// Opens or closes thinking at the end of the prompt, where the template has not done as asked.
-    fn begin_turn(&self, prompt: &mut String, thinking: Thinking) -> Start {
-        let Some(syntax) = self.thinking else { return Start::Answer };
-        let (open, close) = (syntax.open.concat(), syntax.close.concat());
-        let ends_open = |text: &str| text.trim_end().ends_with(open.trim_end());
-        let is_open = ends_open(prompt);
-        // The closing markup alone proves nothing: in gpt-oss it is also how every turn begins.
-        let is_over = prompt.trim_end().strip_suffix(close.trim_end()).is_some_and(ends_open);
-        match thinking {
-            Thinking::Disabled if is_open => *prompt += &close,
-            Thinking::Disabled => {}
-            _ if is_over => {}
-            _ if is_open => return Start::Thinking,
-            Thinking::Adaptive => return Start::Undecided,
-            Thinking::Enabled { .. } => {
-                *prompt += &open;
-                return Start::Thinking;
-            }
-        }
-        *prompt += &syntax.header.concat();
-        Start::Answer
+        self.speaker_for(request).render(&self.shield, (request, messages), thinking)
     }
 }

@@ -3,7 +3,7 @@
 //! Such a model has just seen a call, and would make it again for ever. So it is asked to answer.
 //! Whether it may call instead is decided from the prompt without that request.
 
-use super::family::CallSyntax;
+use super::syntax::CallSyntax;
 use super::tojson::dumps;
 use crate::{Block, Message, Request, Role};
 
@@ -38,7 +38,7 @@ pub(super) fn past_calls(request: &Request, syntax: &CallSyntax) -> Vec<PastCall
         _ => None,
     });
     let past = calls.take(MOST_PAST_CALLS).map(|call| {
-        let rest = syntax.before_input.concat() + &dumps(&call.input);
+        let rest = syntax.spelling().head.replace("$name", "") + &dumps(&call.input);
         PastCall {
             name: call.name.clone(),
             rest: rest.trim_end_matches(['}', ']', '"']).to_owned(),

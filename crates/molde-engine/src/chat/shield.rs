@@ -4,10 +4,13 @@
 //! marker. After rendering, markers are looked for only between seams. So no marker can start in
 //! users' text, even where a template cuts that text or joins it to more. Nor can one run through
 //! it, as in `'<' ~ key ~ '>'`: text that goes on as a marker does gets a seam too.
+//!
+//! A marker that begins with a letter or a digit, such as `PI:URL`, gets a seam only where it stands
+//! whole. Seams in ordinary words would spoil a template's own tests, such as `type == 'string'`.
 
 use std::collections::{BTreeSet, HashSet};
 
-use molde_backend::{Part, Tokenize};
+use molde_backend::Part;
 use serde_json::Value;
 
 /// A noncharacter, which Unicode sets aside for such use. One in users' text is doubled.
@@ -19,14 +22,20 @@ pub(super) struct Shield {
     finals: BTreeSet<char>,
     /// Each marker without its first and last characters.
     insides: HashSet<String>,
+    /// The markers that begin with a letter or a digit.
+    words: BTreeSet<String>,
 }
 
 impl Shield {
-    pub fn new(tokenizer: &dyn Tokenize) -> Self {
+    pub fn new<'a>(markers: impl IntoIterator<Item = &'a str>) -> Self {
         // Templates look for tags such as `</think>` in messages, whether or not they are tokens.
-        let seamed = ['<', SEAM].into();
-        let mut shield = Self { seamed, finals: BTreeSet::new(), insides: HashSet::new() };
-        for (spelling, _) in tokenizer.markers() {
+        let (seamed, (finals, insides, words)) = (['<', SEAM].into(), Default::default());
+        let mut shield = Self { seamed, finals, insides, words };
+        for spelling in markers {
+            if spelling.starts_with(char::is_alphanumeric) {
+                shield.words.insert(spelling.to_owned());
+                continue;
+            }
             let mut characters = spelling.chars();
             shield.seamed.extend(characters.next());
             shield.finals.extend(characters.next_back());
@@ -42,7 +51,8 @@ impl Shield {
         let mut shielded = String::with_capacity(text.len());
         for (at, character) in text.char_indices() {
             shielded.push(character);
-            if self.seamed.contains(&character) || inside_at == Some(at) {
+            let begins_word = || self.words.iter().any(|word| text[at..].starts_with(word));
+            if self.seamed.contains(&character) || inside_at == Some(at) || begins_word() {
                 shielded.push(SEAM);
             }
         }

@@ -7,7 +7,9 @@ use minijinja::{Environment, Error, ErrorKind};
 use regex::Regex;
 use serde_json::Value;
 
+use super::printing::printed;
 use super::tojson;
+use crate::LoadError;
 
 const NAME: &str = "chat";
 
@@ -18,12 +20,20 @@ const FUEL: u64 = 50_000_000;
 pub(super) struct Template(Environment<'static>);
 
 impl Template {
-    pub fn new(source: &str, bos_token: &str, eos_token: &str) -> Result<Self, Error> {
+    pub fn new(source: &str, bos_token: &str, eos_token: &str) -> Result<Self, LoadError> {
+        Self::compile(source, bos_token, eos_token)
+            .map_err(|it| LoadError::Template(it.to_string()))
+    }
+
+    fn compile(source: &str, bos_token: &str, eos_token: &str) -> Result<Self, Error> {
         let mut jinja = Environment::new();
         jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_fuel(Some(FUEL));
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         jinja.add_filter("tojson", tojson::filter);
+        jinja.add_filter("string", printed);
+        jinja.set_formatter(|output, _, value| Ok(output.write_str(&printed(value))?));
+        jinja.add_test("iterable", |it: &minijinja::Value| !it.is_none() && it.try_iter().is_ok());
         jinja.add_function("raise_exception", |message: String| -> Result<(), Error> {
             Err(Error::new(ErrorKind::InvalidOperation, message))
         });
@@ -67,6 +77,9 @@ mod tests {
                 r#"{"a":[1,2.5,null,true],"b":"<é😀>","c":{}}"#,
             ),
             ("{{ [[1], {}] | tojson(indent=2) }}", "[\n  [\n    1\n  ],\n  {}\n]"),
+            ("{{ [1e-5, 1e16, 2.0] | tojson }} {{ 1.5e-7 }}", "[1e-05, 1e+16, 2.0] 1.5e-07"),
+            ("{{ {'a': [1e-5, none, \"'\"]} | string }}", r#"{'a': [1e-05, None, "'"]}"#),
+            ("{{ v.a[2] is iterable }}", "False"),
             ("{{ v.b.strip('<>') }}{{ eos_token }}", "é😀</s>"),
             ("  {% if v %}\nx\n  {% endif %}\n", "x\n"),
             ("a {%- generation -%} b {%- endgeneration %}", "ab"),

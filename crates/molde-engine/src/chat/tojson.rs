@@ -5,6 +5,7 @@
 use minijinja::value::{Kwargs, Value, ValueKind};
 use minijinja::{Error, ErrorKind};
 
+use super::printing::printed;
 use super::shield::SEAM;
 
 /// A JSON value as a template's value. Going through serde would turn exact numbers into maps.
@@ -71,7 +72,7 @@ impl Writer {
         match value.kind() {
             ValueKind::Undefined | ValueKind::None => self.text += "null",
             ValueKind::Bool => self.text += if value.is_true() { "true" } else { "false" },
-            ValueKind::Number => self.text += &value.to_string(),
+            ValueKind::Number => self.text += &printed(value),
             ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => self.container(value, depth),
             _ => self.string(&value.to_string()),
         }

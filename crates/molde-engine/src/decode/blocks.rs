@@ -35,6 +35,9 @@ pub(super) struct Blocks {
     is_open: bool,
     index: usize,
     has_calls: bool,
+    /// The bytes of the matcher's transcript that have been given, and those of them not yet sent.
+    transcribed: usize,
+    transcript: Vec<u8>,
 }
 
 impl Blocks {
@@ -53,6 +56,8 @@ impl Blocks {
             is_open: false,
             index: 0,
             has_calls: false,
+            transcribed: 0,
+            transcript: Vec::new(),
         }
     }
 
@@ -62,6 +67,13 @@ impl Blocks {
 
     pub fn has_calls(&self) -> bool {
         self.has_calls
+    }
+
+    /// Takes what is new in the matcher's transcript. `after` gives it, less so many bytes.
+    pub fn transcribe(&mut self, after: impl FnOnce(usize) -> Vec<u8>) {
+        let new = after(self.transcribed);
+        self.transcribed += new.len();
+        self.transcript.extend(new);
     }
 
     /// Sends what is new in `reading`, which extends the last one. It breaks if that ends the turn.
@@ -99,14 +111,16 @@ impl Blocks {
 
     fn enter(&mut self, label: Label) {
         self.section = Some(label);
-        if let Label::Input(tool) = label {
+        if let Some(tool) = label.tool() {
             let (id, name) = (new_id("toolu_"), self.tool_names[tool].clone());
             self.open(Block::ToolUse(ToolUse::new(id, name, Map::new().into())));
         }
     }
 
     fn leave(&mut self) -> ControlFlow<Stop> {
-        if let Some(Label::Input(_)) = self.section {
+        if self.section.and_then(Label::tool).is_some() {
+            // The line break that ends a notated input.
+            self.transcript.drain(..self.transcript.len().min(1));
             // The reply holds the input parsed, so one that cannot be must not be run.
             if !json::parse_rounding(&self.held).is_ok_and(|input| input.is_object()) {
                 return Break(StopReason::SchemaEnforcementFailed.into());
@@ -122,7 +136,9 @@ impl Blocks {
         let end = output.floor_char_boundary(end).max(self.bytes_read);
         let new = &output[self.bytes_read..end];
         self.bytes_read = end;
-        match self.section.filter(|_| !new.is_empty()) {
+        match self.section {
+            Some(Label::NotatedInput(_)) => self.send_transcribed(),
+            _ if new.is_empty() => {}
             None | Some(Label::Afterword) => {}
             Some(Label::Json) if self.is_bare => {
                 self.open(Block::text(""));
@@ -133,10 +149,7 @@ impl Blocks {
                 self.open(Block::text(""));
                 self.send(Delta::Text { text: new.to_owned() });
             }
-            Some(Label::Input(_)) => {
-                self.held += new;
-                self.send(Delta::InputJson { partial_json: new.to_owned() });
-            }
+            Some(Label::Input(_)) => self.send_input(new.to_owned()),
             Some(Label::Thinking) => {
                 self.held += new;
                 self.flush();
@@ -147,6 +160,21 @@ impl Blocks {
             }
         }
         Continue(())
+    }
+
+    fn send_input(&mut self, partial_json: String) {
+        self.held += &partial_json;
+        self.send(Delta::InputJson { partial_json });
+    }
+
+    /// Sends the whole characters of the transcript's first line.
+    fn send_transcribed(&mut self) {
+        let line = self.transcript.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let json = line.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
+        if !json.is_empty() {
+            self.transcript.drain(..json.len());
+            self.send_input(json);
+        }
     }
 
     /// Sends nothing while the string ends inside an escape.

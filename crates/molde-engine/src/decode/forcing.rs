@@ -19,6 +19,7 @@ impl Forcing {
         let open = match self {
             Self::Nothing => return Vec::new(),
             Self::All => None,
+            Self::AroundValues if matcher.is_at_notated_scalar() => return Vec::new(),
             Self::AroundValues => matcher.open_scalar(),
         };
         match open {

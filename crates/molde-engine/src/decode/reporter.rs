@@ -103,7 +103,10 @@ impl Reporter {
     pub fn follow(&mut self, sequence: &Sequence) -> ControlFlow<Stop> {
         let failed = || Stop::from(StopReason::SchemaEnforcementFailed);
         match sequence.end {
-            None => self.publish(&sequence.matcher.settled(), &sequence.output.text),
+            None => {
+                self.blocks.transcribe(|skipped| sequence.matcher.settled_transcript(skipped));
+                self.publish(&sequence.matcher.settled(), &sequence.output.text)
+            }
             Some(End::Complete | End::OutOfTokens) => self.conclude(sequence),
             Some(End::Unspellable) => Break(failed()),
             Some(End::TooCostly) => Break(Stop { cause: Some(Cause::SchemaTooCostly), ..failed() }),
@@ -152,6 +155,7 @@ impl Reporter {
     fn conclude(&mut self, sequence: &Sequence) -> ControlFlow<Stop> {
         let Sequence { matcher, finisher, output, budget, .. } = sequence;
         let (reading, was_cut) = (matcher.preferred(), sequence.end == Some(End::OutOfTokens));
+        self.blocks.transcribe(|skipped| matcher.preferred_transcript(skipped));
         self.publish(&reading, &output.text)?;
         self.blocks.flush();
         if !was_cut || (finisher.is_some() && matcher.can_stop()) {
@@ -191,14 +195,15 @@ fn values_of_turn(reading: &Reading, spans: &[ValueSpan]) -> Vec<ValueSpan> {
     for [start, end] in reading.boundaries.as_chunks().0 {
         let root = match Label::from_number(start.label) {
             Label::Json => String::new(),
-            Label::Input(_) => {
+            Label::Input(_) | Label::NotatedInput(_) => {
                 calls += 1;
                 format!("/{}", calls - 1)
             }
             Label::Thinking | Label::Text | Label::Afterword => continue,
         };
-        let [first, last] =
-            [start, end].map(|it| spans.partition_point(|s| s.range.start < it.offset));
+        // An empty string between markers has no bytes, and may begin where its section ends.
+        let [first, last] = [start.offset, end.offset + 1]
+            .map(|at| spans.partition_point(|it| it.range.start < at));
         for span in &spans[first..last] {
             let mut value = span.clone();
             value.pointer.insert_str(0, &root);

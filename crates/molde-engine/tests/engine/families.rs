@@ -8,65 +8,64 @@ use serde_json::{Value, json};
 use crate::support::scripted::{Rig, Script, Setup};
 use crate::support::*;
 
-#[derive(Clone, Copy)]
-enum Calls {
-    Tagged,
-    Generic,
-    Bare,
-    Listed,
-}
+/// How a model of one family calls `get` and then `ping`. `WORD` stands for the former's string.
+type Calls = &'static str;
 
-impl Calls {
-    /// Two calls, as a model of this family writes them.
-    fn written(self, [a, b]: [(&str, &str); 2]) -> String {
-        let call = |key, (name, input)| format!(r#"{{"name": "{name}", "{key}": {input}}}"#);
-        match self {
-            Self::Tagged => tagged_call(a.0, a.1) + "\n" + &tagged_call(b.0, b.1),
-            Self::Generic => {
-                format!(
-                    "<tool_call>[{}, {}]</tool_call>",
-                    call("arguments", a),
-                    call("arguments", b)
-                )
-            }
-            Self::Bare => call("parameters", a) + "; " + &call("parameters", b),
-            Self::Listed => {
-                format!("[TOOL_CALLS][{}, {}]", call("arguments", a), call("arguments", b))
-            }
-        }
-    }
-}
+const IN_TAGS: Calls = "<tool_call>\n{\"name\": \"get\", \"arguments\": {\"word\": \"WORD\"}}\n</tool_call>\n\
+    <tool_call>\n{\"name\": \"ping\", \"arguments\": {}}\n</tool_call>";
+const TAUGHT: Calls = r#"<tool_call>[{"name": "get", "arguments": {"word": "WORD"}}, {"name": "ping", "arguments": {}}]</tool_call>"#;
+const UNMARKED: Calls =
+    r#"{"name": "get", "parameters": {"word": "WORD"}}; {"name": "ping", "parameters": {}}"#;
+const IN_LIST: Calls = r#"[TOOL_CALLS][{"name": "get", "arguments": {"word": "WORD"}, "id": "a1B2c3D4e"}, {"name": "ping", "arguments": {}}]"#;
+const NAMED: Calls = r#"[TOOL_CALLS]get[ARGS]{"word": "WORD"}[TOOL_CALLS]ping[ARGS]{}"#;
+const PARAMETERS: Calls = "<tool_call>\n<function=get>\n<parameter=word>\nWORD\n</parameter>\n</function>\n</tool_call>\n\
+    <tool_call>\n<function=ping>\n</function>\n</tool_call>";
+const ARGUMENTS: Calls = "<tool_call>get<arg_key>word</arg_key><arg_value>WORD</arg_value></tool_call><tool_call>ping</tool_call>";
+const DELIMITED: Calls =
+    r#"<|tool_call>call:get{word:<|"|>WORD<|"|>}<tool_call|><|tool_call>call:ping{}<tool_call|>"#;
+const PYTHONIC: Calls = "<|tool_call_start|>[get(word='WORD'), ping()]<|tool_call_end|>";
+const FENCED: Calls = "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>get\n```json\n{\"word\": \"WORD\"}\n```\
+    <｜tool▁call▁end｜>\n<｜tool▁call▁begin｜>function<｜tool▁sep｜>ping\n```json\n{}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>";
+/// A turn has only one.
+const ADDRESSED: Calls = r#"<|channel|>commentary to=functions.get <|constrain|>json<|message|>{"word": "WORD"}<|call|>"#;
 
 /// What a model writes to think "Hm." before it answers, if it can think.
 const THINK: Option<&str> = Some("<think>\nHm.</think>\n\n");
 const GEMMA: Option<&str> = Some("<|channel>thought\nHm.<channel|>");
-const HARMONY: Option<&str> =
+const ANALYSIS: Option<&str> = Some("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant");
+const HEADED: Option<&str> =
     Some("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>");
 
-const OWN: [(&str, &str, Calls, Option<&str>); 6] = [
-    ("tagged", TAGGED, Calls::Tagged, THINK),
-    ("bare", BARE, Calls::Bare, None),
-    ("listed", LISTED, Calls::Listed, None),
-    ("plain", PLAIN, Calls::Generic, None),
-    ("thinking", THINKING, Calls::Generic, THINK),
-    ("channels", CHANNELS, Calls::Generic, HARMONY),
+const OWN: [(&str, &str, Calls, Option<&str>); 12] = [
+    ("tagged", TAGGED, IN_TAGS, THINK),
+    ("bare", BARE, UNMARKED, None),
+    ("listed", LISTED, IN_LIST, None),
+    ("plain", PLAIN, TAUGHT, None),
+    ("thinking", THINKING, TAUGHT, THINK),
+    ("channels", CHANNELS, TAUGHT, HEADED),
+    ("harmony", HARMONY, ADDRESSED, ANALYSIS),
+    ("named", NAMED_CALLS, NAMED, None),
+    ("parameter tags", PARAMETER_TAGS, PARAMETERS, None),
+    ("argument tags", ARGUMENT_TAGS, ARGUMENTS, None),
+    ("delimited", DELIMITED_STRINGS, DELIMITED, None),
+    ("pythonic", PYTHONIC_CALLS, PYTHONIC, None),
 ];
 
 const PUBLISHED: [(&str, Calls, Option<&str>); 14] = [
-    ("HuggingFaceTB-SmolLM3-3B", Calls::Generic, THINK),
-    ("LFM2.5-Instruct", Calls::Generic, None),
-    ("Qwen-Qwen2.5-7B-Instruct", Calls::Tagged, None),
-    ("Qwen-Qwen3-0.6B", Calls::Tagged, THINK),
-    ("Qwen3.5-4B", Calls::Generic, THINK),
-    ("deepseek-ai-DeepSeek-R1-Distill-Qwen-32B", Calls::Generic, THINK),
-    ("google-gemma-2-2b-it", Calls::Generic, None),
-    ("google-gemma-4-31B-it", Calls::Generic, GEMMA),
-    ("ibm-granite-granite-4.0", Calls::Tagged, None),
-    ("meta-llama-Llama-3.1-8B-Instruct", Calls::Bare, None),
-    ("meta-llama-Llama-3.2-3B-Instruct", Calls::Bare, None),
-    ("microsoft-Phi-3.5-mini-instruct", Calls::Generic, None),
-    ("mistralai-Mistral-Nemo-Instruct-2407", Calls::Listed, None),
-    ("openai-gpt-oss-120b", Calls::Generic, HARMONY),
+    ("HuggingFaceTB-SmolLM3-3B", TAUGHT, THINK),
+    ("LFM2.5-Instruct", PYTHONIC, None),
+    ("Qwen-Qwen2.5-7B-Instruct", IN_TAGS, None),
+    ("Qwen-Qwen3-0.6B", IN_TAGS, THINK),
+    ("Qwen3.5-4B", PARAMETERS, THINK),
+    ("deepseek-ai-DeepSeek-R1-Distill-Qwen-32B", FENCED, THINK),
+    ("google-gemma-2-2b-it", TAUGHT, None),
+    ("google-gemma-4-31B-it", DELIMITED, GEMMA),
+    ("ibm-granite-granite-4.0", IN_TAGS, None),
+    ("meta-llama-Llama-3.1-8B-Instruct", UNMARKED, None),
+    ("meta-llama-Llama-3.2-3B-Instruct", UNMARKED, None),
+    ("microsoft-Phi-3.5-mini-instruct", TAUGHT, None),
+    ("mistralai-Mistral-Nemo-Instruct-2407", IN_LIST, None),
+    ("openai-gpt-oss-120b", ADDRESSED, ANALYSIS),
 ];
 
 #[test]
@@ -120,6 +119,28 @@ fn corpus_published_templates_over_their_own_vocabularies() {
     }
 }
 
+/// One template for each row of calls that the tests above leave out.
+#[test]
+#[ignore = "needs MOLDE_TEMPLATES"]
+fn corpus_other_syntaxes_under_hostile_logits() {
+    for name in [
+        "deepseekv3_v5",
+        "deepseekv4_1_flash",
+        "glm4_7",
+        "glm4moe",
+        "inkling",
+        "minicpm5",
+        "mistral_7b_v0_3",
+        "mistral_medium_3_5",
+        "muse_spark",
+        "olmo3_instruct",
+        "qwen3_6",
+    ] {
+        let template = std::fs::read_to_string(gathered_templates().join(format!("{name}.jinja")));
+        check_hostile_logits(name, &Setup::fitted(&template.unwrap()).start(), 96);
+    }
+}
+
 fn tools() -> Value {
     let word = json!({ "type": "string", "maxLength": 12 });
     let tags = json!({ "type": "array", "items": { "enum": ["a", "b"] }, "maxItems": 2 });
@@ -142,29 +163,32 @@ fn check_a_whole_loop(name: &str, rig: &Rig, calls: Calls, thought: Option<&str>
         "thinking": { "type": "adaptive" },
     });
     let mut request = request("QUESTION", fields);
-    let said = calls.written([("get", r#"{"word": "</tool_call>"}"#), ("ping", "{}")]);
-    let first = rig.reply(&request, &(thought.unwrap_or_default().to_owned() + &said));
+    let said = thought.unwrap_or_default().to_owned() + &calls.replace("WORD", "</tool_call>");
+    let first = rig.reply(&request, &said);
     let thinking = thought.map_or("", |_| " | thinking: Hm.");
-    let expected = format!(r#"tool_use{thinking} | get: {{"word":"</tool_call>"}} | ping: {{}}"#);
+    let ping = if calls == ADDRESSED { "" } else { " | ping: {}" };
+    let expected = format!(r#"tool_use{thinking} | get: {{"word":"</tool_call>"}}{ping}"#);
     assert_eq!(outline(&first), expected, "{name}");
 
-    let [get, ping] = first.tool_calls().collect::<Vec<_>>()[..] else { panic!("{name}") };
-    let results = Message::tool_results([ping.error("SECOND"), get.result("FIRST")]);
+    let results = first.tool_calls().zip(["FIRST", "SECOND"]).map(|(call, text)| call.error(text));
+    let results = Message::tool_results(Vec::from_iter(results).into_iter().rev());
     request.messages.extend([first.into(), results]);
     request.thinking = molde_engine::Thinking::Disabled;
     for follow_up in [None, Some("MORE")] {
         request.messages.extend(follow_up.map(Message::user));
         let prompt = rig.prompt(&request);
-        let shown = ["SYSTEM", "PURPOSE", "get_all", "maxLength 6", "QUESTION"];
-        for part in shown.into_iter().chain([r#"{"word": "</tool_call>"}"#]).chain(follow_up) {
+        let shown = ["SYSTEM", "PURPOSE", "get_all", "maxLength 6", "QUESTION", "</tool_call>"];
+        for part in shown.into_iter().chain(follow_up) {
             assert!(prompt.contains(part), "{name} drops {part}:\n{prompt}");
         }
-        assert!(prompt.find("FIRST").unwrap() < prompt.find("Error: SECOND").unwrap(), "{name}");
+        let [first, second] = ["Error: FIRST", "Error: SECOND"].map(|it| prompt.find(it));
+        assert!(first.is_some() && (first < second || ping.is_empty()), "{name}");
         if follow_up.is_none() {
-            let is_taught = prompt.contains("Write your calls as a list");
-            assert_eq!(is_taught, matches!(calls, Calls::Generic), "{name}:\n{prompt}");
+            let is_taught = prompt.contains(r#"[{"name": "NAME""#);
+            assert_eq!(is_taught, calls == TAUGHT, "{name}:\n{prompt}");
         }
-        let last = rig.reply(&request, r#"{"name": "Ana"}"#);
+        let header = if calls == ADDRESSED { "<|channel|>final<|message|>" } else { "" };
+        let last = rig.reply(&request, &format!(r#"{header}{{"name": "Ana"}}"#));
         assert_eq!(outline(&last), r#"end_turn | text: {"name": "Ana"}"#, "{name}");
     }
 }
@@ -181,7 +205,7 @@ fn check_hostile_logits(name: &str, rig: &Rig, turns: usize) {
     let mut stops = BTreeMap::<_, usize>::new();
     for turn in 0..turns {
         let mut fields =
-            json!({ "tools": tools(), "tool_choice": choices[turn % 6], "max_tokens": 150 });
+            json!({ "tools": tools(), "tool_choice": choices[turn % 6], "max_tokens": 250 });
         if turn / 6 % 2 == 0 {
             fields["output_config"] = format(&answer());
         }
@@ -195,7 +219,7 @@ fn check_hostile_logits(name: &str, rig: &Rig, turns: usize) {
         let stop = reply.stop.reason;
         *stops.entry(stop).or_default() += 1;
         if stop == StopReason::MaxTokens {
-            assert_eq!((reply.usage.output_tokens, reply.tool_calls().count()), (150, 0), "{case}");
+            assert_eq!((reply.usage.output_tokens, reply.tool_calls().count()), (250, 0), "{case}");
         } else {
             check_complete_turn(&request, &reply, &case);
             let joined = join_as_a_client(rig.engine.stream(&request).unwrap());

@@ -10,6 +10,24 @@ pub const LISTED: &str = include_str!("templates/listed.jinja");
 pub const PLAIN: &str = include_str!("templates/plain.jinja");
 pub const THINKING: &str = include_str!("templates/thinking.jinja");
 pub const CHANNELS: &str = include_str!("templates/channels.jinja");
+pub const HARMONY: &str = include_str!("templates/harmony.jinja");
+
+macro_rules! framed {
+    ($calls:literal) => {
+        concat!(include_str!($calls), include_str!("templates/framed.jinja"))
+    };
+}
+
+pub const NAMED_CALLS: &str = framed!("templates/named.jinja");
+pub const PARAMETER_TAGS: &str = framed!("templates/parameter-tags.jinja");
+pub const ARGUMENT_TAGS: &str = framed!("templates/argument-tags.jinja");
+pub const DELIMITED_STRINGS: &str = framed!("templates/delimited.jinja");
+pub const PYTHONIC_CALLS: &str = framed!("templates/pythonic.jinja");
+
+/// The folder that `make templates` fills.
+pub fn gathered_templates() -> std::path::PathBuf {
+    std::env::var_os("MOLDE_TEMPLATES").expect("MOLDE_TEMPLATES names a folder").into()
+}
 
 #[cfg(feature = "llama")]
 pub use self::smollm2::*;

@@ -16,6 +16,8 @@ const LEAST_OWN: f32 = 0.02;
 #[derive(Default)]
 pub(in crate::decode) struct Findings {
     overruled: BTreeSet<usize>,
+    /// The offsets at which the mask fought the model in a notation, where no value is watched.
+    pub(super) fights: BTreeSet<usize>,
     pub(super) weights: BTreeMap<usize, Weights>,
     /// For values that were weighed against null, the probability that there is one.
     support: BTreeMap<usize, f32>,
@@ -39,7 +41,9 @@ impl Findings {
     }
 
     pub fn is_overruled(&self, value: &ValueSpan) -> bool {
-        self.overruled.contains(&value.range.start)
+        let ValueSpan { range, children, .. } = value;
+        self.overruled.contains(&range.start)
+            || *children == 0 && self.fights.range(range.start..=range.end).next().is_some()
     }
 
     /// The confidence in `leaf`, given what its tokens alone say.

@@ -142,6 +142,9 @@ impl Chooser {
                 return;
             }
         }
+        if watch::is_fight_in_notation(&self.setting, &sequence.matcher, logits, mask) {
+            self.findings.fights.insert(sequence.output.bytes());
+        }
         let Some(watch) = &mut self.watch else { return sequence.draw_from(logits, mask) };
         if self.tutor.as_mut().is_some_and(|tutor| tutor.at_value(watch, sequence, logits, mask)) {
             return;

@@ -11,7 +11,7 @@ use super::memory::{Blank, Key};
 use super::options::{Choice, Correction};
 use super::repeat::Sequel;
 use super::verdict::Verdict;
-use crate::chat::{Guide, Label, MOST_OPTIONS};
+use crate::chat::{Guide, Label, MOST_OPTIONS, NAME_KEY};
 use crate::decode::Setting;
 use crate::decode::inquiry::Inquiry;
 use crate::decode::sequence::Sequence;
@@ -92,14 +92,13 @@ impl Places {
         sequence: &Sequence,
         field: Option<String>,
     ) -> Option<Inquiry<Verdict>> {
-        let Guide { names, before_name, .. } = &self.guide;
+        let names = &self.guide.names;
         if names.len() < 2 || sequence.section().is_some() {
             return None;
         }
         let forced = String::from_utf8(sequence.matcher.forced_bytes()).ok()?;
         let text = [&sequence.output.text[..], &forced].concat();
-        let start =
-            self.next_name + text.get(self.next_name..)?.rfind(before_name)? + before_name.len();
+        let start = self.next_name + text.get(self.next_name..)?.rfind(NAME_KEY)? + NAME_KEY.len();
         let names = names.iter().filter(|name| !self.spent.contains(name));
         let mut options = Vec::from_iter(names.map(|name| format!("\"{name}\"")));
         options.retain(|option| option.starts_with(&text[start - 1..]));
@@ -113,7 +112,7 @@ impl Places {
             return Some(Inquiry::new(|_| async { Verdict::Write(tokens) }));
         }
         // A weak model takes the first tool that it was shown.
-        let is_first = !before.contains(*before_name);
+        let is_first = !before.contains(NAME_KEY);
         let stem = (self.guide.is_taught && is_first).then(|| self.guide.name_stem.clone());
         self.inquiry(sequence, (before, options), stem, field.filter(|_| is_first))
     }

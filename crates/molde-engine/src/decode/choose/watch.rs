@@ -92,6 +92,21 @@ impl Watch {
     }
 }
 
+/// Whether the mask fights the model over a value in a notation. Such a value is named, and not repaired.
+pub(super) fn is_fight_in_notation(
+    setting: &Setting,
+    matcher: &Matcher,
+    logits: &[f32],
+    mask: &Mask,
+) -> bool {
+    if !matcher.is_at_notated_scalar() || mask.contains(favourite(logits)) {
+        return false;
+    }
+    let (odds, is_space) = (Odds::new(logits), |text: &[u8]| text.iter().all(|&it| it == b' '));
+    let is_layout = |&token: &TokenId| setting.vocabulary.text(token).is_some_and(is_space);
+    odds.of_any(mask.iter().chain(odds.above(LEAST_LOOKED_AT).filter(is_layout))) < LEAST_KEPT
+}
+
 /// The probability of the tokens that are allowed, or that would leave the value as an allowed one does.
 fn kept(setting: &Setting, matcher: &Matcher, written: &[u8], odds: &Odds, mask: &Mask) -> f32 {
     let takes = |bytes: &[u8]| matcher.clone().accept_bytes(bytes).is_ok();
