@@ -50,6 +50,11 @@ pub trait Tokenize: Debug + Send + Sync {
         None
     }
 
+    /// The template for conversations with tools, if the model has a separate one.
+    fn tool_template(&self) -> Option<&str> {
+        None
+    }
+
     /// The token that a template calls `bos_token`.
     fn bos(&self) -> Option<TokenId> {
         None

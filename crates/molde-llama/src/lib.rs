@@ -25,6 +25,7 @@
 //!
 //! The features `cuda` and `vulkan` run models on that GPU. macOS always has Metal.
 
+mod added;
 mod build_info;
 mod cache;
 mod context;

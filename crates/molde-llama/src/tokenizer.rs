@@ -12,7 +12,7 @@ use llama_cpp_2::token_type::LlamaTokenAttr as Attribute;
 use molde_backend::{Part, Token, TokenId, TokenKind, Tokenize};
 use molde_models::gguf::{Header, Value};
 
-use crate::ffi;
+use crate::{added, ffi};
 
 /// A model's vocabulary and chat template. Clones share them.
 #[derive(Clone)]
@@ -22,13 +22,34 @@ struct Shared {
     model: LlamaModel,
     tokens: Vec<Token>,
     markers: HashMap<String, TokenId>,
-    /// Finds the tokens that llama.cpp matches whole instead of merging: the markers, and any
-    /// user-defined whitespace. Pattern `i` spells `whole_ids[i]`.
-    whole_finder: AhoCorasick,
-    whole_ids: Vec<TokenId>,
+    /// Finds the markers alone, so that no added text can overlap one and hide it.
+    marker_finder: Finder,
+    /// Finds all that llama.cpp matches whole instead of merging: the markers, and any added text.
+    whole_finder: Finder,
     byte_tokens: [Option<TokenId>; 256],
     space_prefix: bool,
     template: Option<String>,
+    tool_template: Option<String>,
+}
+
+/// Finds tokens by their spellings. Pattern `i` spells `ids[i]`.
+struct Finder {
+    automaton: AhoCorasick,
+    ids: Vec<TokenId>,
+}
+
+impl Finder {
+    fn new(ids: Vec<TokenId>, tokens: &[Token]) -> Result<Finder, String> {
+        let automaton = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(ids.iter().map(|&id| &tokens[id as usize].bytes))
+            .map_err(|error| format!("its markers cannot be indexed: {error}"))?;
+        Ok(Finder { automaton, ids })
+    }
+
+    fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, TokenId)> {
+        self.automaton.find_iter(text).map(|found| (found.range(), self.ids[found.pattern()]))
+    }
 }
 
 /// SentencePiece's stand-in for a space. llama.cpp would read one in the text as a space.
@@ -47,7 +68,10 @@ const LONGEST_CALL: usize = 1 << 28;
 impl Tokenizer {
     pub(crate) fn new(model: LlamaModel, header: &Header) -> Result<Tokenizer, String> {
         let ids = 0..model.n_vocab().cast_unsigned();
-        let mut tokens: Vec<Token> = ids.clone().map(|id| describe(&model, id)).collect();
+        let template = header.text("tokenizer.chat_template");
+        let tool_template = header.text("tokenizer.chat_template.tool_use");
+        let templates = Vec::from_iter(template.into_iter().chain(tool_template));
+        let mut tokens = Vec::from_iter(ids.clone().map(|id| describe(&model, id, &templates)));
         let markers: HashMap<String, TokenId> = (0..)
             .zip(&tokens)
             .filter(|(_, token)| token.kind != TokenKind::Text && !token.bytes.is_empty())
@@ -67,22 +91,21 @@ impl Tokenizer {
         }
         let added = ids.filter(|&id| has(&model, id, Attribute::UserDefined));
         let added_text = added.filter(|&id| tokens[id as usize].kind == TokenKind::Text);
-        let whole_ids: Vec<TokenId> = markers.values().copied().chain(added_text).collect();
-        let whole_finder = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .build(whole_ids.iter().map(|&id| &tokens[id as usize].bytes))
-            .map_err(|error| format!("its markers cannot be indexed: {error}"))?;
+        let marker_finder = Finder::new(markers.values().copied().collect(), &tokens)?;
+        let whole_ids = markers.values().copied().chain(added_text).collect();
+        let whole_finder = Finder::new(whole_ids, &tokens)?;
         let space_prefix = header.text("tokenizer.ggml.model") == Some("llama")
             && header.get("tokenizer.ggml.add_space_prefix") != Some(&Value::Bool(false));
         Ok(Tokenizer(Arc::new(Shared {
             model,
             tokens,
             markers,
+            marker_finder,
             whole_finder,
-            whole_ids,
             byte_tokens,
             space_prefix,
-            template: header.text("tokenizer.chat_template").map(str::to_owned),
+            template: template.map(str::to_owned),
+            tool_template: tool_template.map(str::to_owned),
         })))
     }
 
@@ -120,6 +143,11 @@ impl Tokenizer {
         self.0.template.as_deref()
     }
 
+    /// The template for conversations with tools, if the model has a separate one.
+    pub fn tool_template(&self) -> Option<&str> {
+        self.0.tool_template.as_deref()
+    }
+
     /// Plain text that continues other text: no marker, no BOS and no added space.
     ///
     /// The tokens spell the text exactly, less any byte that the vocabulary has no token for.
@@ -141,9 +169,7 @@ impl Tokenizer {
                 Part::Text(plain) => text.push_str(plain),
                 Part::Markup(markup) => {
                     let mut done = 0;
-                    for (found, marker) in
-                        self.find_whole(markup).filter(|&(_, id)| !self.is_text(id))
-                    {
+                    for (found, marker) in self.0.marker_finder.find(markup) {
                         text.push_str(&markup[done..found.start]);
                         self.push_segment(&text, Some(marker), &mut ids);
                         text.clear();
@@ -185,7 +211,7 @@ impl Tokenizer {
             }
             // llama.cpp finds user-defined tokens even when told not to, so it must never see one.
             while !rest.is_empty() {
-                let (before, id, after) = match self.find_whole(rest).next() {
+                let (before, id, after) = match self.0.whole_finder.find(rest).next() {
                     Some((found, id)) if self.is_text(id) => (found.start, Some(id), found.end),
                     Some((marker, _)) => {
                         let inside = rest.ceil_char_boundary(marker.start + 1);
@@ -198,11 +224,6 @@ impl Tokenizer {
                 rest = &rest[after..];
             }
         }
-    }
-
-    fn find_whole(&self, text: &str) -> impl Iterator<Item = (Range<usize>, TokenId)> {
-        let found = self.0.whole_finder.find_iter(text);
-        found.map(|found| (found.range(), self.0.whole_ids[found.pattern()]))
     }
 
     fn is_text(&self, id: TokenId) -> bool {
@@ -257,6 +278,10 @@ impl Tokenize for Tokenizer {
         self.chat_template()
     }
 
+    fn tool_template(&self) -> Option<&str> {
+        self.tool_template()
+    }
+
     fn bos(&self) -> Option<TokenId> {
         self.bos()
     }
@@ -294,14 +319,17 @@ fn has(model: &LlamaModel, id: TokenId, attribute: Attribute) -> bool {
     model.vocab().attr(LlamaToken(id.cast_signed())).contains(attribute)
 }
 
-fn describe(model: &LlamaModel, id: TokenId) -> Token {
+fn describe(model: &LlamaModel, id: TokenId, templates: &[&str]) -> Token {
     let token = LlamaToken(id.cast_signed());
     let bytes = model.vocab().token_to_piece(token, true, None);
     let has = |attribute| has(model, id, attribute);
-    // Some vocabularies add newlines and indentation as user-defined tokens. Those are just text.
+    let is_added_marker = || {
+        token == model.vocab().bos()
+            || str::from_utf8(&bytes).map_or(true, |it| added::is_marker(it, templates))
+    };
     let is_marker =
         [Attribute::Control, Attribute::Unknown, Attribute::Unused].into_iter().any(has)
-            || (has(Attribute::UserDefined) && !bytes.trim_ascii().is_empty());
+            || (has(Attribute::UserDefined) && is_added_marker());
     let kind = if model.vocab().is_eog(token) {
         TokenKind::End
     } else if is_marker || bytes.is_empty() {

@@ -1,6 +1,8 @@
 use molde_testkit::vocabularies::{SMOLLM2_PATH, in_corpora};
 
-use super::fixtures::Tiny;
+use molde_models::gguf::Value;
+
+use super::fixtures::{Tiny, spellings, vocabulary};
 use crate::{Part, TokenId, TokenKind, Tokenizer};
 
 fn spell(tokenizer: &Tokenizer, ids: &[TokenId]) -> Vec<String> {
@@ -75,4 +77,25 @@ fn only_markup_makes_markers() {
         let ids = tokenizer.tokenize_prompt(parts.iter().copied());
         assert_eq!(spell(tokenizer, &ids).join("|"), expected, "{why}");
     }
+}
+
+#[test]
+fn added_words_stay_text_and_hide_no_marker() {
+    let mut tokens = vocabulary();
+    for (id, added) in [(3, "COVID"), (5, "<b>"), (8, "<<"), (10, "CALL:")] {
+        tokens[id] = (added.to_owned(), 4);
+    }
+    let types = Value::Integers(tokens.iter().map(|(_, kind)| *kind).collect());
+    let model = Tiny::llama()
+        .with("tokenizer.ggml.tokens", spellings(tokens))
+        .with("tokenizer.ggml.token_type", types)
+        .with("tokenizer.chat_template.tool_use", Value::String("CALL:".to_owned()))
+        .load()
+        .unwrap();
+    let tokenizer = model.tokenizer();
+    assert_eq!(tokenizer.tool_template(), Some("CALL:"));
+    assert_eq!(tokenizer.tokenize("<b>COVID"), [5, 3]);
+    assert_eq!(["COVID", "<b>", "CALL:"].map(|it| tokenizer.marker(it)), [None, None, Some(10)]);
+    assert_eq!(tokenizer.tokenize_prompt([Part::Markup("<<think>")]).last(), Some(&4));
+    assert_text_stays_text(tokenizer, "added");
 }
