@@ -21,6 +21,7 @@ use crate::health::Pulse;
 use crate::learn::{Fit, Learner};
 use crate::prompt_limit::PromptLimit;
 use crate::schemas::Compiler;
+use crate::sequel::lasting_lengths;
 use crate::{
     Canceller, Counters, EngineOptions, Error, Events, Format, LoadError, Reply, Request, Sharing,
     Unhealthy, stream,
@@ -50,8 +51,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Runs on any source of logits. The options `context`, `threads` and `flash_attention` are
-    /// then its own affair.
+    /// Runs on any source of logits. The options `context`, `threads`, `gpu_layers`,
+    /// `check_memory` and `flash_attention` are then its own affair.
     pub fn with_backend(
         backend: impl Backend + 'static,
         options: EngineOptions,
@@ -255,7 +256,11 @@ impl Engine {
         let preamble =
             needs_preamble.then(|| common_prefix(prompt, &self.chat.sibling_tokens(request)));
         let is_marker = |token| self.setting.vocabulary.text(token).is_none();
-        Reuse::new(&request.sharing, prompt, preamble.unwrap_or(0), is_marker)
+        let reuse = Reuse::new(&request.sharing, prompt, preamble.unwrap_or(0), is_marker);
+        if self.setting.can_rewind || !self.setting.shortcuts.prefix_reuse {
+            return reuse;
+        }
+        reuse.with_copies(&lasting_lengths(&self.chat, request, prompt))
     }
 
     fn enqueue(&self, generation: Generation) -> Result<(), Error> {

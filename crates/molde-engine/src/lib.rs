@@ -22,6 +22,7 @@ mod options;
 mod prompt_limit;
 mod sampler;
 mod schemas;
+mod sequel;
 mod stream;
 
 #[doc(hidden)]

@@ -82,6 +82,13 @@ impl Chat {
         sibling.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
     }
 
+    /// The tokens of the request's conversation, once it has gone on with `more`.
+    pub fn tokens_with(&self, request: &Request, more: &[Message]) -> Vec<TokenId> {
+        let messages = [&request.messages, more].concat();
+        let later = self.render(request, &messages, self.thinking_of(request));
+        later.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
+    }
+
     pub fn turn(
         &self,
         request: &Request,

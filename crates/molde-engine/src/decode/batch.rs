@@ -49,8 +49,7 @@ impl<'a> Batch<'a> {
         for (index, reader, unread, rows) in order {
             let (generation, slot) = (&running[index].generation, reader.slot);
             // A pass ends where a copy of the slot is to be kept.
-            let until_copy = slots.copy_point(&generation.reuse).saturating_sub(slots.length(slot));
-            let length = free.min(unread.len()).min(if until_copy > 0 { until_copy } else { free });
+            let length = free.min(unread.len()).min(slots.until_copy(slot).unwrap_or(free));
             if length == 0 {
                 break;
             }

@@ -8,6 +8,9 @@ use molde_grammar::TokenId;
 
 use crate::Sharing;
 
+/// A copy takes a sequence, and splits a pass. It has to save so many tokens over the one before.
+const WORTH_A_COPY: usize = 32;
+
 #[derive(Clone, Default)]
 pub(crate) struct Reuse {
     sharing: Sharing,
@@ -18,6 +21,8 @@ pub(crate) struct Reuse {
     boundaries: Vec<usize>,
     /// Where the cache's copy of the reply ends, once it is over. Its end marker is never read.
     reply_end: Option<usize>,
+    /// Ascending: the lengths at which to keep a copy, for a model that could not return there.
+    pub copy_points: Vec<usize>,
 }
 
 impl Reuse {
@@ -30,7 +35,22 @@ impl Reuse {
         let after_markers = (1..=prompt.len()).filter(|&length| is_marker(prompt[length - 1]));
         let mut boundaries: Vec<_> = after_markers.chain([preamble, prompt.len()]).collect();
         boundaries.sort_unstable();
-        Self { sharing: sharing.clone(), preamble, boundaries, reply_end: None }
+        Self { sharing: sharing.clone(), preamble, boundaries, ..Self::default() }
+    }
+
+    /// Asks for a copy of the preamble, and one just short of each of the `lasting` lengths.
+    pub fn with_copies(mut self, lasting: &[usize]) -> Self {
+        // The last token may merge with what really follows. A copy is of use only as a whole, so
+        // where only whole messages are shared it has to end with one.
+        let point = |&length: &usize| match self.sharing {
+            Sharing::WholeMessages => self.boundaries.iter().copied().rfind(|&it| it < length),
+            _ => length.checked_sub(1),
+        };
+        let points = lasting.iter().filter_map(point).filter(|&it| it > self.preamble);
+        self.copy_points = points.chain([self.preamble]).filter(|&it| it > 0).collect();
+        self.copy_points.sort_unstable();
+        self.copy_points.dedup_by(|next, kept| *next - *kept < WORTH_A_COPY);
+        self
     }
 
     /// How many of the first `common` tokens, which the two requests have alike, this one may

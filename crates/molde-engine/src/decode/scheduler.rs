@@ -142,7 +142,10 @@ impl DecodeLoop {
             let alike = common_prefix(generation.cacheable_tokens(), next.cacheable_tokens());
             let common = match next.reuse.share_of(&generation.reuse, alike) {
                 common if self.slots.can_rewind() => common,
-                common => Some(generation.reuse.preamble).filter(|&it| it <= common).unwrap_or(0),
+                common => {
+                    let points = generation.reuse.copy_points.iter();
+                    points.copied().rfind(|&it| it <= common).unwrap_or(0)
+                }
             };
             common >= cached.max(self.slots.length(run.own_slot())) + WORTH_WAITING_FOR
         })
@@ -160,11 +163,7 @@ impl DecodeLoop {
         }
         let (sharers, mut heard) = (shares.len(), BTreeMap::<_, Vec<_>>::new());
         for Share { index, reader, rows } in shares {
-            let run = &self.running[index];
-            let copy_point = self.slots.copy_point(&run.generation.reuse);
-            if reader.slot == run.own_slot() && self.slots.length(reader.slot) == copy_point {
-                self.slots.keep_copy(reader.slot)?;
-            }
+            self.slots.keep_copy_if_due(reader.slot)?;
             if !rows.is_empty() {
                 heard.entry(index).or_default().push((reader.question, rows));
             }

@@ -3,6 +3,9 @@
 //! A slot keeps its tokens after its request ends, for a later prompt that begins alike. Prefixes
 //! are matched on tokens, since a template need not render an old turn as it did before.
 //!
+//! A model that cannot rewind can go on only from the whole of a slot. So idle slots also hold
+//! *copies*, made on the way through a prompt at the points where later ones are likely to leave it.
+//!
 //! The last slots are *scouts*. They are lent to requests for their questions, and come back empty.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,6 +20,9 @@ const SPARE_SEQUENCES: usize = 2;
 
 /// Enough for one round of a choice, and of its prior.
 const SCOUTS_PER_REQUEST: usize = 8;
+
+/// For all requests together, where each sequence has a recurrent state that takes memory.
+const SCOUTS_WITHOUT_REWIND: usize = 2;
 
 pub(crate) struct Slots {
     backend: Box<dyn Backend>,
@@ -49,8 +55,9 @@ impl Slots {
         parallel: usize,
     ) -> Self {
         let Description { sequences, can_rewind, .. } = *description;
-        let (slots, first_scout) = (vec![Slot::default(); sequences], parallel + SPARE_SEQUENCES);
-        let first_scout = first_scout.min(sequences);
+        let most_scouts = if can_rewind { sequences } else { SCOUTS_WITHOUT_REWIND };
+        let scouts = sequences.saturating_sub(parallel + SPARE_SEQUENCES).min(most_scouts);
+        let (slots, first_scout) = (vec![Slot::default(); sequences], sequences - scouts);
         Self { backend, can_rewind, reuses_prefixes, slots, first_scout, clock: 0 }
     }
 
@@ -58,8 +65,12 @@ impl Slots {
     /// take memory of its own.
     #[cfg(feature = "llama")]
     pub fn sequences_for(parallel: usize, can_rewind: bool) -> usize {
-        let scouts = if can_rewind { SCOUTS_PER_REQUEST * parallel.min(4) } else { 2 };
-        parallel + SPARE_SEQUENCES + scouts
+        let (scouts, copies) = if can_rewind {
+            (SCOUTS_PER_REQUEST * parallel.min(4), 0)
+        } else {
+            (SCOUTS_WITHOUT_REWIND, parallel.min(16))
+        };
+        parallel + SPARE_SEQUENCES + copies + scouts
     }
 
     pub fn can_rewind(&self) -> bool {
@@ -99,6 +110,7 @@ impl Slots {
         if length > 0 {
             self.touch(source);
         }
+        self.touch_copies(&wanted[..length], reuse);
         // A slot is overwritten only when little of it is lost, or when it is the stalest.
         let keeps_most = self.can_rewind && length > 0 && 2 * length >= self.length(source);
         let target = if keeps_most && !self.slots[source].is_busy {
@@ -171,17 +183,44 @@ impl Slots {
         self.touch(slot);
     }
 
-    /// The length at which to [keep a copy](Self::keep_copy) of a request's slot, or zero.
-    pub fn copy_point(&self, reuse: &Reuse) -> usize {
-        if self.can_rewind { 0 } else { reuse.preamble }
+    /// How many tokens a slot may read before a copy of it is due.
+    pub fn until_copy(&self, slot: usize) -> Option<usize> {
+        let Slot { tokens, reuse, .. } = &self.slots[slot];
+        reuse.copy_points.iter().find_map(|it| it.checked_sub(tokens.len()).filter(|&it| it > 0))
     }
 
-    /// Keeps a copy of a slot as it is now, for a model that could not return to this point.
-    pub fn keep_copy(&mut self, slot: usize) -> Result<(), ContextError> {
+    /// Keeps a copy of a slot that has just read up to one of its request's points.
+    pub fn keep_copy_if_due(&mut self, slot: usize) -> Result<(), ContextError> {
+        let Slot { tokens, reuse, .. } = &self.slots[slot];
+        if !reuse.copy_points.contains(&tokens.len()) {
+            return Ok(());
+        }
+        // What this conversation has outgrown goes before anything of another's.
+        let is_outgrown = |&other: &usize| {
+            let Slot { tokens: held, reuse: owner, .. } = &self.slots[other];
+            let is_wanted = reuse.copy_points.contains(&held.len()) || owner.preamble == held.len();
+            !is_wanted && reuse.share_of(owner, common_prefix(held, tokens)) == held.len()
+        };
+        for other in Vec::from_iter((0..self.first_scout).filter(is_outgrown)) {
+            self.slots[other].last_used = 0;
+        }
+        let Slot { tokens, reuse, .. } = self.slots[slot].clone();
+        self.touch_copies(&tokens, &reuse);
         let Some(spare) = self.stalest(|_| true) else { return Ok(()) };
         self.touch(spare);
-        self.slots[spare].reuse = self.slots[slot].reuse.clone();
+        self.slots[spare].reuse = reuse;
         self.fork(slot, spare, self.length(slot))
+    }
+
+    /// Keeps fresh the copies that a request has come past, such as that of its preamble. It has no
+    /// use for them itself, but the next query or the next conversation will.
+    fn touch_copies(&mut self, tokens: &[TokenId], reuse: &Reuse) {
+        for &point in reuse.copy_points.iter().rev().filter(|&&point| point < tokens.len()) {
+            let (copy, held) = self.longest_within(tokens, point, reuse);
+            if held == point {
+                self.touch(copy);
+            }
+        }
     }
 
     /// Empties the stalest idle slot that holds anything, and says whether there was one.
@@ -219,7 +258,7 @@ impl Slots {
     fn stalest(&self, qualifies: impl Fn(&Slot) -> bool) -> Option<usize> {
         let slots = self.slots[..self.first_scout].iter().enumerate();
         let idle = slots.filter(|(_, slot)| !slot.is_busy && qualifies(slot));
-        idle.min_by_key(|(_, slot)| slot.last_used).map(|(index, _)| index)
+        idle.min_by_key(|(_, slot)| (slot.last_used, slot.tokens.len())).map(|(index, _)| index)
     }
 
     fn touch(&mut self, slot: usize) {

@@ -12,6 +12,7 @@ mod face;
 mod faithful;
 mod families;
 mod finishing;
+mod hybrids;
 mod learning;
 mod limits;
 mod offers;
