@@ -23,6 +23,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use molde::BuildInfo;
+use molde::backend::{Gpu, NoGpu};
 
 /// JSON that follows your schema, from a language model on this machine.
 #[derive(Parser)]
@@ -60,6 +61,11 @@ fn print_version(verbose: bool) -> failure::Result {
     writeln!(io::stdout(), "molde {}", env!("CARGO_PKG_VERSION"))?;
     if verbose {
         writeln!(io::stdout(), "{}", BuildInfo::current())?;
+        match Gpu::find() {
+            Ok(gpus) => gpus.iter().try_for_each(|gpu| writeln!(io::stdout(), "GPU: {gpu}"))?,
+            Err(NoGpu::NotBuiltIn) => {}
+            Err(why) => writeln!(io::stdout(), "GPU: none, because {why}")?,
+        }
     }
     Ok(())
 }

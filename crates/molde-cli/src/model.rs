@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use molde::backend::{Gpu, NoGpu, Shortage};
 use molde::models::{DEFAULT_MODEL, Progress, Store};
 use molde::{BuildInfo, Engine, EngineOptions, Error, Request, RuleGuard};
 
@@ -26,6 +27,14 @@ pub struct ModelArgs {
     #[arg(long, value_name = "N", env = "MOLDE_THREADS", value_parser = value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
 
+    /// Layers to put on the GPU; 0 runs on the CPU alone [default: all, in a GPU build]
+    #[arg(long, value_name = "N", env = "MOLDE_GPU_LAYERS")]
+    gpu_layers: Option<u32>,
+
+    /// Load the model even if it does not seem to fit in memory
+    #[arg(long)]
+    no_memory_check: bool,
+
     /// A Jinja chat template to use instead of the model's own
     #[arg(long, value_name = "FILE")]
     chat_template: Option<PathBuf>,
@@ -43,17 +52,27 @@ impl ModelArgs {
         let template = self.chat_template.as_deref().map(Text::read).transpose()?;
         options.context = self.context.map(|tokens| tokens as usize);
         options.threads = self.threads.map(usize::from);
+        (options.gpu_layers, options.check_memory) = (self.gpu_layers, !self.no_memory_check);
         options.chat_template = template.map(|text| text.content);
         // No download is worth waiting for on a CPU that cannot run it.
         BuildInfo::current().check_cpu().map_err(|error| Failure::Other(error.to_string()))?;
+        if self.gpu_layers != Some(0)
+            && let Err(why) = Gpu::find()
+            && (why != NoGpu::NotBuiltIn || self.gpu_layers.is_some())
+        {
+            note(&format!("warning: the model runs on the CPU, because {why}"));
+        }
         Ok((fetch(&self.model)?, options))
     }
 }
 
 /// Loads a model, and says if it cannot read as much as `--context` asks.
 pub fn load(path: &Path, options: EngineOptions) -> Result<Engine> {
+    if options.check_memory {
+        check_memory(path, &options)?;
+    }
     let asked = options.context;
-    let engine = Engine::load(path, options)?;
+    let engine = Engine::load(path, options.with_check_memory(false))?;
     let longest = engine.longest_context_window();
     if asked.is_some_and(|asked| asked > longest) {
         note(&format!(
@@ -62,6 +81,24 @@ pub fn load(path: &Path, options: EngineOptions) -> Result<Engine> {
         ));
     }
     Ok(engine)
+}
+
+/// The engine's own check, but with the remedies as flags, and with a warning for a tight fit.
+fn check_memory(path: &Path, options: &EngineOptions) -> Result {
+    // Whatever keeps a forecast from being made is for the load itself to report.
+    let need = Engine::memory_needed(path, options).ok();
+    let Some(shortage) = need.and_then(|need| need.shortage()) else { return Ok(()) };
+    let remedy = match shortage {
+        Shortage::Gpu { .. } => "lower --gpu-layers or --context, or use a smaller model",
+        _ => "lower --context, or use a smaller model (see `molde models`)",
+    };
+    if shortage.is_fatal() {
+        return Err(Failure::Other(format!(
+            "{shortage}; {remedy}. --no-memory-check tries anyway"
+        )));
+    }
+    note(&format!("warning: {shortage}; {remedy}"));
+    Ok(())
 }
 
 /// What to do about a context that is too small, besides writing less.

@@ -6,7 +6,7 @@
 pub use molde_backend::*;
 use molde_grammar::Vocabulary;
 #[cfg(feature = "llama")]
-pub use molde_llama::{LoadError as ModelError, Tokenizer};
+pub use molde_llama::{Gpu, LoadError as ModelError, MemoryNeed, NoGpu, Shortage, Tokenizer};
 
 use crate::LoadError;
 

@@ -13,6 +13,10 @@ pub enum LoadError {
     #[cfg(feature = "llama")]
     #[error(transparent)]
     Model(#[from] molde_llama::LoadError),
+    /// The model would not fit in memory, so it was not loaded.
+    #[cfg(feature = "llama")]
+    #[error("{0}; use a smaller model, or lower `context` or `gpu_layers`")]
+    Memory(molde_llama::Shortage),
     /// The KV cache could not be set up as the options ask.
     #[error(transparent)]
     Context(#[from] molde_backend::ContextError),

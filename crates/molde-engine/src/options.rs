@@ -24,6 +24,10 @@ pub struct EngineOptions {
     /// CPU threads. The default is one for each physical core that other work leaves free while the
     /// model loads.
     pub threads: Option<usize>,
+    /// How many layers a GPU build puts on the GPU. The default is all, and 0 runs on the CPU alone.
+    pub gpu_layers: Option<u32>,
+    /// Refuses to load a model for which there is not enough memory. It is on by default.
+    pub check_memory: bool,
     /// The most requests that wait for a slot before
     /// [`Error::Overloaded`](crate::Error::Overloaded). The default is 256.
     pub queue: usize,
@@ -47,6 +51,8 @@ impl Default for EngineOptions {
             context: None,
             parallel: 4,
             threads: None,
+            gpu_layers: None,
+            check_memory: true,
             queue: 256,
             hosted: false,
             guard: None,
@@ -77,6 +83,20 @@ impl EngineOptions {
     #[must_use]
     pub fn with_threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// Sets [`gpu_layers`](Self::gpu_layers).
+    #[must_use]
+    pub fn with_gpu_layers(mut self, gpu_layers: u32) -> Self {
+        self.gpu_layers = Some(gpu_layers);
+        self
+    }
+
+    /// Sets [`check_memory`](Self::check_memory).
+    #[must_use]
+    pub fn with_check_memory(mut self, check_memory: bool) -> Self {
+        self.check_memory = check_memory;
         self
     }
 
@@ -137,6 +157,8 @@ impl fmt::Debug for EngineOptions {
             .field("context", &self.context)
             .field("parallel", &self.parallel)
             .field("threads", &self.threads)
+            .field("gpu_layers", &self.gpu_layers)
+            .field("check_memory", &self.check_memory)
             .field("queue", &self.queue)
             .field("hosted", &self.hosted)
             .field("guard", &self.guard.as_ref().map(|_| ..))

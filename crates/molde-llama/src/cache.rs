@@ -23,12 +23,34 @@ self_cell::self_cell! {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub capacity: usize,
     pub sequences: usize,
     pub batch: usize,
     pub threads: usize,
     pub flash_attention: Option<bool>,
+}
+
+impl Settings {
+    pub fn params(&self) -> LlamaContextParams {
+        LlamaContextParams::default()
+            .with_n_ctx(NonZeroU32::new(self.capacity as u32))
+            .with_n_batch(self.batch as u32)
+            .with_n_ubatch(self.batch as u32)
+            .with_n_seq_max(self.sequences as u32)
+            .with_n_threads(self.threads as i32)
+            .with_n_threads_batch(self.threads as i32)
+            .with_flash_attention_policy(match self.flash_attention {
+                None => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
+                Some(true) => sys::LLAMA_FLASH_ATTN_TYPE_ENABLED,
+                Some(false) => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
+            })
+            .with_kv_unified(true)
+            // Without this, cutting a sliding-window model's sequence silently corrupts its logits.
+            .with_swa_full(true)
+            .with_no_perf(true)
+    }
 }
 
 /// One token of a pass.
@@ -49,22 +71,7 @@ pub(crate) struct KvCache {
 
 impl KvCache {
     pub fn new(model: &Model, settings: &Settings) -> Result<Self, ContextError> {
-        let params = LlamaContextParams::default()
-            .with_n_ctx(NonZeroU32::new(settings.capacity as u32))
-            .with_n_batch(settings.batch as u32)
-            .with_n_ubatch(settings.batch as u32)
-            .with_n_seq_max(settings.sequences as u32)
-            .with_n_threads(settings.threads as i32)
-            .with_n_threads_batch(settings.threads as i32)
-            .with_flash_attention_policy(match settings.flash_attention {
-                None => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
-                Some(true) => sys::LLAMA_FLASH_ATTN_TYPE_ENABLED,
-                Some(false) => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
-            })
-            .with_kv_unified(true)
-            // Without this, cutting a sliding-window model's sequence silently corrupts its logits.
-            .with_swa_full(true)
-            .with_no_perf(true);
+        let params = settings.params();
         // Creating a context writes to the model.
         static CREATING: Mutex<()> = Mutex::new(());
         let _guard = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
@@ -118,9 +125,16 @@ impl KvCache {
         cut.map_err(|_| ContextError::CannotRewind)
     }
 
-    /// Adds the first `length` tokens of `from` to the empty sequence `to`.
-    pub fn copy(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
-        let (from, to, end) = (from as i32, to as i32, Some(length as u32));
+    /// Adds the first `length` tokens of `from`, or all of them, to the empty sequence `to`.
+    ///
+    /// Some caches that cannot rewind, such as DeepSeek V4's, abort on any length, even the whole.
+    pub fn copy(
+        &mut self,
+        from: usize,
+        to: usize,
+        length: Option<usize>,
+    ) -> Result<(), ContextError> {
+        let (from, to, end) = (from as i32, to as i32, length.map(|length| length as u32));
         let copied =
             self.context.with_dependent_mut(|_, it| it.kv_cache_seq_cp(from, to, None, end));
         copied.map_err(|error| ContextError::Failed(error.to_string()))

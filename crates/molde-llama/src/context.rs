@@ -39,6 +39,33 @@ impl Default for ContextOptions {
     }
 }
 
+impl ContextOptions {
+    /// The capacity that they come to, and what llama.cpp is told.
+    pub(crate) fn checked(
+        &self,
+        trained_context: usize,
+        free_cores: usize,
+    ) -> Result<(usize, Settings), ContextError> {
+        let sequences = within("the number of sequences", self.sequences, 1, MAX_SEQUENCES)?;
+        let batch = within("the batch size", self.batch, 1, MAX_BATCH)?.max(sequences);
+        let threads = self.threads.unwrap_or(free_cores.min(MAX_THREADS));
+        let threads = within("the number of threads", threads, 1, MAX_THREADS)?;
+        let capacity = self.capacity.unwrap_or(DEFAULT_CAPACITY);
+        let capacity = capacity.min(trained_context.saturating_mul(sequences));
+        let capacity = within("the context size", capacity, 1, MAX_CAPACITY)?;
+
+        let settings = Settings {
+            // llama.cpp lowers the batch size to the context size, and then aborts on a full batch.
+            capacity: capacity.max(batch),
+            sequences,
+            batch,
+            threads,
+            flash_attention: self.flash_attention,
+        };
+        Ok((capacity, settings))
+    }
+}
+
 /// The KV cache of a fixed number of sequences. It can move to another thread.
 pub struct Context {
     cache: KvCache,
@@ -50,24 +77,9 @@ pub struct Context {
 impl Context {
     /// Allocates the cache. Every sequence starts empty.
     pub fn new(model: &Model, options: &ContextOptions) -> Result<Context, ContextError> {
-        let sequences = within("the number of sequences", options.sequences, 1, MAX_SEQUENCES)?;
-        let batch = within("the batch size", options.batch, 1, MAX_BATCH)?.max(sequences);
-        let threads = options.threads.unwrap_or_else(|| model.free_cores().min(MAX_THREADS));
-        let threads = within("the number of threads", threads, 1, MAX_THREADS)?;
-        let capacity = options.capacity.unwrap_or(DEFAULT_CAPACITY);
-        let capacity = capacity.min(model.trained_context().saturating_mul(sequences));
-        let capacity = within("the context size", capacity, 1, MAX_CAPACITY)?;
-
-        let settings = Settings {
-            // llama.cpp lowers the batch size to the context size, and then aborts on a full batch.
-            capacity: capacity.max(batch),
-            sequences,
-            batch,
-            threads,
-            flash_attention: options.flash_attention,
-        };
+        let (capacity, settings) = options.checked(model.trained_context(), model.free_cores())?;
         let cache = KvCache::new(model, &settings)?;
-        Ok(Context { cache, model: model.clone(), capacity, lengths: vec![0; sequences] })
+        Ok(Context { cache, model: model.clone(), capacity, lengths: vec![0; settings.sequences] })
     }
 
     /// The model that this context runs.
@@ -141,7 +153,7 @@ impl Context {
         self.check_prefix(from, length)?;
         self.cut(to, 0)?;
         if length > 0 {
-            self.cache.copy(from, to, length)?;
+            self.cache.copy(from, to, Some(length).filter(|&it| it < self.lengths[from]))?;
             self.lengths[to] = length;
         }
         Ok(())

@@ -23,7 +23,8 @@
 //! Loading the first model takes over llama.cpp's abort hook and its log, which are process-wide.
 //! The log goes to `tracing`, under the target `llama.cpp`.
 //!
-//! The features `cuda` and `vulkan` run models on that GPU. macOS always has Metal.
+//! The features `cuda` and `vulkan` run models on that [`Gpu`]. macOS always has Metal. A
+//! [`Forecast`] says beforehand whether a model will fit.
 
 mod added;
 mod build_info;
@@ -32,6 +33,9 @@ mod context;
 mod cores;
 mod error;
 mod ffi;
+mod forecast;
+mod gpu;
+mod memory;
 mod model;
 #[cfg(test)]
 mod tests;
@@ -40,6 +44,9 @@ mod tokenizer;
 pub use build_info::BuildInfo;
 pub use context::{Context, ContextOptions};
 pub use error::LoadError;
-pub use model::Model;
+pub use forecast::Forecast;
+pub use gpu::{Gpu, NoGpu};
+pub use memory::{MemoryNeed, Shortage};
+pub use model::{Model, ModelOptions};
 pub use molde_backend::{ContextError, Part, Span, Token, TokenId, TokenKind};
 pub use tokenizer::Tokenizer;

@@ -6,10 +6,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::model::params::LlamaModelParams;
+use llama_cpp_2::model::params::{LlamaModelParams, LlamaSplitMode};
 use molde_models::gguf::{self, Header};
 
 use crate::{BuildInfo, LoadError, Tokenizer, cores, ffi};
+
+/// How to load a [`Model`]. Start from the default and change fields.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModelOptions {
+    /// How many layers a GPU build puts on the GPU. The default is all. With 0 it leaves the GPU
+    /// alone, where llama.cpp would still use it for prompts.
+    pub gpu_layers: Option<u32>,
+}
 
 /// A model's weights and tokenizer. Clones share them.
 #[derive(Debug, Clone)]
@@ -24,9 +33,15 @@ impl Model {
     /// Maps the file into memory and tries it on one token. A build with a GPU feature puts
     /// every layer on the GPU.
     pub fn load(path: impl AsRef<Path>) -> Result<Model, LoadError> {
+        Model::load_with(path, ModelOptions::default())
+    }
+
+    /// As [`Model::load`], with options.
+    pub fn load_with(path: impl AsRef<Path>, options: ModelOptions) -> Result<Model, LoadError> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (tokenizer, free_cores) = cores::free_during(|| load(path, Content::Everything));
+        let (tokenizer, free_cores) =
+            cores::free_during(|| load(path, Content::Everything, options));
         let unreadable = |cause| LoadError::Unreadable { path: path.to_owned(), cause };
         let (tokenizer, identity) = (tokenizer?, sample(path).map_err(unreadable)?.into());
         Ok(Model { tokenizer, name, identity, free_cores })
@@ -49,7 +64,7 @@ impl Model {
 
     /// Whether decoded tokens can be taken back. Recurrent and hybrid models cannot do that.
     pub fn can_rewind(&self) -> bool {
-        !self.llama().is_recurrent() && !self.llama().is_hybrid()
+        can_rewind(self.llama())
     }
 
     /// The physical cores that other work left free while the model loaded.
@@ -69,17 +84,22 @@ impl Model {
 impl Tokenizer {
     /// Loads only the vocabulary of a GGUF file, which need not hold any weights.
     pub fn load(path: impl AsRef<Path>) -> Result<Tokenizer, LoadError> {
-        load(path.as_ref(), Content::Vocabulary)
+        load(path.as_ref(), Content::Vocabulary, ModelOptions::default())
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Content {
+pub(crate) enum Content {
     Vocabulary,
     Everything,
 }
 
-fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError> {
+pub(crate) fn can_rewind(model: &LlamaModel) -> bool {
+    !model.is_recurrent() && !model.is_hybrid()
+}
+
+/// The metadata of a file that llama.cpp may be given.
+pub(crate) fn vet(path: &Path, content: Content) -> Result<Header, LoadError> {
     BuildInfo::current().check_cpu()?;
     let invalid = |reason: String| LoadError::Invalid { path: path.to_owned(), reason };
     let header = read_header(path).map_err(|cause| match cause.kind() {
@@ -91,23 +111,37 @@ fn load(path: &Path, content: Content) -> Result<Tokenizer, LoadError> {
     if content == Content::Everything {
         gguf::vet_weights(&header).map_err(invalid)?;
     }
+    Ok(header)
+}
 
-    let mut model = ffi::explained(|| open(path, content)).map_err(|reason| {
-        let cut_short = reason.contains("not within the file bounds");
-        invalid(if cut_short { CUT_SHORT.to_owned() } else { reason })
-    })?;
+/// The error for a file that llama.cpp refused with this reason.
+pub(crate) fn refusal(path: &Path, reason: String) -> LoadError {
+    let cut_short = reason.contains("not within the file bounds");
+    let reason = if cut_short { CUT_SHORT.to_owned() } else { reason };
+    LoadError::Invalid { path: path.to_owned(), reason }
+}
+
+fn load(path: &Path, content: Content, options: ModelOptions) -> Result<Tokenizer, LoadError> {
+    let (header, invalid) = (vet(path, content)?, |reason| refusal(path, reason));
+    let mut model = ffi::explained(|| open(path, content, options)).map_err(invalid)?;
     if content == Content::Everything {
         ffi::try_a_pass(&mut model).map_err(invalid)?;
     }
     Tokenizer::new(model, &header).map_err(invalid)
 }
 
-fn open(path: &Path, content: Content) -> Option<LlamaModel> {
+fn open(path: &Path, content: Content, options: ModelOptions) -> Option<LlamaModel> {
     let (backend, vocabulary_only) = (ffi::started(), content == Content::Vocabulary);
-    let params = LlamaModelParams::default().with_vocab_only(vocabulary_only);
+    let mut params = LlamaModelParams::default().with_vocab_only(vocabulary_only);
+    if let Some(layers) = options.gpu_layers {
+        params = params.with_n_gpu_layers(layers);
+    }
+    if options.gpu_layers == Some(0) {
+        params = params.with_split_mode(LlamaSplitMode::None).with_main_gpu(ffi::NO_GPU);
+    }
     ffi::with_throwing_aborts(|| match path.to_str() {
         Some(path) => LlamaModel::load_from_file(backend, path, &params).ok(),
-        None => ffi::load_from_any_path(path, vocabulary_only),
+        None => ffi::load_from_any_path(path, vocabulary_only, options),
     })
 }
 

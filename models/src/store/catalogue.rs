@@ -17,6 +17,8 @@ pub struct Entry {
     pub source: String,
     /// Roughly how large the download is.
     pub megabytes: u64,
+    /// Roughly how much memory it takes to run on a CPU, with the default context.
+    pub memory_megabytes: u64,
     /// The licence of the weights.
     pub license: String,
     /// What the model is good for.

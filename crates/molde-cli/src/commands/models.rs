@@ -8,12 +8,14 @@ use crate::failure::Result;
 
 pub fn run() -> Result {
     let store = Store::from_env();
-    let mut rows =
-        vec![["NAME", "DOWNLOAD", "PRESENT", "LICENCE", "SOURCE", "NOTE"].map(String::from)];
+    let mut rows = vec![
+        ["NAME", "DOWNLOAD", "MEMORY", "PRESENT", "LICENCE", "SOURCE", "NOTE"].map(String::from),
+    ];
     rows.extend(catalogue().iter().map(|entry| {
         let size = format!("{} MB", entry.megabytes);
+        let memory = format!("{} MB", entry.memory_megabytes);
         let present = if store.find(&entry.name).is_some() { "yes" } else { "no" };
-        [&entry.name, &size, present, &entry.license, &entry.source, &entry.summary]
+        [&entry.name, &size, &memory, present, &entry.license, &entry.source, &entry.summary]
             .map(String::from)
     }));
 

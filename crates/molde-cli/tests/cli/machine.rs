@@ -30,7 +30,8 @@ fn the_verbose_version_describes_the_build() {
     for arguments in ["--version --verbose", "-vV"] {
         let long = scratch.run(arguments).success();
         let lines = long.strip_prefix(&short).expect(arguments).lines();
-        let names: Vec<_> = lines.map(|line| line.split_once(": ").unwrap().0).collect();
+        let names = lines.map(|line| line.split_once(": ").unwrap().0);
+        let names: Vec<_> = names.filter(|&name| name != "GPU").collect();
         assert_eq!(names, ["llama.cpp", "CPU features", "GPU backends"], "{arguments}");
     }
 }
@@ -93,6 +94,20 @@ fn llama_cpps_log_shows_only_when_it_is_asked_for() {
             "{}",
             outcome.stderr
         );
+        assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "null\n"));
+    }
+}
+
+#[cfg(not(any(feature = "cuda", feature = "vulkan", target_os = "macos")))]
+#[test]
+fn layers_for_a_gpu_that_is_not_built_in_get_a_warning() {
+    let scratch = Scratch::with_model();
+    scratch.write("s.json", r#"{"type": "null"}"#);
+    for (flag, is_warned) in
+        [("--plain", false), ("--gpu-layers 0", false), ("--gpu-layers 9", true)]
+    {
+        let outcome = scratch.run(&format!("generate -s s.json Hi {flag}"));
+        assert_eq!(outcome.stderr.contains("runs on the CPU"), is_warned, "{}", outcome.stderr);
         assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "null\n"));
     }
 }

@@ -12,6 +12,16 @@ fn the_list_says_what_is_present() {
 }
 
 #[test]
+fn the_list_gives_the_memory_that_a_load_would_take() {
+    let list = Scratch::new().run("models").success();
+    let row = list.lines().find(|row| row.starts_with("smollm2-135m")).unwrap();
+    let listed: u64 = row.split_whitespace().nth(3).unwrap().parse().unwrap();
+    let options = molde::EngineOptions::default().with_gpu_layers(0);
+    let needed = molde::Engine::memory_needed(model_path(), &options).unwrap().main() / 1_000_000;
+    assert!(listed.abs_diff(needed) < needed / 10, "{listed} MB, and not {needed}");
+}
+
+#[test]
 fn every_name_of_a_present_model_works_offline() {
     let scratch = Scratch::with_model();
     let repository = "HuggingFaceTB/SmolLM2-135M-Instruct";

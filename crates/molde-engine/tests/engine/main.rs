@@ -15,6 +15,8 @@ mod finishing;
 mod hybrids;
 mod learning;
 mod limits;
+#[cfg(feature = "llama")]
+mod memory;
 mod offers;
 mod outlines;
 mod privacy;

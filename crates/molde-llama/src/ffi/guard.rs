@@ -1,8 +1,7 @@
 //! The Rust side of `guard.cpp`, which turns llama.cpp's aborts and exceptions into failures.
 
-use std::ffi::{CString, c_char, c_void};
-use std::path::Path;
-use std::ptr::{self, NonNull};
+use std::ffi::{c_char, c_void};
+use std::ptr;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_sys_2 as sys;
@@ -60,17 +59,6 @@ pub(crate) fn catching<T>(mut call: impl FnMut() -> T) -> Option<T> {
     result
 }
 
-/// Loads a file whose path is not UTF-8, which the wrapper refuses.
-pub(crate) fn load_from_any_path(path: &Path, vocab_only: bool) -> Option<LlamaModel> {
-    let path = CString::new(path.as_os_str().as_encoded_bytes()).ok()?;
-    // SAFETY: the path outlives the call. See `pointer` for the type, which takes over the model.
-    unsafe {
-        let params = sys::llama_model_params { vocab_only, ..sys::llama_model_default_params() };
-        let model = NonNull::new(sys::llama_model_load_from_file(path.as_ptr(), params))?;
-        Some(std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(model))
-    }
-}
-
 /// Decodes one token with every failure caught. A model that fails here would end the process.
 pub(crate) fn try_a_pass(model: &mut LlamaModel) -> Result<(), String> {
     let model = pointer(model);
@@ -96,7 +84,7 @@ pub(crate) fn tokenize(model: &LlamaModel, text: &str) -> Option<Vec<TokenId>> {
     Some(ids)
 }
 
-fn pointer(model: &LlamaModel) -> *mut sys::llama_model {
+pub(super) fn pointer(model: &LlamaModel) -> *mut sys::llama_model {
     // SAFETY: in the pinned version, `LlamaModel` is `repr(transparent)` over this pointer.
     unsafe { *ptr::from_ref(model).cast() }
 }

@@ -3,7 +3,7 @@
 //! The reason for a failure is given only there. So the first error line is also kept for the
 //! thread that caused it, which the wrapper's own bridge to `tracing` could not do.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_void};
 
 use llama_cpp_sys_2 as sys;
@@ -12,12 +12,26 @@ const TARGET: &str = "llama.cpp";
 
 thread_local! {
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs a llama.cpp call. If it fails, the error is the first one that it logged.
 pub(crate) fn explained<T>(call: impl FnOnce() -> Option<T>) -> Result<T, String> {
+    let (result, error) = with_first_error(call);
+    result.ok_or_else(|| error.unwrap_or_else(|| "no reason was given".to_owned()))
+}
+
+pub(super) fn with_first_error<T>(call: impl FnOnce() -> T) -> (T, Option<String>) {
     FIRST_ERROR.set(None);
-    call().ok_or_else(|| FIRST_ERROR.take().unwrap_or_else(|| "no reason was given".to_owned()))
+    (call(), FIRST_ERROR.take())
+}
+
+/// Runs a rehearsal, of which only errors are logged. The rest would pass for the real thing.
+pub(crate) fn quietly<T>(call: impl FnOnce() -> T) -> T {
+    IS_QUIET.set(true);
+    let result = call();
+    IS_QUIET.set(false);
+    result
 }
 
 pub(super) unsafe extern "C" fn receive(
@@ -40,6 +54,7 @@ pub(super) unsafe extern "C" fn receive(
             tracing::error!(target: TARGET, "{line}");
             keep_if_first(line);
         }
+        _ if IS_QUIET.get() => {}
         sys::GGML_LOG_LEVEL_WARN => tracing::warn!(target: TARGET, "{line}"),
         sys::GGML_LOG_LEVEL_INFO => tracing::info!(target: TARGET, "{line}"),
         _ => tracing::debug!(target: TARGET, "{line}"),

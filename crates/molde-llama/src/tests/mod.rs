@@ -2,6 +2,7 @@
 
 mod context;
 pub(crate) mod fixtures;
+mod forecast;
 mod import;
 mod load;
 mod mutation;

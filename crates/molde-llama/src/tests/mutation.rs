@@ -4,7 +4,7 @@ use tempfile::TempDir;
 
 use super::fixtures::Tiny;
 use super::subprocess;
-use crate::{Context, ContextOptions, Model, Part, Span};
+use crate::{Context, ContextOptions, Forecast, Model, ModelOptions, Part, Span};
 use molde_models::gguf::{Encoding, Value};
 
 /// Keys that llama.cpp reads for these architectures if they are there. `*` is the architecture.
@@ -80,10 +80,12 @@ fn apply(mut tiny: Tiny, change: &Change) -> Vec<u8> {
 fn exercise(folder: &TempDir, bytes: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     let path = folder.path().join("changed.gguf");
     std::fs::write(&path, bytes)?;
+    let options = ContextOptions { capacity: Some(256), ..super::fixtures::options(2) };
+    // An engine goes on to load a model of which no forecast can be made.
+    let _ = Forecast::new(&path, ModelOptions::default()).map(|mut it| it.memory(&options));
     let model = Model::load(path)?;
     let text = [Part::Markup("<turn>"), Part::Text("ab  a\n\n\u{2581}é\0")];
     let tokens = model.tokenizer().tokenize_prompt(text);
-    let options = ContextOptions { capacity: Some(256), ..super::fixtures::options(2) };
     let mut context = Context::new(&model, &options)?;
     context.decode(&[Span { sequence: 0, tokens: &tokens, logits: 2 }])?;
     context.fork(0, 1, tokens.len())?;
