@@ -42,6 +42,22 @@ pub struct Description {
     /// Whether part of a sequence can be forked. Recurrent and hybrid models can fork only all of
     /// one, or none of it.
     pub can_rewind: bool,
+    /// How its makers say to draw its tokens. By default they say nothing.
+    pub recommendation: Recommendation,
+}
+
+/// The sampling that a model's makers recommend. The engine draws the model's thoughts by it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Recommendation {
+    /// Divides the logits.
+    pub temperature: Option<f32>,
+    /// Keeps only this many of the likeliest tokens. Zero keeps all.
+    pub top_k: Option<u32>,
+    /// Keeps the fewest likeliest tokens that together hold this share of the probability.
+    pub top_p: Option<f32>,
+    /// Keeps the tokens that are at least this fraction as likely as the best.
+    pub min_p: Option<f32>,
 }
 
 impl Description {
@@ -57,6 +73,7 @@ impl Description {
             longest_window,
             batch: 256,
             can_rewind: false,
+            recommendation: Recommendation::default(),
         }
     }
 

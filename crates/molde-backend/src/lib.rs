@@ -6,5 +6,5 @@
 mod backend;
 mod tokenize;
 
-pub use backend::{Backend, ContextError, Description, Span};
+pub use backend::{Backend, ContextError, Description, Recommendation, Span};
 pub use tokenize::{Part, Token, TokenId, TokenKind, Tokenize};

@@ -6,9 +6,9 @@ use molde::Sampling;
 #[derive(Args)]
 #[command(next_help_heading = "Sampling")]
 pub struct SamplingArgs {
-    /// How freely to draw; 0 always takes the likeliest valid token
-    #[arg(long, value_name = "T", default_value = "0", value_parser = temperature)]
-    temperature: f32,
+    /// How freely to draw; 0 always takes the likeliest valid token [default: 0]
+    #[arg(long, value_name = "T", value_parser = temperature)]
+    temperature: Option<f32>,
 
     /// Draw from the K likeliest tokens
     #[arg(long, value_name = "K")]
@@ -41,8 +41,10 @@ pub struct SamplingArgs {
 
 impl SamplingArgs {
     pub fn sampling(&self) -> Sampling {
-        let mut sampling = Sampling::default()
-            .with_temperature(self.temperature)
+        let unset = Sampling::default();
+        let mut sampling = self
+            .temperature
+            .map_or(unset, |it| unset.with_temperature(it))
             .with_presence_penalty(self.presence_penalty)
             .with_frequency_penalty(self.frequency_penalty);
         (sampling.top_k, sampling.top_p, sampling.min_p) = (self.top_k, self.top_p, self.min_p);

@@ -99,6 +99,7 @@ impl Engine {
                 vocabulary,
                 window: description.window,
                 can_rewind: description.can_rewind,
+                recommendation: description.recommendation,
                 guard: options.guard,
                 shortcuts,
                 memory: Memory::default(),

@@ -200,6 +200,7 @@ impl Backend for Context {
             Description::new(model.name(), model.tokenizer().clone(), self.sequence_capacity());
         description.longest_window = model.trained_context();
         description.identity = model.identity().to_vec();
+        description.recommendation = model.recommendation();
         description
             .with_sequences(self.lengths.len())
             .with_batch(self.batch_size())

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::{LlamaModelParams, LlamaSplitMode};
+use molde_backend::Recommendation;
 use molde_models::gguf::{self, Header};
 
 use crate::{BuildInfo, LoadError, Tokenizer, cores, ffi};
@@ -65,6 +66,19 @@ impl Model {
     /// Whether decoded tokens can be taken back. Recurrent and hybrid models cannot do that.
     pub fn can_rewind(&self) -> bool {
         can_rewind(self.llama())
+    }
+
+    /// The file's `general.sampling` settings.
+    pub fn recommendation(&self) -> Recommendation {
+        // llama.cpp gives a number of any type as text.
+        let text = |name| self.llama().meta_val_str(&format!("general.sampling.{name}")).ok();
+        let number = |name| text(name)?.parse::<f32>().ok();
+        let mut recommendation = Recommendation::default();
+        recommendation.temperature = number("temp");
+        // The cast makes zero of -1, and both stand for no limit.
+        recommendation.top_k = number("top_k").map(|count| count as u32);
+        (recommendation.top_p, recommendation.min_p) = (number("top_p"), number("min_p"));
+        recommendation
     }
 
     /// The physical cores that other work left free while the model loaded.

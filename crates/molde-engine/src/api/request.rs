@@ -69,7 +69,7 @@ pub struct Request {
     pub omit_thinking: bool,
     /// Strings that end the turn. They apply to free text, never to thinking, JSON or calls.
     pub stop_sequences: Vec<String>,
-    /// How tokens are chosen. The default is greedy.
+    /// How tokens are chosen. The default is greedy, but for thoughts.
     pub sampling: Sampling,
     /// Whether the client asked for events. It is for a server to act on: the engine streams when
     /// [`Engine::stream`](crate::Engine::stream) is called.

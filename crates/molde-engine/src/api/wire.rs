@@ -76,8 +76,10 @@ impl Request {
 
 fn sampling(body: &Field) -> Result<Sampling, Error> {
     let number = |key| body.optional(key, Field::float);
+    let temperature = number("temperature")?;
     Ok(Sampling {
-        temperature: number("temperature")?.unwrap_or(0.0),
+        temperature: temperature.unwrap_or(0.0),
+        greedy_thinking: temperature == Some(0.0),
         top_k: body.optional("top_k", Field::count)?,
         top_p: number("top_p")?,
         min_p: number("min_p")?,

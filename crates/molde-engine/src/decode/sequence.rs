@@ -17,7 +17,7 @@ use super::healing::heal;
 use super::output::Output;
 use super::trace::{Opinion, Trace};
 use crate::chat::{Label, Turn};
-use crate::{Error, Origin, Request, Sampler};
+use crate::{Error, Origin, Request, Sampler, Sampling};
 
 /// The matcher's work for one mask, and for the token that is chosen with all that it forces. Every
 /// other request waits that long: `molde-bench hostile` measures it.
@@ -62,6 +62,8 @@ pub(super) struct Sequence {
     pub sampled_tokens: usize,
     pub matcher: Matcher,
     sampler: Sampler,
+    for_thoughts: Sampling,
+    for_answer: Sampling,
     pub finisher: Option<Finisher>,
     pub trace: Option<Trace>,
     postponements: u32,
@@ -88,6 +90,7 @@ impl Sequence {
         } else {
             Matcher::new(&turn.grammar, &setting.vocabulary)
         };
+        let for_thoughts = request.sampling.for_thoughts(&setting.recommendation);
         Ok(Self {
             finisher: request.finish.then(|| Finisher::new(&matcher, budget.tokens)).transpose()?,
             trace: request.confidence.then(Trace::default),
@@ -102,7 +105,9 @@ impl Sequence {
             forced_tokens: 0,
             sampled_tokens: 0,
             matcher,
-            sampler: Sampler::new(request.sampling),
+            sampler: Sampler::new(for_thoughts),
+            for_thoughts,
+            for_answer: request.sampling,
             postponements: 0,
             end: None,
             setting,
@@ -190,6 +195,8 @@ impl Sequence {
 
     fn draw(&mut self, logits: &[f32], mask: &mut Mask) -> ControlFlow<End> {
         let opinion = self.trace.is_some().then(|| Opinion::new(logits, mask));
+        let is_thinking = self.section() == Some(Label::Thinking);
+        self.sampler.switch_to(if is_thinking { self.for_thoughts } else { self.for_answer });
         let Some(wanted) = self.sampler.sample(logits, mask.words()) else {
             return Break(End::Unspellable);
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use molde_backend::Tokenize;
+use molde_backend::{Recommendation, Tokenize};
 use molde_grammar::{TokenId, Vocabulary};
 
 use super::Memory;
@@ -16,6 +16,7 @@ pub(crate) struct Setting {
     /// The most tokens in one sequence.
     pub window: usize,
     pub can_rewind: bool,
+    pub recommendation: Recommendation,
     pub guard: Option<Arc<dyn Guard>>,
     /// Those that were asked for, and that the model allows.
     pub shortcuts: Shortcuts,

@@ -7,6 +7,7 @@ mod penalties;
 mod pool;
 mod sampling;
 mod scan;
+mod thoughts;
 
 use molde_grammar::TokenId;
 
@@ -45,6 +46,11 @@ impl Sampler {
         let rng = sampling.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let (leaders, pool, penalties, penalised_logits) = Default::default();
         Self { sampling, rng, leaders, pool, penalties, penalised_logits }
+    }
+
+    /// Goes on with other settings, but with the same random sequence and the same counts.
+    pub(crate) fn switch_to(&mut self, sampling: Sampling) {
+        self.sampling = sampling;
     }
 
     /// Counts a token that was chosen, whose bytes are `text`, towards the penalties.

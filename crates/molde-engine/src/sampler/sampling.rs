@@ -8,8 +8,11 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Sampling {
-    /// Divides the logits. Zero, the default, always takes the likeliest token.
+    /// Divides the logits. Zero, the default, always takes the likeliest token of the answer.
     pub temperature: f32,
+    /// At temperature 0, takes the likeliest token while the model thinks too. By default thoughts
+    /// are drawn as the model's makers recommend, since greedy ones tend to loop.
+    pub greedy_thinking: bool,
     /// Keeps only this many of the likeliest tokens. Zero keeps all.
     pub top_k: Option<u32>,
     /// Keeps the fewest likeliest tokens that together hold this share of the probability.
@@ -27,10 +30,11 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// Sets [`temperature`](Self::temperature).
+    /// Sets [`temperature`](Self::temperature), for thoughts as well. So zero also sets
+    /// [`greedy_thinking`](Self::greedy_thinking).
     #[must_use]
     pub fn with_temperature(mut self, temperature: f32) -> Self {
-        self.temperature = temperature;
+        (self.temperature, self.greedy_thinking) = (temperature, temperature == 0.0);
         self
     }
 

@@ -25,5 +25,6 @@ mod quotes;
 mod repairs;
 mod scheduling;
 mod support;
+mod thoughts;
 mod turns;
 mod wire;

@@ -87,3 +87,11 @@ fn a_vocabulary_alone_is_a_tokenizer_but_no_model() {
     assert_eq!(Tokenizer::load(&path).unwrap().tokens().len(), vocabulary().len());
     assert_fails_with(Model::load(&path), "no weights");
 }
+
+#[test]
+fn a_file_recommends_its_sampling() {
+    let tiny = Tiny::llama().with("general.sampling.temp", Value::F32(0.75));
+    let model = tiny.with("general.sampling.top_k", Value::U32(64)).load().unwrap();
+    let found = model.recommendation();
+    assert_eq!((found.temperature, found.top_k, found.top_p), (Some(0.75), Some(64), None));
+}
