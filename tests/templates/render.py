@@ -41,7 +41,7 @@ def load(source: str) -> jinja2.Template:
     return jinja.from_string(re.sub(r"(\{%[-+]?)\s*(end)?generation\s*", r"\1 \2with ", source))
 
 
-def render(template: jinja2.Template, messages: list[Message], **variables: Any) -> str | None:
+def render(template: jinja2.Template, messages: list[Message], **variables: object) -> str | None:
     usual = {"tools": None, "add_generation_prompt": True, "enable_thinking": False}
     try:
         return template.render(

@@ -69,7 +69,7 @@ impl Chat {
             Speaker::new(Template::new(source, &bos, &eos)?, &shield, &markers)
         };
         // One that cannot be used leaves the tools to be taught.
-        let for_tools = None::<&str>.filter(|_| source.is_none());
+        let for_tools = tokenizer.tool_template().filter(|_| source.is_none());
         let tool_speaker = for_tools.and_then(|source| speaker(source).ok());
         let speaker = speaker(source.or(tokenizer.chat_template()).ok_or(LoadError::NoTemplate)?)?;
         Ok(Self { tokenizer, markers, shield, speaker, tool_speaker })
@@ -95,6 +95,13 @@ impl Chat {
     pub fn sibling_tokens(&self, request: &Request) -> Vec<TokenId> {
         let sibling = self.render(request, &[Message::user("¤")], thinking_of(request));
         sibling.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
+    }
+
+    /// The tokens of the request's conversation, once it has gone on with `more`.
+    pub fn tokens_with(&self, request: &Request, more: &[Message]) -> Vec<TokenId> {
+        let messages = [&request.messages, more].concat();
+        let later = self.render(request, &messages, thinking_of(request));
+        later.map(|prompt| self.tokenize(&prompt)).unwrap_or_default()
     }
 
     pub fn turn(
