@@ -22,8 +22,8 @@ INPUTS = json.loads((Path(__file__).parent / "inputs.json").read_text())
 TOOLS = [{"type": "function", "function": INPUTS["tool"]}]
 QUESTION: Message = {"role": "user", "content": "QUESTION"}
 
-# Stands for a `<` in a value, so that the tests can tell text from markers.
-ANGLE = "\u2039"
+# What stands for a character of a value that could begin a marker, so that tests can tell the two.
+VEILS = str.maketrans({"<": "\u2039", "\uff5c": "\u00a6"})
 
 
 def load(source: str) -> jinja2.Template:
@@ -74,13 +74,13 @@ def with_calls(
 
 def written_calls(template: jinja2.Template, inputs: list[Any]) -> str | None:
     """The assistant's turn for these calls, with whatever follows it."""
-    veiled = json.loads(json.dumps(inputs).replace("<", ANGLE))
+    veiled = json.loads(json.dumps(inputs, ensure_ascii=False).translate(VEILS))
     whole = with_calls(template, [QUESTION], veiled, [None, ""])
     prompt = render(template, [QUESTION], tools=TOOLS)
     if whole is None or prompt is None:
         return None
     opening = re.split(r"</?think>|<\|channel>", prompt.split("QUESTION")[1])[0]
-    turn = whole.split("QUESTION")[1].removeprefix(opening).replace("\\u2039", ANGLE)
+    turn = whole.split("QUESTION")[1].removeprefix(opening).replace("\\u2039", "\u2039")
     return re.sub(r"^\s*(<think>)?\s*</think>", "", turn)
 
 

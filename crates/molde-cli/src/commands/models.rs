@@ -1,10 +1,9 @@
 //! `molde models`: the catalogue, and which of its models are on this machine.
 
-use std::io::{self, Write};
-
 use molde::models::{Store, catalogue};
 
 use crate::failure::Result;
+use crate::table;
 
 pub fn run() -> Result {
     let store = Store::from_env();
@@ -18,12 +17,5 @@ pub fn run() -> Result {
         [&entry.name, &size, &memory, present, &entry.license, &entry.source, &entry.summary]
             .map(String::from)
     }));
-
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    for row in &rows {
-        let cells =
-            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
-        writeln!(io::stdout(), "{}", cells.collect::<String>().trim_end())?;
-    }
-    Ok(())
+    Ok(table::print(&rows)?)
 }

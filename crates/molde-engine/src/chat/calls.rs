@@ -6,9 +6,6 @@ use super::label::Label;
 use super::markers::Markers;
 use super::syntax::{CallSyntax, Spelling};
 
-/// Mistral's ids have so many letters and digits. No other family writes any.
-const ID_LENGTH: u32 = 9;
-
 /// A tool that may be called, with its index in the request.
 pub(super) struct Callable<'a> {
     pub index: usize,
@@ -47,7 +44,9 @@ impl Calls<'_> {
             let section = Section::Sequence(vec![Section::Choice(separators), call]).into();
             Section::Repeat { section, min: 0, max: self.most.map(|calls| calls - 1) }
         });
-        let ending = [markers.section(syntax.close), self.afterword()];
+        let close = markers.section(syntax.close);
+        let ending =
+            [if syntax.may_omit_close { optional(close) } else { close }, self.afterword()];
         Section::Sequence([first].into_iter().chain(more).chain(ending).collect())
     }
 
@@ -82,10 +81,9 @@ impl Calls<'_> {
         let Some((before, after)) = markup.split_once("$id") else {
             return self.markers.section(markup);
         };
-        let characters = ('0'..='z').filter(char::is_ascii_alphanumeric);
-        let character = Section::Choice(characters.map(|it| Section::Literal(it.into())).collect());
-        let id =
-            Section::Repeat { section: character.into(), min: ID_LENGTH, max: Some(ID_LENGTH) };
+        // Clients get ids of molde's own, so the model's may be any text.
+        let following = self.syntax.id[1].chars().chain(after.chars());
+        let id = Section::Text { excluding: following.take(1).map(String::from).collect() };
         let [before, open, close, after] = [before, self.syntax.id[0], self.syntax.id[1], after]
             .map(|it| self.markers.section(it));
         Section::Sequence(vec![before, optional(Section::Sequence(vec![open, id, close])), after])

@@ -15,6 +15,7 @@ const BLANK: CallSyntax = CallSyntax {
     calls: &[],
     separators: &[""],
     close: "",
+    may_omit_close: false,
     id: ["", ""],
     layout: None,
     handover: None,
@@ -93,6 +94,8 @@ const DEEPSEEK_3: CallSyntax = CallSyntax {
     ],
     separators: &["\n"],
     close: "<｜tool▁calls▁end｜>",
+    // Its template does, after a single call.
+    may_omit_close: true,
     ..BLANK
 };
 

@@ -21,6 +21,7 @@ pub(super) struct CallSyntax {
     /// The same for a separator. With none, a turn has one call.
     pub separators: &'static [&'static str],
     pub close: &'static str,
+    pub may_omit_close: bool,
     /// What stands around an id, which the model may leave out.
     pub id: [&'static str; 2],
     /// How an input is written, if not as JSON.

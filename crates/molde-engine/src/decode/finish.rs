@@ -29,6 +29,8 @@ struct Mark {
     offset: usize,
     /// The model wanted a byte there that can be part of a number, or may have.
     wanted_digit: bool,
+    /// It ended a scalar in a notation, whose closing markup lies outside its span.
+    ends_notated: bool,
 }
 
 impl Finisher {
@@ -83,7 +85,8 @@ impl Finisher {
         let parting = common.max(matcher.forced_bytes().len());
         if parting < wanted.len() || wanted.is_empty() {
             let wanted_digit = wanted.get(parting).is_some_and(|&byte| continues_number(byte));
-            self.marks.push(Mark { offset: offset + parting, wanted_digit });
+            let ends_notated = matcher.is_at_notated_scalar();
+            self.marks.push(Mark { offset: offset + parting, wanted_digit, ends_notated });
         }
         // One token can settle several things, as `"]}` does.
         let start = matcher.checkpoint();
@@ -92,7 +95,8 @@ impl Finisher {
                 let is_new = self.marks.last().is_none_or(|last| last.offset < offset + index);
                 // Past the end of its own token, the model was not asked.
                 let wanted_digit = index >= wanted.len();
-                self.marks.extend(is_new.then_some(Mark { offset: offset + index, wanted_digit }));
+                let mark = Mark { offset: offset + index, wanted_digit, ends_notated: false };
+                self.marks.extend(is_new.then_some(mark));
             }
             if matcher.accept_bytes(&[byte]).is_err() {
                 break;
@@ -108,16 +112,20 @@ impl Finisher {
     /// Charges each mark to the innermost value around it. `cut_at` is where the budget ended, if
     /// the output was complete there but could have grown.
     pub fn report(&self, values: &[ValueSpan], cut_at: Option<usize>) -> Finished {
-        let last = cut_at.map(|offset| Mark { offset, wanted_digit: true });
+        let last = cut_at.map(|offset| Mark { offset, wanted_digit: true, ends_notated: false });
         let mut finished = Finished::default();
         let mut is_reported = vec![false; values.len()];
         let mut filled_until = 0;
-        for &Mark { offset, wanted_digit } in self.marks.iter().chain(&last) {
+        for &Mark { offset, wanted_digit, ends_notated } in self.marks.iter().chain(&last) {
             let before = &values[..values.partition_point(|value| value.range.start <= offset)];
-            let is_cut =
-                |value: &ValueSpan| value.kind == ValueKind::Number && value.range.end == offset;
-            let owns =
-                |value: &ValueSpan| offset < value.range.end || (wanted_digit && is_cut(value));
+            let is_cut = |value: &ValueSpan| match value.kind {
+                ValueKind::Number => wanted_digit,
+                ValueKind::String => ends_notated,
+                _ => false,
+            };
+            let owns = |value: &ValueSpan| {
+                offset < value.range.end || (offset == value.range.end && is_cut(value))
+            };
             let owner = before.iter().rposition(owns).filter(|_| offset >= filled_until);
             let Some(index) = owner.filter(|&index| !is_reported[index]) else { continue };
             is_reported[index] = true;

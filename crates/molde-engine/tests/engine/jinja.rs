@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use molde_engine::backend::{Part, Tokenize};
+use molde_engine::backend::Part;
 use molde_engine::grammar::Matcher;
 use molde_engine::{Block, CallSupport, Message, Request, Role, TemplateProfile, Tool, ToolUse};
 use serde_json::{Value, json};
@@ -12,8 +12,8 @@ use crate::support::*;
 
 const INPUTS: &str = include_str!("../../../../tests/templates/inputs.json");
 
-/// Stands for a `<` that is text.
-const ANGLE: char = '\u{2039}';
+/// What stands for a character of a value that could begin a marker.
+const VEILS: [(char, &str); 2] = [('\u{2039}', "<"), ('\u{A6}', "｜")];
 
 struct Gathered {
     name: String,
@@ -65,7 +65,13 @@ fn corpus_prompts_equal_those_of_jinja2() {
         for (key, request) in [("talk", &talk), ("offer", &offer), ("loop", &looped)] {
             let expected = by_jinja2[key].as_str().filter(|_| is_native || key == "talk");
             let Some(expected) = expected else { continue };
-            let prompt = without_declarations(&rig.prompt(request).replace(['⟦', '⟧'], ""));
+            // Where a template loses the system text, molde does not.
+            if key != "talk" && !expected.contains("SYSTEM") {
+                continue;
+            }
+            // Muse's template breaks up markers in values. molde keeps them as text, and so whole.
+            let expected = &expected.replace("< |", "<|");
+            let prompt = without_declarations(&rig.engine.prompt_text(request).unwrap());
             // molde ends thinking that is off, and writes a header.
             let added = ["", "</think>", "</think>\n", "</think>\n\n", "<|content_text|>"];
             let headers = ["<|channel|>final<|message|>", " to=user<|message|>"];
@@ -123,7 +129,11 @@ fn are_equal(inputs: &[Value], expected: &[&Value]) -> bool {
 
 /// The inputs of the calls that the engine finds when its model tries to write `turn`.
 fn read_back(rig: &Rig, turn: &str) -> Vec<Value> {
-    let parts = turn.split(ANGLE).flat_map(|markup| [Part::Markup(markup), Part::Text("<")]);
+    let parts = turn.split_inclusive(VEILS.map(|(veil, _)| veil)).flat_map(|piece| {
+        let unveiled =
+            |&(veil, text)| Some([Part::Markup(piece.strip_suffix(veil)?), Part::Text(text)]);
+        VEILS.iter().find_map(unveiled).unwrap_or([Part::Markup(piece), Part::Text("")])
+    });
     let tokens = rig.tokenizer.tokenize_prompt(&Vec::from_iter(parts));
     let request = offer().with_max_tokens(2000).with_plain(true);
     let matcher = Matcher::new(&rig.engine.grammar(&request).unwrap(), rig.engine.vocabulary());

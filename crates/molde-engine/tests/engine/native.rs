@@ -52,8 +52,8 @@ fn a_value_that_the_mask_forced_is_named() {
         (json!({ "type": "string", "maxLength": 3 }), "Paris"),
         (json!({ "type": "string", "format": "date" }), "25/02/2026"),
     ] {
-        let reply =
-            rig.reply(&offering("Act.", json!({ "it": schema })), &parameter("it", written));
+        let request = offering("Act.", json!({ "it": schema })).with_max_tool_calls(1);
+        let reply = rig.reply(&request, &parameter("it", written));
         assert_eq!(reply.stop.overruled, ["/0/it"], "{}", outline(&reply));
     }
 }
