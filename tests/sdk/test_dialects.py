@@ -56,7 +56,8 @@ def sample(schema, count):
     """Random values of `schema`, or none if it has none."""
     command = [BINARY, "sample", "--schema", json.dumps(schema), "--seed", "1", "-n", str(count)]
     run = subprocess.run(command, check=False, capture_output=True, encoding="utf-8")
-    assert run.returncode == 0 or "no value satisfies" in run.stderr, run.stderr
+    is_empty = "no value satisfies" in run.stderr or "which is no string" in run.stderr
+    assert run.returncode == 0 or is_empty, run.stderr
     return run.stdout.split("\n")[:-1]
 
 

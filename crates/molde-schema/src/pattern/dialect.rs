@@ -165,9 +165,13 @@ impl Meaning {
     }
 
     fn agreed(self, meaning_in: impl Fn(Dialects) -> ClassUnicode) -> ClassUnicode {
+        self.join(self.candidates.iter().map(meaning_in))
+    }
+
+    /// This bound of a set, from what it is in each candidate.
+    pub(super) fn join(self, sets: impl IntoIterator<Item = ClassUnicode>) -> ClassUnicode {
         let join = if self.bound == Bound::Inner { intersection } else { union };
-        let meanings = self.candidates.iter().map(meaning_in);
-        meanings.reduce(|a, b| join(a, &b)).unwrap_or_else(ClassUnicode::empty)
+        sets.into_iter().reduce(|a, b| join(a, &b)).unwrap_or_else(ClassUnicode::empty)
     }
 }
 

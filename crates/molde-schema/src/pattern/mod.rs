@@ -46,6 +46,13 @@ pub(crate) struct Strings {
     pub(crate) max: Option<u32>,
 }
 
+impl Strings {
+    pub(crate) fn has(&self, text: &str) -> bool {
+        let length = text.chars().count() as u32;
+        (self.min..=self.max.unwrap_or(u32::MAX)).contains(&length) && self.dfa.accepts(text)
+    }
+}
+
 #[derive(Default)]
 struct Cache {
     /// Each pattern with the work that it took.
@@ -87,9 +94,23 @@ pub(crate) fn compile(source: &str, budget: &mut Budget) -> Result<Pattern, Faul
 /// ```
 pub fn whole_match(regex: &str) -> Result<String, SchemaError> {
     let budget = &mut Budget::new(Limits::default().work);
-    let parsed = budget.spend(16 * regex.len()).and_then(|()| parse::parse(regex, budget));
-    parsed.map_err(|fault| fault.at(Pointer::default()))?;
-    Ok(format!("^(?:{regex})$"))
+    let mut check = |source: &str| {
+        let parsed = budget.spend(16 * source.len()).and_then(|()| parse::parse(source, budget));
+        parsed.map(drop).map_err(|fault| fault.at(Pointer::default()))
+    };
+    check(regex)?;
+    // Python takes flags only at the very start. They may change what `^` and `$` mean.
+    let letters = regex.strip_prefix("(?").map(|it| it.trim_start_matches(char::is_alphabetic));
+    let (start, body, end) = match letters.and_then(|rest| rest.strip_prefix(')')) {
+        Some(body) => (format!(r"{}\A", &regex[..regex.len() - body.len()]), body, r"\z"),
+        None => ("^".to_owned(), regex, "$"),
+    };
+    let mut wrapped = |closer| {
+        let whole = format!("{start}(?:{body}{closer}){end}");
+        check(&whole).map(|()| whole)
+    };
+    // A last comment, or a `\Q`, would run on over the closing bracket.
+    wrapped("").or_else(|error| wrapped("\n").or_else(|_| wrapped(r"\E")).or(Err(error)))
 }
 
 fn read(source: &str, budget: &mut Budget) -> Result<Pattern, Fault> {
@@ -107,7 +128,13 @@ fn read(source: &str, budget: &mut Budget) -> Result<Pattern, Fault> {
         }
     });
     let (outer, inner) = (outer.transpose()?, strings(inner, Bound::Inner, budget)?);
-    Ok(Pattern { inner, outer, assumption: Some(dialects.assumption().into()) })
+    let assumption = dialects.assumption();
+    if inner.dfa.is_empty() && outer.as_ref().is_some_and(|outer| !outer.dfa.is_empty()) {
+        let remedy = r"for a `\w` or `\b` of any script, begin with `(?u)`";
+        let reason = format!("{assumption}, which is no string; {remedy}");
+        return Err(Fault::unsupported("pattern", reason));
+    }
+    Ok(Pattern { inner, outer, assumption: Some(assumption.into()) })
 }
 
 fn strings(mut pattern: Node, bound: Bound, budget: &mut Budget) -> Result<Strings, Fault> {

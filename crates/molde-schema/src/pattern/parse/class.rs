@@ -6,26 +6,36 @@ use super::escape::Piece;
 use super::group::DEEPEST_GROUP;
 use super::{Parser, malformed, unsupported};
 use crate::error::Fault;
-use crate::pattern::dialect::{GO, LEGACY, PYTHON, RUST, UNICODE};
+use crate::pattern::dialect::{GO, LEGACY, Meaning, PYTHON, RUST, UNICODE};
 use crate::pattern::sets::{class_of, intersection, negated, union};
 
 const OPERATORS: [&str; 3] = ["&&", "--", "~~"];
 
 impl Parser<'_> {
-    /// Reads on from after the `[`.
+    /// Reads on from after the `[`, once for each candidate. They differ on `\w` and on `\W`, and
+    /// yet agree on `[\w\W]`.
     pub(super) fn class(&mut self) -> Result<ClassUnicode, Fault> {
-        let nests = self.nests();
-        self.class_body(nests)
+        let (start, meaning, nests) = (self.rest, self.meaning, self.nests());
+        let readings = meaning.candidates.iter().map(|candidates| {
+            (self.rest, self.meaning) = (start, Meaning { candidates, ..meaning });
+            self.class_body(nests)
+        });
+        let readings = readings.collect::<Result<Vec<_>, _>>()?;
+        self.meaning = meaning;
+        Ok(meaning.join(readings))
     }
 
     /// Whether the class plainly holds others, as `[[:alpha:]_]` and `[a-z&&[^b]]` do. In
-    /// ECMA-262 the inner `]` would end it, and leave the outer one stray.
+    /// ECMA-262 the inner `]` would end it, and leave the outer one stray. `[\w--\d]` counts too.
     fn nests(&self) -> bool {
         let (mut depth, mut is_plain) = (1, false);
         let mut bytes = self.rest.bytes().enumerate();
         while let Some((at, byte)) = bytes.next() {
             match byte {
-                b'\\' => _ = bytes.next(),
+                b'\\' => {
+                    is_plain |= is_difference(&self.rest[at + 1..]);
+                    bytes.next();
+                }
                 b'[' if depth == DEEPEST_GROUP || self.rest[at..].starts_with("[]") => break,
                 b'[' => {
                     depth += 1;
@@ -102,7 +112,7 @@ impl Parser<'_> {
             self.only_in(RUST);
             return self.class_body(nests);
         }
-        let first = self.class_piece()?;
+        let (start, first) = (self.rest, self.class_piece()?);
         if self.rest.starts_with("-]") || nests && self.operator().is_some() {
             return self.set_of(first);
         }
@@ -115,6 +125,9 @@ impl Parser<'_> {
                 Err(malformed("a range in a class is out of order"))
             }
             (Piece::CodePoint(low), Piece::CodePoint(high)) => self.literal(low, high),
+            _ if start[..start.len() - self.rest.len()].contains("--") => Err(unsupported(
+                "`--` is an operator in Rust and text elsewhere; write `--[…]`, or one `\\-`",
+            )),
             (first, last) => {
                 self.only_in(LEGACY | GO);
                 let ends = union(self.set_of(first)?, &self.set_of(last)?);
@@ -131,6 +144,11 @@ impl Parser<'_> {
                 Ok(Piece::CodePoint(8))
             }
             '\\' if self.eat("-") => Ok(Piece::CodePoint('-'.into())),
+            '\\' if self.rest.starts_with(|it| ('1'..'8').contains(&it)) => {
+                let first = self.next()?;
+                self.only_in(LEGACY | GO | PYTHON);
+                self.octal(first).map(Piece::CodePoint)
+            }
             '\\' => self.escape(),
             literal => {
                 let is_layout = literal == '#' || literal.is_whitespace();
@@ -154,6 +172,20 @@ impl Parser<'_> {
         let class = self.meaning.flipped_if(name.starts_with('^')).literal(class);
         Ok(if name.starts_with('^') { negated(class) } else { class })
     }
+}
+
+/// Whether letters or a set are taken from a set, as after the first backslash of `\w--\d`.
+fn is_difference(escape: &str) -> bool {
+    let rest = match escape.strip_prefix(['p', 'P']) {
+        Some(name) if name.starts_with('{') => {
+            name[1..].trim_start_matches(|it| it != '}' && it != '\\').strip_prefix('}')
+        }
+        Some(letter) => letter.get(1..),
+        None => escape.strip_prefix(['d', 'D', 's', 'S', 'w', 'W']),
+    };
+    rest.and_then(|rest| rest.strip_prefix("--")).is_some_and(|taken| {
+        taken.trim_start_matches('\\').starts_with(|it: char| it.is_alphanumeric() || it == '_')
+    })
 }
 
 /// The name in a `[:name:]` at the start of `text`, and the length of all that.

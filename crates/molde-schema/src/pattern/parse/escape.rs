@@ -27,8 +27,10 @@ impl Parser<'_> {
             }
             return Ok(());
         }
-        let operators = ["<", ">", "b{start", "b{end"];
-        if let Some(operator) = operators.iter().find(|it| self.rest.starts_with(*it)) {
+        if ["b{start", "b{end"].iter().any(|it| self.rest.starts_with(it)) {
+            return Err(unsupported(r"it has Rust's `\b{start}` or `\b{end}`; write `\b` instead"));
+        }
+        if let Some(operator) = ["<", ">"].iter().find(|it| self.rest.starts_with(*it)) {
             self.literal_but_in_rust(&format!("\\{operator}"))?;
         }
         let assertion = ["b", "B", "A", "z", "Z"].into_iter().find(|letter| self.eat(letter));
@@ -99,7 +101,11 @@ impl Parser<'_> {
             () => UNICODE | RUST | GO,
         });
         let unknown = || malformed(&format!("`{name}` is not a Unicode property"));
-        let class = class_of(&format!(r"\p{{{name}}}")).ok_or_else(unknown)?;
+        let class = match name.trim_start_matches("General_Category=").trim_start_matches("gc=") {
+            // No string holds a surrogate.
+            "Cs" | "Surrogate" => ClassUnicode::empty(),
+            _ => class_of(&format!(r"\p{{{name}}}")).ok_or_else(unknown)?,
+        };
         self.charge_folding(&class)?;
         Ok(self.meaning.property(&class, is_negated != (name != written)))
     }
@@ -115,7 +121,11 @@ impl Parser<'_> {
             'r' => (13, everywhere),
             'a' => (7, RUST | GO | PYTHON),
             '0' if !is_next(char::is_ascii_digit) => (0, !RUST),
-            '0' => (self.octal(), LEGACY | GO | PYTHON),
+            '0' => (self.octal(letter)?, LEGACY | GO | PYTHON),
+            // Outside a class, fewer than three digits are a backreference.
+            '1'..='7' if octal_digits(self.rest) == 2 => {
+                (self.octal(letter)?, LEGACY | GO | PYTHON)
+            }
             'c' if is_next(char::is_ascii_alphabetic) => {
                 (u32::from(self.next()?) % 32, UNICODE | LEGACY)
             }
@@ -137,12 +147,12 @@ impl Parser<'_> {
         Ok(point)
     }
 
-    /// Up to two digits after `\0`.
-    fn octal(&mut self) -> u32 {
-        let length = self.rest.bytes().take(2).take_while(|it| (b'0'..b'8').contains(it)).count();
-        let (digits, rest) = self.rest.split_at(length);
+    /// Reads on from after the `first` digit.
+    pub(super) fn octal(&mut self, first: char) -> Result<u32, Fault> {
+        let (digits, rest) = self.rest.split_at(octal_digits(self.rest));
         self.rest = rest;
-        u32::from_str_radix(digits, 8).unwrap_or(0)
+        let byte = u8::from_str_radix(&format!("{first}{digits}"), 8);
+        byte.map(u32::from).map_err(|_| malformed("an octal escape is above `\\377`"))
     }
 
     fn utf16(&mut self) -> Result<(u32, Dialects), Fault> {
@@ -163,6 +173,11 @@ impl Parser<'_> {
         self.rest = rest;
         hex(digits)
     }
+}
+
+/// How many of the next two characters go on with an octal escape.
+fn octal_digits(text: &str) -> usize {
+    text.bytes().take(2).take_while(|it| (b'0'..b'8').contains(it)).count()
 }
 
 fn hex(digits: &str) -> Result<u32, Fault> {

@@ -176,6 +176,11 @@ impl<'a> Parser<'a> {
             '\\' => return self.escaped_atom(nodes),
             literal => {
                 match literal {
+                    '{' if is_spaced_count(self.rest) => {
+                        let reason = "a count with a space in it is text everywhere but in Rust; \
+                                      leave out the space, or write `\\{`";
+                        return Err(unsupported(reason));
+                    }
                     '{' => self.only_in(LEGACY | GO | PYTHON),
                     '}' | ']' => self.only_in(!UNICODE),
                     _ => {}
@@ -226,6 +231,15 @@ fn counted(text: &str) -> Option<((u32, Option<u32>), usize)> {
         Some((min, max)) => (number(min).unwrap_or(0), number(max)),
     };
     text[end..].starts_with('}').then_some((range, end + 1))
+}
+
+/// Whether `text` goes on from a `{` as in `{1, 3}`.
+fn is_spaced_count(text: &str) -> bool {
+    let is_part = |it: char| it.is_ascii_digit() || it == ',' || it.is_whitespace();
+    let (inside, rest) = text.split_at(text.find(|it| !is_part(it)).unwrap_or(0));
+    rest.starts_with('}')
+        && inside.contains(|it: char| it.is_ascii_digit())
+        && inside.matches(',').count() < 2
 }
 
 fn malformed(cause: &str) -> Fault {
