@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::domain::Domain;
-pub(crate) use self::producers::meaning as of_producers;
+pub(crate) use self::producers::{ANY_PADDING, meaning as of_producers};
 use crate::budget::Budget;
 use crate::decimal::Decimal;
 use crate::dfa::Dfa;

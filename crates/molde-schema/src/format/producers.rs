@@ -5,11 +5,14 @@ use super::patterns::{self, HEX, Patterns, ipv4, ipv6};
 const IPV4_PREFIX: &str = r"(3[0-2]|[12]?\d)";
 const IPV6_PREFIX: &str = r"(12[0-8]|1[01]\d|[1-9]?\d)";
 
+/// `base64url` with its padding or without.
+pub(crate) const ANY_PADDING: &str = "base64url, padded or not";
+
 /// What a string of such a format is, in words.
 pub(crate) fn meaning(name: &str) -> Option<&'static str> {
     Some(match name {
         "byte" | "base64" => "Base64",
-        "base64url" => "Base64 with the alphabet for URLs",
+        "base64url" | ANY_PADDING => "Base64 with the alphabet for URLs",
         "uuid1" | "uuid3" | "uuid4" | "uuid5" | "uuid6" | "uuid7" | "uuid8" => {
             "a UUID of that version"
         }
@@ -20,7 +23,7 @@ pub(crate) fn meaning(name: &str) -> Option<&'static str> {
         "ipv4network" | "ipv6network" | "ipvanynetwork" => "an IP network, with no host bit set",
         "mac" => "a MAC address",
         "name-email" => "an email address, perhaps after a name",
-        "multi-host-uri" => "a URI",
+        "multi-host-uri" => "a URI, perhaps with several hosts",
         _ => return None,
     })
 }
@@ -35,12 +38,18 @@ pub(super) fn patterns(name: &str) -> Option<Patterns> {
         _ => either([v4, v6]),
     };
     Some(Patterns::exact(match name {
-        "byte" | "base64" => base64("+/"),
-        "base64url" => base64("_-"),
+        "byte" | "base64" => base64("+/", ""),
+        "base64url" => base64("_-", ""),
+        ANY_PADDING => base64("_-", "?"),
         "ipvanyaddress" => either([ipv4(), ipv6()]),
         "cidr" => either(interfaces()),
         "mac" => format!("{HEX}{{2}}((:{HEX}{{2}}){{5}}|(-{HEX}{{2}}){{5}})"),
-        "multi-host-uri" => return patterns::of("uri"),
+        "multi-host-uri" => {
+            let text = |more| format!(r"([\w.~!$&'()*+;=:{more}-]|%{HEX}{{2}})*");
+            let host = format!(r"({}@)?([\w.-]+|\[{}\])(:\d+)?", text(""), ipv6());
+            let several = format!(r"{host}(,{host})+([/?]{})?", text(",@/?"));
+            format!("{}|[A-Za-z][A-Za-z0-9+.-]*://{several}", patterns::of("uri")?.inner)
+        }
         "name-email" => {
             let address = r"[\w+-]+(\.[\w+-]+)*@([A-Za-z0-9]+(-[A-Za-z0-9]+)*\.)+[A-Za-z]{2,}";
             format!(r"{address}|\p{{L}}[\p{{L}}'-]*( \p{{L}}[\p{{L}}'-]*)* <{address}>")
@@ -56,10 +65,10 @@ pub(super) fn patterns(name: &str) -> Option<Patterns> {
     }))
 }
 
-/// With padding, and with no stray bit in the last character, which strict decoders refuse.
-fn base64(last_two: &str) -> String {
+/// With no stray bit in the last character, which strict decoders refuse. `padding` is a quantifier.
+fn base64(last_two: &str, padding: &str) -> String {
     let any = format!("[A-Za-z0-9{last_two}]");
-    format!("({any}{{4}})*({any}[AQgw]==|{any}{{2}}[AEIMQUYcgkosw048]=)?")
+    format!("({any}{{4}})*({any}[AQgw](==){padding}|{any}{{2}}[AEIMQUYcgkosw048]={padding})?")
 }
 
 fn ipv4_network() -> String {

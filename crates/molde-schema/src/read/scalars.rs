@@ -105,10 +105,17 @@ impl<'a> Reader<'a, '_> {
     fn encoding(&mut self, site: Site<'a>, value: &'a Value) -> Result<Option<Term>, Fault> {
         let is_checked = !site.keywords.is_declared || site.keywords.draft == Draft::Draft7;
         let name = ["base64", "base64url"].into_iter().find(|name| is_checked && value == name);
-        name.map(|name| self.enforced_format(name, site.keywords.draft)).transpose()
+        name.map(|name| self.enforced_format(site, name)).transpose()
     }
 
     fn format(&mut self, site: Site<'a>, name: &str, at: &'a Value) -> Result<Term, Fault> {
+        if name == "int-or-string" {
+            self.warn_if_declared(
+                site,
+                at,
+                "format `int-or-string`, so it does not change the type",
+            );
+        }
         if let Some(meaning) = format::of_producers(name) {
             if site.keywords.is_declared {
                 self.warn_if_declared(site, at, &format!("format `{name}`, so it is not enforced"));
@@ -116,10 +123,15 @@ impl<'a> Reader<'a, '_> {
             }
             remark(&mut self.assumptions, at, || format!("the string is {meaning}"));
         }
-        self.enforced_format(name, site.keywords.draft)
+        self.enforced_format(site, name)
     }
 
-    fn enforced_format(&mut self, name: &str, draft: Draft) -> Result<Term, Fault> {
+    fn enforced_format(&mut self, site: Site<'a>, name: &str) -> Result<Term, Fault> {
+        // Pydantic needs the padding. Zod forbids it, by a pattern.
+        let pattern = site.keywords.get("pattern").and_then(Value::as_str);
+        let is_unpadded = name == "base64url" && pattern.is_some_and(|it| !it.contains('='));
+        let name = if is_unpadded { format::ANY_PADDING } else { name };
+        let draft = site.keywords.draft;
         let (inner, outer) = match format::lookup(name)? {
             None => return Ok(Term::TRUE),
             Some(Format::Text(format)) => {
