@@ -36,6 +36,15 @@ fn every_case_passes() {
 }
 
 #[test]
+fn a_standard_form_is_final() {
+    let options = Options::default();
+    for case in cases() {
+        let standard = standard_form(&case["schema"], &options);
+        assert_eq!(standard_form(&standard, &options), standard, "{}", case["name"]);
+    }
+}
+
+#[test]
 fn walks_are_valid() {
     for case in cases() {
         for style in [Style::default(), Style::WIDEST] {

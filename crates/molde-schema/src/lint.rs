@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::read::{Documents, subschemas};
+use crate::read::{Documents, standard_name, subschemas};
 use crate::{Pointer, SchemaError, Warning, format};
 
 const ASSERTIONS: &str = "$dynamicRef $recursiveRef $ref additionalItems additionalProperties allOf \
@@ -20,11 +20,11 @@ const ASSERTIONS: &str = "$dynamicRef $recursiveRef $ref additionalItems additio
 const ANNOTATIONS: &str = "contentEncoding contentMediaType contentSchema default definitions \
     deprecated description examples id readOnly title writeOnly";
 
-/// Formats that only say how a number is stored.
-const HARMLESS_FORMATS: [&str; 2] = ["float", "double"];
+/// Formats that only say how a number is stored, or that are read as a type.
+const HARMLESS_FORMATS: [&str; 3] = ["float", "double", "int-or-string"];
 
-/// Likely mistakes in a schema that a person wrote: misspelt keywords and required names, and
-/// formats that are not enforced. Compiling does not look for them.
+/// Likely mistakes in a schema that a person wrote: misspelt keywords and required names, empty
+/// lists, and formats that are not enforced. Compiling does not look for them.
 ///
 /// It is an error if the document has no assertion but has other keys, as an example value does.
 ///
@@ -79,7 +79,8 @@ pub(crate) fn is_assertion(key: &str) -> bool {
 }
 
 fn check_is_schema(root: &Map<String, Value>) -> Result<(), SchemaError> {
-    let has_assertion = root.keys().any(|key| is_assertion(key));
+    let has_assertion =
+        root.iter().any(|(key, it)| is_assertion(key) || standard_name(key, it).is_some());
     let Some(key) = root.keys().find(|key| !has_assertion && is_unknown(key)) else {
         return Ok(());
     };
@@ -93,7 +94,9 @@ fn check_is_schema(root: &Map<String, Value>) -> Result<(), SchemaError> {
 }
 
 fn doubts(keywords: &Map<String, Value>) -> impl Iterator<Item = (&Value, String)> {
-    let misspelt = keywords.iter().filter(|(key, _)| is_unknown(key)).filter_map(|(key, value)| {
+    let unknown =
+        keywords.iter().filter(|(key, it)| is_unknown(key) && standard_name(key, it).is_none());
+    let misspelt = unknown.filter_map(|(key, value)| {
         let meant = nearest(key, ASSERTIONS.split(' '))?;
         Some((value, format!("`{key}` is not a keyword, and is ignored; did you mean `{meant}`?")))
     });
@@ -104,7 +107,12 @@ fn doubts(keywords: &Map<String, Value>) -> impl Iterator<Item = (&Value, String
         let message = format!("the format `{name}` is not known, and is not enforced{hint}");
         (!format::is_known(name)).then_some((value, message))
     });
-    misspelt.chain(format).chain(undeclared_requirements(keywords))
+    // It may be a list that is not set, or one with nothing to offer.
+    let empty = ["enum", "anyOf", "oneOf"].into_iter().filter_map(|key| {
+        let list = keywords.get(key).filter(|it| it.as_array().is_some_and(Vec::is_empty))?;
+        Some((list, format!("an empty `{key}` allows no value; leave it out if it is not set")))
+    });
+    misspelt.chain(format).chain(empty).chain(undeclared_requirements(keywords))
 }
 
 fn undeclared_requirements(
@@ -159,7 +167,8 @@ mod tests {
         for (inner, at, meant) in [
             (json!({ "propertys": {} }), "/propertys", "`properties`"),
             (json!({ "requried": [] }), "/requried", "`required`"),
-            (json!({ "min_length": 1 }), "/min_length", "`minLength`"),
+            (json!({ "unique_items": true }), "/unique_items", "`uniqueItems`"),
+            (json!({ "enum": [] }), "/enum", "allows no value"),
             (json!({ "ref": "#" }), "/ref", "`$ref`"),
             (json!({ "format": "datetime" }), "/format", "`date-time`"),
             (json!({ "format": "url" }), "/format", "`uri`"),
@@ -196,6 +205,7 @@ mod tests {
     fn sound_schemas_pass_in_silence() {
         for schema in [
             json!(true),
+            json!({ "min_items": 1, "items": { "format": "int-or-string" } }),
             json!({ "$schema": "", "title": "Anything", "x-note": 1 }),
             json!({ "properties": { "typo": { "format": "double", "example": 1, "nullable": true } } }),
             json!({ "const": { "requried": 1 }, "required": ["inherited"], "format": "uint8" }),

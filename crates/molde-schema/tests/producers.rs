@@ -59,7 +59,12 @@ fn data_and_names_are_no_keywords() {
 #[test]
 fn a_declared_draft_is_followed_to_the_letter_with_a_warning() {
     let draft = "https://json-schema.org/draft/2020-12/schema";
-    for habit in [json!({ "nullable": true }), json!({ "format": "uuid4" })] {
+    for habit in [
+        json!({ "nullable": true }),
+        json!({ "format": "uuid4" }),
+        json!({ "format": "int-or-string" }),
+        json!({ "min_items": 1 }),
+    ] {
         let mut declared = habit.clone();
         declared["$schema"] = draft.into();
         let inside = json!({ "items": declared });
@@ -85,6 +90,8 @@ fn pointers_are_those_of_the_schema_as_written() {
             },
         })
     };
+    let renamed = json!({ "any_of": [{ "min_items": -1 }], "not": false, "nullable": true });
+    assert_eq!(Schema::compile(&renamed).unwrap_err().at().path(), "/any_of/0/min_items");
     let error = Schema::compile(&schema(json!({ "pattern": "(" }))).unwrap_err();
     assert_eq!(error.at().path(), "/properties/a/allOf/0/items/pattern");
     let sound = standard(&schema(json!({ "const": 1 })));

@@ -6,8 +6,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use crate::read::Documents;
 use crate::read::moves::{APPLICATORS, Moves};
+use crate::read::{Documents, standard_name};
 
 /// A `$ref` that ends in a JSON pointer.
 pub(super) struct Link<'a> {
@@ -22,11 +22,13 @@ pub(super) enum Edit {
     Replace(Value),
     /// Of a keyword.
     Remove,
-    SetType(Value),
+    Rename(&'static str),
+    Set(&'static str, Value),
     Require(String),
     /// The values that a member may have.
     ListTags(String, Vec<Value>),
-    AdmitNothing,
+    /// Beside strings. Where there is no type, those two are all.
+    AdmitIntegers,
     AdmitNull,
 }
 
@@ -42,19 +44,32 @@ impl Edits {
         self.0.is_empty()
     }
 
+    pub(super) fn removes(&self, value: &Value) -> bool {
+        self.at(value).iter().any(|edit| matches!(edit, Edit::Remove))
+    }
+
+    fn new_name(&self, value: &Value) -> Option<&'static str> {
+        self.at(value).iter().find_map(|edit| match edit {
+            Edit::Rename(name) => Some(*name),
+            _ => None,
+        })
+    }
+
     fn at(&self, value: &Value) -> &[Edit] {
         self.0.get(&ptr::from_ref(value)).map_or(&[], Vec::as_slice)
     }
 
     /// Gives what is about to move, and mends the references that would miss their targets.
     pub(super) fn follow_moves(&mut self, links: &[Link], documents: &Documents) -> Moves {
-        let moved = documents.locate_where(|value| {
+        let sheltered = documents.locate_where(|value| {
             let edits = self.at(value);
             edits.iter().any(|edit| matches!(edit, Edit::AdmitNull)) && needs_shelter(value, edits)
         });
-        let moves = Moves(moved.into_values().collect());
+        let renamed = documents.locate_where(|value| self.new_name(value).is_some());
+        let [sheltered, renamed] = [sheltered, renamed].map(|it| it.into_values().collect());
+        let moves = Moves { sheltered, renamed };
         const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
-        let links = Vec::from_iter(links.iter().filter(|it| it.is_astray || !moves.0.is_empty()));
+        let links = Vec::from_iter(links.iter().filter(|it| it.is_astray || !moves.is_empty()));
         let ends = Vec::from_iter(links.iter().flat_map(|link| [link.base, link.target]));
         for (link, [base, target]) in links.iter().zip(documents.locate_all(&ends).as_chunks().0) {
             let (base, moved) = (moves.as_edited(base), moves.as_edited(target));
@@ -76,9 +91,10 @@ impl Edits {
             (_, Some(Edit::Replace(other))) => other.clone(),
             (Value::Array(items), _) => items.iter().map(|item| self.apply(item)).collect(),
             (Value::Object(members), _) => {
-                let kept = members.iter().filter(|(_, it)| !matches!(self.at(it), [Edit::Remove]));
-                let mut keywords =
-                    Map::from_iter(kept.map(|(key, it)| (key.clone(), self.apply(it))));
+                let kept = members.iter().filter(|(_, it)| !self.removes(it));
+                let mut keywords = Map::from_iter(kept.map(|(key, it)| {
+                    (self.new_name(it).unwrap_or(key).to_owned(), self.apply(it))
+                }));
                 edits.iter().for_each(|edit| edit.narrow(&mut keywords));
                 if edits.iter().any(|edit| matches!(edit, Edit::AdmitNull)) {
                     admit_null(&mut keywords, needs_shelter(value, edits));
@@ -103,18 +119,31 @@ impl Edit {
             Self::ListTags(tag, values) => {
                 push("allOf", json!({ "properties": { tag: { "enum": values } } }));
             }
-            Self::SetType(types) => _ = keywords.insert("type".to_owned(), types.clone()),
-            Self::AdmitNothing => _ = keywords.insert("not".to_owned(), json!({})),
-            Self::Replace(_) | Self::Remove | Self::AdmitNull => {}
+            Self::Set(keyword, value) => _ = keywords.insert((*keyword).to_owned(), value.clone()),
+            Self::AdmitIntegers => {
+                let types = keywords.entry("type").or_insert_with(|| json!("string"));
+                let names = one_or_many(types);
+                if names.contains(&json!("string")) && !names.contains(&json!("integer")) {
+                    *types = [&[json!("integer")], names].concat().into();
+                }
+            }
+            Self::Replace(_) | Self::Remove | Self::Rename(_) | Self::AdmitNull => {}
         }
     }
 }
 
+pub(super) fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Where `anyOf` stands alone, one more branch will do.
 fn needs_shelter(schema: &Value, edits: &[Edit]) -> bool {
-    let has = |keyword: &str| schema.get(keyword).is_some_and(|it| !it.is_null());
-    APPLICATORS.into_iter().any(|keyword| keyword != "anyOf" && has(keyword))
-        || edits.iter().any(|edit| matches!(edit, Edit::AdmitNothing))
+    let moves = |(keyword, value): (&String, &Value)| {
+        let keyword = standard_name(keyword, value).unwrap_or(keyword);
+        keyword != "anyOf" && APPLICATORS.contains(&keyword) && !value.is_null()
+    };
+    schema.as_object().into_iter().flatten().any(moves)
+        || edits.iter().any(|edit| matches!(edit, Edit::Set("not", _)))
 }
 
 fn admit_null(keywords: &mut Map<String, Value>, needs_shelter: bool) {

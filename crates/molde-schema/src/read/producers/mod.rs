@@ -12,7 +12,9 @@
 mod discriminator;
 mod edit;
 mod habits;
+mod nullable;
 mod survey;
+mod tags;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
