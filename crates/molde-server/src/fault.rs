@@ -91,6 +91,10 @@ impl From<Error> for Fault {
                 Error::InvalidRequest { field, .. } | Error::Schema { field, .. } => {
                     field.split(" (").next().map(str::to_owned)
                 }
+                // It begins with a path, unless it is about all the schemas together.
+                Error::Hosted(message) => {
+                    message.split(' ').next().and_then(|it| it.strip_suffix(':')).map(str::to_owned)
+                }
                 _ => None,
             },
         }

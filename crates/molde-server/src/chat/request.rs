@@ -52,7 +52,8 @@ fn message(message: &Field, budget: &mut ValueBudget) -> Result<Message, Fault> 
         "user" => Message::new(Role::User, texts()?.into_iter().map(Block::text)),
         "tool" => {
             let id = message.required("tool_call_id")?.str()?;
-            Message::tool_results([ToolResult::new(id, texts()?.join("\n\n"))])
+            let output = message.optional("content", openai::tool_output)?;
+            Message::tool_results([ToolResult::new(id, output.unwrap_or_default())])
         }
         "assistant" => {
             let thoughts = openai::thinking(message, &["reasoning_content", "reasoning"])?;

@@ -1,5 +1,7 @@
 //! A conversation, from messages or from items.
 
+use std::collections::HashSet;
+
 use molde_engine::{Block, Error, Field, Message, Request, Role, ToolChoice, ToolUse};
 use serde_json::{Value, json};
 
@@ -25,6 +27,7 @@ impl History {
 
     /// Leading instructions are the system prompt, and later ones are the user's.
     pub(super) fn finish(mut self, request: &mut Request, names: &mut Names) {
+        self.settle_cut_calls();
         // Instructions that nothing follows are themselves what the model is to answer.
         let leading = self.messages().position(|it| it.role != Role::System).unwrap_or(0);
         let blocks = self.0.drain(..leading).flat_map(|(message, _)| message.content);
@@ -45,6 +48,32 @@ impl History {
             request.messages.push(Message::user(ASK_AGAIN));
         }
     }
+
+    /// A call that was cut needs no result. With one it is shown with no arguments, and else not at all.
+    fn settle_cut_calls(&mut self) {
+        let mut answered = HashSet::new();
+        self.0.reverse();
+        self.0.retain_mut(|(message, _)| {
+            let was_empty = message.content.is_empty();
+            message.content.retain_mut(|block| match block {
+                Block::ToolResult(result) => {
+                    answered.insert(result.tool_use_id.clone());
+                    true
+                }
+                Block::ToolUse(call) if call.input.is_null() => {
+                    call.input = json!({});
+                    answered.remove(&call.id)
+                }
+                Block::ToolUse(call) => {
+                    answered.remove(&call.id);
+                    true
+                }
+                _ => true,
+            });
+            was_empty || !message.content.is_empty()
+        });
+        self.0.reverse();
+    }
 }
 
 /// A string, or a list of parts that all are text.
@@ -54,6 +83,16 @@ pub(crate) fn text(content: &Field) -> Result<Vec<String>, Error> {
         Value::Array(_) => content.each(text_part),
         _ => Err(content.expected("a string or a list")),
     }
+}
+
+/// What a tool gave, as [`text`] or as any other JSON.
+pub(crate) fn tool_output(output: &Field) -> Result<String, Error> {
+    let is_part = |item: &Value| item["type"].is_string();
+    if output.value.is_string() || output.value.as_array().is_some_and(|it| it.iter().all(is_part))
+    {
+        return Ok(text(output)?.join("\n\n"));
+    }
+    Ok(output.value.to_string())
 }
 
 fn text_part(part: &Field) -> Result<String, Error> {
@@ -91,15 +130,18 @@ pub(crate) fn thinking(holder: &Field, keys: &[&str]) -> Result<Option<Block>, E
     Ok(None)
 }
 
-/// A past call. One that was cut has no arguments that a template could show, and is shown with none.
+/// A past call. One that was cut has null for its input, until [`History::finish`].
 pub(crate) fn call(id: &Field, function: &Field, budget: &mut ValueBudget) -> Result<Block, Fault> {
     let input = match function.get("arguments")? {
+        _ if function.value["status"] == "incomplete" => Value::Null,
         None => json!({}),
         Some(Field { value: Value::String(text), path }) => {
             budget.charge(text)?;
-            let parsed = molde_engine::json::parse(text).unwrap_or_else(|_| json!({}));
-            Field { value: &parsed, path }.object()?;
-            parsed
+            match molde_engine::json::parse(text) {
+                Ok(Value::Null) => json!({}),
+                Ok(parsed) => Field { value: &parsed, path }.object()?.clone().into(),
+                Err(_) => Value::Null,
+            }
         }
         Some(arguments) => arguments.object()?.clone().into(),
     };

@@ -12,7 +12,7 @@ mod tools;
 use molde_engine::{Field, Request, Stop};
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::history::{History, assistant_blocks, call, text, thinking};
+pub(crate) use self::history::{History, assistant_blocks, call, text, thinking, tool_output};
 pub(crate) use self::names::{Names, Vocabulary};
 pub(crate) use self::settings::drop_unset;
 use crate::fault::Fault;

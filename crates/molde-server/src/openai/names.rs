@@ -21,21 +21,24 @@ pub(crate) struct Names {
     pub(super) tools: Vec<String>,
     pub(super) chosen_tool: String,
     pub(super) limit: String,
+    pub(super) thinking: String,
 }
 
 impl Names {
     pub(super) fn new(vocabulary: &'static Vocabulary) -> Self {
-        let (messages, tools, chosen_tool) = Default::default();
-        Self { vocabulary, messages, tools, chosen_tool, limit: vocabulary.limits[0].to_owned() }
+        let (messages, tools, chosen_tool, thinking) = Default::default();
+        let limit = vocabulary.limits[0].to_owned();
+        Self { vocabulary, messages, tools, chosen_tool, limit, thinking }
     }
 
     pub fn fault(&self, error: Error) -> Fault {
-        let is_schemas = matches!(error, Error::Schema { .. });
+        let is_schemas = matches!(error, Error::Schema { .. } | Error::Hosted(_));
         let mut fault = Fault::from(error);
         let Some(field) = fault.field.take() else { return fault };
         let (renamed, reason) = (self.rename(&field), &fault.message[field.len()..]);
         // What is said of a schema quotes the client's own names.
-        let words = self.vocabulary.words.iter().filter(|_| !is_schemas);
+        let budget = [("thinking.budget_tokens", &*self.thinking)];
+        let words = self.vocabulary.words.iter().chain(&budget).filter(|_| !is_schemas);
         let reason = words.fold(reason.to_owned(), |reason, (from, to)| reason.replace(from, to));
         (fault.message, fault.field) = (format!("{renamed}{reason}"), Some(renamed));
         fault

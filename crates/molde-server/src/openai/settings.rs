@@ -28,13 +28,13 @@ pub(super) fn read(body: &Field, request: &mut Request, names: &mut Names) -> Re
     request.stop_sequences.retain(|stop| !stop.is_empty());
 
     let half = request.max_tokens.map_or(u32::MAX, |tokens| tokens / 2);
-    request.thinking = thinking(body, Thinking::Enabled { budget_tokens: half })?;
+    request.thinking = thinking(body, Thinking::Enabled { budget_tokens: half }, names)?;
     request.omit_thinking = body.value["thinking"]["display"] == "omitted";
     Ok(())
 }
 
 /// The first switch that is set decides. `on` is for one that gives no budget.
-fn thinking(body: &Field, on: Thinking) -> Result<Thinking, Error> {
+fn thinking(body: &Field, on: Thinking, names: &mut Names) -> Result<Thinking, Error> {
     let within = |outer: &str, keys: &[&str]| {
         let outer = body.get(outer)?.filter(|outer| outer.value.is_object());
         Ok::<_, Error>(outer.map(|outer| outer.first_of(keys)).transpose()?.flatten())
@@ -48,6 +48,7 @@ fn thinking(body: &Field, on: Thinking) -> Result<Thinking, Error> {
     ];
     let Some(switch) = switch.into_iter().flatten().next() else { return Ok(Thinking::Disabled) };
     let budget = within("thinking", &["budget_tokens"])?.or(within("reasoning", &["max_tokens"])?);
+    names.thinking.clone_from(&budget.as_ref().unwrap_or(&switch).path);
     let budget = budget.map(|budget| budget.count()).transpose()?;
     match (switch.value, switch.value.as_str()) {
         (Value::Bool(false), _) | (_, Some("none" | "minimal" | "disabled")) => {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use molde_engine::{Error, Field, Request, Tool, ToolChoice};
+use serde_json::json;
 
 use super::Names;
 
@@ -56,7 +57,9 @@ fn function<'a>(tool: &Field<'a>) -> Result<Field<'a>, Error> {
 
 fn tool(tool: &Field) -> Result<Tool, Error> {
     let function = function(tool)?;
-    let schema = match function.optional("parameters", Field::object)? {
+    // PHP writes `[]` for `{}`.
+    let parameters = function.get("parameters")?.filter(|it| *it.value != json!([]));
+    let schema = match parameters.as_ref().map(Field::object).transpose()? {
         // Here `{}` means no parameters, and the root's type goes without saying.
         Some(schema) if !schema.is_empty() => {
             let mut schema = schema.clone();

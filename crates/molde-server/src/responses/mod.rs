@@ -8,7 +8,7 @@ mod store;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::Path;
+use axum::extract::{Path, RawQuery};
 use axum::response::{IntoResponse, Response, sse};
 use axum::{Extension, Json};
 use futures_util::{StreamExt, stream};
@@ -59,7 +59,11 @@ pub(crate) async fn create(
 pub(crate) async fn retrieve(
     Extension(exchange): Extension<Arc<Exchange>>,
     Path(id): Path<String>,
+    RawQuery(query): RawQuery,
 ) -> Result<Json<Value>, Fault> {
+    if query.unwrap_or_default().split('&').any(|it| it.eq_ignore_ascii_case("stream=true")) {
+        return Err(Fault::invalid("stream", "a stored response can only be read whole"));
+    }
     let stored = exchange.service.responses.shelf(&exchange.client).get(&id);
     Ok(Json(stored.ok_or_else(|| store::missing(None))?.response.clone()))
 }

@@ -146,7 +146,10 @@ impl Draft {
         response["output"] = std::mem::take(&mut self.output).into();
         response["usage"] = json!({
             "input_tokens": input, "output_tokens": output, "total_tokens": input + output,
-            "input_tokens_details": { "cached_tokens": usage.cache_read_input_tokens },
+            "input_tokens_details": {
+                "cached_tokens": usage.cache_read_input_tokens,
+                "cache_write_tokens": usage.cache_creation_input_tokens,
+            },
             "output_tokens_details": { "reasoning_tokens": 0 },
         });
         openai::findings(stop).into_iter().for_each(|(key, found)| response[key] = found);
@@ -162,7 +165,8 @@ impl Draft {
         for item in self.response["output"].as_array().into_iter().flatten() {
             history.push(reader.item(&Field::root(item))?);
         }
-        self.shelf.put(&self.id, Stored { response: self.response.clone(), history });
+        let stored = Stored { response: self.response.clone(), history };
+        self.response["store"] = self.shelf.put(&self.id, stored).into();
         Ok(())
     }
 

@@ -59,7 +59,7 @@ pub(super) fn read(
             }
         }
     }
-    let is_stored = body.optional("store", Field::boolean)?.unwrap_or(true);
+    let is_stored = body.optional("store", Field::boolean)?.unwrap_or(true) && shelf.has_room();
     let kept = is_stored.then(|| history.messages().skip(instructions).cloned().collect());
 
     let text = body.get("text")?;
@@ -87,9 +87,9 @@ impl Items<'_> {
                 Message::new(Role::Assistant, [call])
             }
             "function_call_output" => {
-                let output = item.optional("output", openai::text)?.unwrap_or_default();
+                let output = item.optional("output", openai::tool_output)?.unwrap_or_default();
                 let id = item.required("call_id")?.str()?;
-                Message::tool_results([ToolResult::new(id, output.join("\n\n"))])
+                Message::tool_results([ToolResult::new(id, output)])
             }
             "item_reference" => self.stored(&item.required("id")?)?,
             kind => return Err(item.error(format!("`{kind}` items are not supported")).into()),
@@ -108,14 +108,15 @@ impl Items<'_> {
 }
 
 fn message(item: &Field) -> Result<Message, Fault> {
-    let (role, content) = (item.required("role")?, item.required("content")?);
+    let role = item.required("role")?;
     let role = match role.str()? {
         "system" | "developer" => Role::System,
         "user" => Role::User,
         "assistant" => {
-            return Ok(Message::new(Role::Assistant, openai::assistant_blocks(&content)?));
+            let said = item.optional("content", openai::assistant_blocks)?;
+            return Ok(Message::new(Role::Assistant, said.unwrap_or_default()));
         }
         _ => return Err(role.expected("'system', 'developer', 'user' or 'assistant'").into()),
     };
-    Ok(Message::new(role, openai::text(&content)?.into_iter().map(Block::text)))
+    Ok(Message::new(role, openai::text(&item.required("content")?)?.into_iter().map(Block::text)))
 }

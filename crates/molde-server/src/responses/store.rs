@@ -48,6 +48,10 @@ impl Store {
 }
 
 impl Shelf {
+    pub fn has_room(&self) -> bool {
+        self.entries().most_bytes > 0
+    }
+
     pub fn get(&self, id: &str) -> Option<Arc<Stored>> {
         self.entries().by_key.get(&self.key(id)).map(|(stored, _)| stored.clone())
     }
@@ -59,12 +63,12 @@ impl Shelf {
     }
 
     /// Those that have gone unused the longest make room. One that would take it all is not kept.
-    pub fn put(&self, id: &str, stored: Stored) {
+    pub fn put(&self, id: &str, stored: Stored) -> bool {
         let text = serde_json::to_string(&(&stored.response, &stored.history)).unwrap_or_default();
         let bytes = self.client.len() + text.len() + BYTES_PER_VALUE * json::count_values(&text);
         let mut entries = self.entries();
         if bytes > entries.most_bytes {
-            return;
+            return false;
         }
         entries.by_key.put(self.key(id), (Arc::new(stored), bytes));
         entries.bytes += bytes;
@@ -73,6 +77,7 @@ impl Shelf {
         {
             entries.bytes -= bytes;
         }
+        true
     }
 
     fn key(&self, id: &str) -> (Arc<str>, String) {

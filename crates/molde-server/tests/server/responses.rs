@@ -91,6 +91,50 @@ fn referring_to_earlier_output_is_like_sending_it() {
 }
 
 #[test]
+fn a_cut_call_needs_no_output() {
+    let server = start(EngineOptions::default(), Options::default());
+    let cut = create(&server.client, calling(json!({ "type": "string", "minLength": 9999 }), 50));
+    let (call, user) = (&cut["output"][0], |text| json!({ "role": "user", "content": text }));
+    assert_eq!((&call["type"], &call["status"]), (&json!("function_call"), &json!("incomplete")));
+    let [without, sent, continued] = [
+        json!({ "input": [user("Hello"), user("Again")] }),
+        json!({ "input": [user("Hello"), call, user("Again")] }),
+        json!({ "input": "Again", "previous_response_id": cut["id"] }),
+    ]
+    .map(|fields| create(&server.client, fields));
+    assert_eq!([text_of(&sent), text_of(&continued)], [text_of(&without); 2]);
+}
+
+#[test]
+fn an_assistant_may_have_no_content_and_a_tool_may_give_any_json() {
+    let server = start(EngineOptions::default(), Options::default());
+    let after = |content: Value, output: Value| {
+        let input = json!([
+            { "role": "user", "content": "Go" },
+            { "role": "assistant", "content": content },
+            { "type": "function_call", "call_id": "a", "name": "f", "arguments": "{}" },
+            { "type": "function_call_output", "call_id": "a", "output": output },
+        ]);
+        text_of(&create(&server.client, json!({ "input": input }))).to_owned()
+    };
+    assert_eq!(after(json!(null), json!({ "a": 1 })), after(json!([]), json!(r#"{"a":1}"#)));
+}
+
+#[test]
+fn a_response_says_whether_it_is_stored() {
+    for (bytes, is_stored) in [(0, false), (9, false), (99_999, true)] {
+        let mut options = Options::default();
+        options.stored_bytes = bytes;
+        let server = start(EngineOptions::default(), options);
+        let response = create(&server.client, json!({}));
+        assert_eq!(response["store"], is_stored, "{bytes}");
+        assert_eq!(response["usage"]["input_tokens_details"]["cache_write_tokens"], 0);
+        let replay = format!("{RESPONSES}/{}?stream=true", response["id"].as_str().unwrap());
+        assert_eq!(json_of(server.client.get(&replay, &[]))["error"]["param"], "stream");
+    }
+}
+
+#[test]
 fn a_response_is_only_its_clients_and_only_while_it_is_stored() {
     let mut options = Options::default();
     options.stored_bytes = 30_000;
@@ -189,4 +233,19 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
         assert_eq!(error["param"], param, "{fields}: {error}");
         assert!(message.starts_with(param) && !message.contains("tool_use"), "{error}");
     }
+}
+
+#[test]
+fn hosted_mode_and_the_budget_for_thoughts_are_named_in_the_clients_words_too() {
+    let server = start(EngineOptions::default().with_hosted(true), Options::default());
+    let error = |fields| create(&server.client, fields)["error"].take();
+    let open = json!({ "type": "object" });
+    let format = json!({ "type": "json_schema", "schema": open });
+    assert_eq!(error(json!({ "text": { "format": format } }))["param"], "text.format.schema");
+    let tools = json!([{ "name": "f", "strict": true, "parameters": open }]);
+    assert_eq!(error(json!({ "tools": tools }))["param"], "tools.0");
+    assert_eq!(
+        error(json!({ "reasoning": { "max_tokens": 99 } }))["message"],
+        "max_output_tokens: must be greater than `reasoning.max_tokens`"
+    );
 }
