@@ -127,7 +127,9 @@ impl Job<'_> {
     fn input(&mut self, index: usize, tool: &Tool) -> Result<Schema, Error> {
         let field = || input_field(index, tool);
         let is_over_budget = self.work >= REQUEST_WORK;
-        let (schema, waived) = match self.cached(&tool.input_schema, KeyOrder::Any, !tool.strict)? {
+        let closed = tool.takes_nothing().then(Tool::no_input);
+        let meant = closed.as_ref().unwrap_or(&tool.input_schema);
+        let (schema, waived) = match self.cached(meant, KeyOrder::Any, !tool.strict)? {
             Ok(compiled) => compiled,
             Err(SchemaError::TooComplex { .. }) if tool.strict && is_over_budget => {
                 let reason = format!(

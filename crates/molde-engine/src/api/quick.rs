@@ -33,15 +33,32 @@ impl Format {
     }
 }
 
-/// The format that a request asks for in vLLM's words, and the field that holds it.
+/// The fields of SGLang, Ollama and llama.cpp, each with vLLM's word for it.
+const OTHER_FIELDS: [(&str, &str); 5] = [
+    ("regex", "regex"),
+    ("ebnf", "grammar"),
+    ("structural_tag", "structural_tag"),
+    ("format", "json"),
+    ("grammar", "grammar"),
+];
+
+/// The format that a request asks for in another server's words, and the field that holds it.
 pub(super) fn read<'a>(body: &Field<'a>) -> Result<Option<(Format, Field<'a>)>, Error> {
     let mut asked = Vec::new();
-    let outputs = body.get("structured_outputs")?;
+    let (outputs, nvidia) = (body.get("structured_outputs")?, body.get("nvext")?);
     for kind in ["choice", "regex", "json", "json_object", "grammar", "structural_tag"] {
-        let inside = outputs.as_ref().map(|outputs| outputs.get(kind)).transpose()?.flatten();
-        let fields = inside.into_iter().chain(body.get(&format!("guided_{kind}"))?);
-        asked.extend(fields.filter(|field| *field.value != false).map(|field| (kind, field)));
+        let guided = &*format!("guided_{kind}");
+        for (holder, key) in
+            [(outputs.as_ref(), kind), (Some(body), guided), (nvidia.as_ref(), guided)]
+        {
+            let field = holder.map(|holder| holder.get(key)).transpose()?.flatten();
+            asked.extend(field.map(|field| (kind, field)));
+        }
     }
+    for (key, kind) in OTHER_FIELDS {
+        asked.extend(body.get(key)?.filter(|field| field.value != "").map(|field| (kind, field)));
+    }
+    asked.retain(|(_, field)| *field.value != false);
     let (kind, field) = match (&asked[..], outputs) {
         ([], None) => return Ok(None),
         ([], Some(outputs)) => {
@@ -56,6 +73,7 @@ pub(super) fn read<'a>(body: &Field<'a>) -> Result<Option<(Format, Field<'a>)>, 
         ("choice", _) => Format::choice(field.each(Field::str)?),
         ("regex", _) => Format::regex(field.str()?)
             .map_err(|error| Error::Schema { field: field.path.clone(), error: error.into() })?,
+        ("json", word) if word == "json" => Format::any_object(),
         ("json", Value::String(text)) if crate::json::count_values(text) <= MOST_VALUES => {
             Format::new(crate::json::parse(text).map_err(|error| field.error(error.to_string()))?)
         }

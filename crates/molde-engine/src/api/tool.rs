@@ -1,7 +1,7 @@
 //! The tools that a request offers.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A tool that the model may call.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ impl Tool {
 
     /// The schema of a tool that takes no input.
     pub fn no_input() -> Value {
-        serde_json::json!({ "type": "object", "properties": {}, "additionalProperties": false })
+        json!({ "type": "object", "properties": {}, "additionalProperties": false })
     }
 
     /// Sets [`strict`](Self::strict).
@@ -49,6 +49,20 @@ impl Tool {
     pub fn with_example(mut self, input: Value) -> Self {
         self.input_examples.push(input);
         self
+    }
+
+    /// Whether its `properties` are empty and nothing else asks for a key. That is how most clients
+    /// say "no parameters", though by the letter it allows any.
+    pub(crate) fn takes_nothing(&self) -> bool {
+        let is_idle = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+            "type" | "title" | "description" | "$schema" | "$id" | "$comment" => true,
+            "properties" | "required" | "$defs" | "definitions" => {
+                [Value::Null, json!({}), json!([])].contains(value)
+            }
+            _ => value.is_null() || keyword.starts_with("x-"),
+        };
+        let keywords = self.input_schema.as_object();
+        keywords.is_some_and(|it| it.contains_key("properties") && it.iter().all(is_idle))
     }
 
     /// The schema and the examples.

@@ -113,6 +113,7 @@ fn reject_unsupported(body: &Field) -> Result<(), Error> {
     for (key, reason) in [
         ("output_format", "this field is retired; use `output_config.format`"),
         ("response_format", "this field belongs to another API; use `output_config.format`"),
+        ("json_schema", "this field belongs to another API; use `output_config.format`"),
         ("container", "containers are not supported"),
         ("compaction", "compaction is not supported"),
         ("mcp_servers", "MCP servers are not supported; declare their tools in `tools`"),

@@ -139,6 +139,8 @@ fn a_rejection_names_the_field_that_the_client_wrote() {
         (json!({ "n": 2 }), "n"),
         (json!({ "logprobs": true }), "logprobs"),
         (json!({ "functions": [{ "name": "f" }] }), "functions"),
+        (json!({ "ebnf": "root ::= x" }), "ebnf"),
+        (json!({ "nvext": { "guided_grammar": "root ::= x" } }), "nvext.guided_grammar"),
         (json!({ "guided_grammar": "root ::= x" }), "guided_grammar"),
         (json!({ "structured_outputs": { "choices": ["a"] } }), "structured_outputs"),
         (json!({ "structured_outputs": { "choice": [] } }), "structured_outputs.choice"),

@@ -32,7 +32,12 @@ fn each_spelling_means_what_the_usual_one_does() {
             json!({ "response_format": { "type": "json_schema", "strict": true, "json_schema": wrapper } }),
         ),
         (usual.clone(), json!({ "structured_outputs": { "json": schema } })),
+        (usual.clone(), json!({ "format": schema, "grammar": null, "regex": "" })),
         (usual, json!({ "guided_json": schema.to_string() })),
+        (json!({ "response_format": { "type": "json_object" } }), json!({ "format": "json" })),
+        (json!({ "guided_regex": "a+" }), json!({ "regex": "a+" })),
+        (json!({ "guided_choice": ["a"] }), json!({ "nvext": { "guided_choice": ["a"] } })),
+        (after_call(json!("{}")), after_call(json!("null"))),
         (after_call(json!(r#"{"a": 1}"#)), after_call(json!({ "a": 1 }))),
         (after_call(json!("{}")), after_call(json!(r#"{"a": "cu"#))),
         (json!({}), json!({ "top_k": -1, "stop": "", "max_completion_tokens": -1 })),
@@ -42,6 +47,24 @@ fn each_spelling_means_what_the_usual_one_does() {
             [&usual, &other].map(|it| json_of(server.client.post(CHAT, body(it.clone()))));
         assert!(usual["choices"].is_array(), "{usual}");
         assert_eq!(answer["choices"], usual["choices"], "{other}: {answer}");
+    }
+}
+
+#[test]
+fn a_tool_with_no_properties_gets_no_arguments() {
+    let server = start(EngineOptions::default(), Options::default());
+    for (parameters, is_empty) in [
+        (json!({ "type": "object", "properties": {}, "required": [] }), true),
+        (json!({ "type": "object", "properties": null }), true),
+        (json!({ "properties": [] }), true),
+        (json!([]), true),
+        (json!({ "properties": {}, "minProperties": 1 }), false),
+    ] {
+        let tools = json!([{ "function": { "name": "f", "parameters": parameters } }]);
+        let fields = json!({ "tools": tools, "tool_choice": "required", "max_tokens": 99 });
+        let answer = json_of(server.client.post(CHAT, body(fields)));
+        let call = &answer["choices"][0]["message"]["tool_calls"][0]["function"];
+        assert_eq!(call["arguments"] == "{}", is_empty, "{parameters}: {answer}");
     }
 }
 
