@@ -17,6 +17,7 @@ pub struct Constraint {
 
     /// Answer with one of these, as bare text
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = option)]
+    #[arg(allow_hyphen_values = true)]
     choice: Vec<String>,
 
     /// Answer with bare text, all of which matches this

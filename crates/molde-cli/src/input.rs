@@ -6,6 +6,8 @@ use std::path::Path;
 
 use molde::json::{self, ParseError};
 use serde_json::Value;
+use serde_saphyr::UserMessageFormatter;
+use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::failure::{Failure, Result};
 use crate::offset;
@@ -51,15 +53,51 @@ impl Text {
         if !self.is_yaml() {
             return self.json();
         }
-        // As in YAML 1.2, `no` and `on` are words, and `007` is no octal number.
+        // As in YAML 1.2, `no` and `on` are words, and so are `007` and `1_000`.
         let options = serde_saphyr::options! {
             strict_booleans: true,
             with_snippet: false,
             leading_zero_numbers_as_strings: true,
+            allow_numeric_underscores: false,
+            lowercase_radix_prefixes_only: true,
             budget: serde_saphyr::budget! { max_depth: molde_schema::Limits::NESTING },
         };
-        serde_saphyr::from_str_with_options(&self.content, options)
-            .map_err(|error| Failure::BadInput(format!("{}: {error}", self.name)))
+        let value =
+            serde_saphyr::from_str_with_options(&self.content, options).map_err(|error| {
+                let reason = error.render_with_formatter(&UserMessageFormatter);
+                Failure::BadInput(format!("{}: {reason}", self.name))
+            })?;
+        self.require_quotes().map(|()| value)
+    }
+
+    /// Refuses YAML that would be read as something else for want of quotes.
+    fn require_quotes(&self) -> Result {
+        for (event, span) in Parser::new_from_str(&self.content).map_while(|it| it.ok()) {
+            let (Event::Scalar { value, .. }, Some(at)) = (event, span.start.byte_offset()) else {
+                continue;
+            };
+            // A missing value is given as `~`. It stands at its `:`, or in a list at its line's end.
+            let (before, written) = self.content.split_at_checked(at).unwrap_or_default();
+            let next = match written.chars().next() {
+                None | Some('\n') => before.rsplit('\n').next().unwrap_or_default(),
+                _ => written,
+            };
+            let next = next.trim_start_matches([':', '-', ' ', '\t']);
+            let is_comment = |rest: &str| rest.starts_with(|it: char| !it.is_whitespace());
+            let is_binary = |digits: &str| u128::from_str_radix(digits, 2).is_ok();
+            let reason = if value == "~" && next.strip_prefix('#').is_some_and(is_comment) {
+                "`#` begins a comment, so this has no value"
+            } else if written.starts_with(&*value)
+                && value.trim_start_matches(['+', '-']).strip_prefix("0b").is_some_and(is_binary)
+            {
+                "this is a number in YAML 1.1, and a string in 1.2"
+            } else {
+                continue;
+            };
+            let place = offset::show(&self.name, &self.content, at);
+            return Err(Failure::BadInput(format!("{reason}; put it in quotes\n{place}")));
+        }
+        Ok(())
     }
 
     pub fn is_yaml(&self) -> bool {

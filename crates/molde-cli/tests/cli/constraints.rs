@@ -27,6 +27,23 @@ fn yaml_keeps_words_and_codes_as_they_are_written() {
 }
 
 #[test]
+fn yaml_that_would_be_misread_is_refused_in_plain_words() {
+    let scratch = Scratch::new();
+    for (yaml, cause) in [
+        ("title: é\n$ref: #/$defs/A\ntype: string", "`#` begins a comment"),
+        ("pattern: #[0-9a-f]{6}", "`#` begins a comment"),
+        ("enum:\n  - red # a word\n  - #fff\n", "`#` begins a comment"),
+        ("enum:\n- #fff\n- red", "`#` begins a comment"),
+        ("const: 0b1", "put it in quotes"),
+        ("type: string\ntype: number", "`type` is not allowed here"),
+    ] {
+        scratch.write("s.yaml", yaml).run("check s.yaml").fails(2, &[cause, "s.yaml"]);
+    }
+    scratch.write("s.yaml", "title: # none\nformat:\n#unset\nconst: #list\n  - 1_000\n  - '0b1'");
+    assert_eq!(parse(&scratch.run("sample -s s.yaml").success()), json!(["1_000", "0b1"]));
+}
+
+#[test]
 fn a_sibling_is_found_by_its_id() {
     let scratch = Scratch::new();
     scratch.write("s/broken.json", "{ size");
@@ -75,6 +92,7 @@ fn a_choice_or_a_pattern_gives_bare_text() {
     );
     assert_eq!(scratch.run(r#"sample --regex "\\"#).success(), "\"\\\n");
     scratch.run("sample --regex a)|(b").fails(2, &["--regex", "closes no group"]);
+    assert_eq!(scratch.run("sample --choice -1,-1").success(), "-1\n");
     assert_eq!(scratch.run("sample --choice a,,b").status, Some(2));
     assert_eq!(scratch.run("sample --choice a --regex b").status, Some(2));
 }
