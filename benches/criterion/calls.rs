@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use criterion::{Criterion, SamplingMode};
-use molde::backend::{Part, Tokenize};
+use molde::backend::Part;
 use molde::grammar::{Grammar, Mask, Matcher, TokenId};
 use molde::{Block, Engine, Message, Request, Role, Tool, ToolChoice, ToolUse};
 use molde_bench::cases::{self, Case};
@@ -40,7 +40,7 @@ fn call(
     let results = Message::tool_results([call.result("")]);
     let past = request.with_message(Message::new(Role::Assistant, [Block::ToolUse(call)]));
     let text = engine.prompt_text(&past.with_message(results)).ok()?;
-    let mut tokens = tokenizer.tokenize_prompt(&[Part::Markup(&text[text.rfind(opening)?..])]);
+    let mut tokens = tokenizer.tokenize_prompt([Part::Markup(&text[text.rfind(opening)?..])]);
     tokens.retain(|&token| Some(token) != tokenizer.bos());
 
     let mut matcher = Matcher::new(&grammar, engine.vocabulary());

@@ -202,7 +202,8 @@ fn thinking_ends_in_time_for_the_answer() {
 
 /// Generates with noise at budgets from the least upward, and counts the generations.
 fn finish_at_many_budgets(engine: &Engine, name: &str, schema: &Value, style: Style) -> usize {
-    let options = Options::default().with_style(style);
+    // The judge knows no habits, such as `nullable`.
+    let options = Options::default().with_style(style).with_draft(Default::default());
     let Ok(format) = Format::compile(schema.clone(), &options) else { return 0 };
     let Ok(judge) = jsonschema::options().should_validate_formats(true).build(schema) else {
         return 0;
