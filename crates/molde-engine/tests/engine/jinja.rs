@@ -70,7 +70,7 @@ fn corpus_prompts_equal_those_of_jinja2() {
                 continue;
             }
             // Muse's template breaks up markers in values. molde keeps them as text, and so whole.
-            let expected = &expected.replace("< |", "<|");
+            let expected = &*expected.replace("< |", "<|");
             let prompt = without_declarations(&rig.engine.prompt_text(request).unwrap());
             // molde ends thinking that is off, and writes a header.
             let added = ["", "</think>", "</think>\n", "</think>\n\n", "<|content_text|>"];
