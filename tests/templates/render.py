@@ -106,6 +106,9 @@ def main() -> None:
     output, *folders = map(Path, sys.argv[1:])
     output.mkdir(parents=True, exist_ok=True)
     for path in (path for folder in folders for path in folder.glob("*.jinja")):
+        # trl's own variants, which no model comes with.
+        if path.stem.endswith("_training"):
+            continue
         source = path.read_text()
         (output / path.name).write_text(source)
         (output / f"{path.stem}.json").write_text(json.dumps(renderings(load(source))))
