@@ -6,7 +6,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 VENV := $(TARGET)/venv
 WITH_BINARY := MOLDE_BINARY="$(TARGET)/debug/molde"
 PYTEST := $(WITH_BINARY) "$(VENV)/bin/pytest" --quiet tests/sdk
-PYTHON_SOURCES := scripts tests/sdk tests/templates
+PYTHON_SOURCES := benches scripts tests/sdk tests/templates
 TRL := $(TARGET)/trl-1.21.0
 TEMPLATES := $(TARGET)/templates
 NODE_BIN := tests/report/node_modules/.bin

@@ -8,6 +8,9 @@ use molde_engine::schema::SchemaError;
 
 pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+#[cfg(not(feature = "parquet"))]
+pub(crate) const NO_PARQUET: &str = "this build of molde lacks the feature `parquet`";
+
 /// Why a job cannot start or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -54,6 +57,11 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn request(field: &str, reason: impl Into<String>) -> Self {
+        molde_engine::Error::InvalidRequest { field: field.to_owned(), reason: reason.into() }
+            .into()
+    }
+
     pub(crate) fn output(path: &Path, reason: impl Into<String>) -> Self {
         Self::Output { path: path.to_owned(), reason: reason.into() }
     }
@@ -62,10 +70,9 @@ impl Error {
 /// The text of an `error` that is down to one record. Any other is every record's, and stops the job.
 pub(crate) fn of_record(error: molde_engine::Error, request: &Request) -> Result<String> {
     use molde_engine::Error::{BudgetTooSmall, PromptTooLong, Schema};
+    let is_unquotable = has_nothing_to_quote(&error);
     match error {
-        Schema { error, .. } if matches!(*error, SchemaError::NothingToQuote { .. }) => {
-            Ok(error.to_string())
-        }
+        Schema { error, .. } if is_unquotable => Ok(error.to_string()),
         // No record could meet this budget, whereas a crowded context is down to this one.
         BudgetTooSmall { needed, .. }
             if request.max_tokens.is_some_and(|most| needed > most as usize) =>
@@ -75,6 +82,11 @@ pub(crate) fn of_record(error: molde_engine::Error, request: &Request) -> Result
         PromptTooLong { .. } | BudgetTooSmall { .. } => Ok(error.to_string()),
         _ => Err(error.into()),
     }
+}
+
+pub(crate) fn has_nothing_to_quote(error: &molde_engine::Error) -> bool {
+    let molde_engine::Error::Schema { error, .. } = error else { return false };
+    matches!(**error, SchemaError::NothingToQuote { .. })
 }
 
 /// Adds the path that an I/O error leaves out.

@@ -7,14 +7,16 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use serde_json::Value;
+use molde_engine::{Block, Format, Request, Sampling, Thinking};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::Template;
 use crate::error::{At, Result};
 
 /// What a job's results depend on, in parts that are named as a message would name them.
 ///
-/// A [`Job`](crate::Job) adds its records and its request. Add what it cannot see: the model, and
+/// A [`Job`](crate::Job) adds its prompt and its request. Add what it cannot see: the model, and
 /// the options that the engine and the schema were made with.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub struct Fingerprint(pub(crate) BTreeMap<String, String>);
@@ -32,6 +34,40 @@ impl Fingerprint {
     pub fn with_file(self, part: &str, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Ok(self.with(part, &digest_of_file(path).at(path)?.into()))
+    }
+
+    /// The budget of tokens is left out: a whole value is the same under any.
+    pub(crate) fn with_request(self, template: &Template, request: &Request) -> Self {
+        let Request { hide_schema, confidence, plain, quote, sampling, .. } = request;
+        let Sampling { temperature, top_k, top_p, min_p, seed, .. } = sampling;
+        let Sampling { presence_penalty, frequency_penalty, repetition_penalty, .. } = sampling;
+        let thinking = match request.thinking {
+            Thinking::Disabled => None,
+            Thinking::Enabled { budget_tokens } => Some(json!(budget_tokens)),
+            _ => Some(json!("adaptive")),
+        };
+        let blocks = request.messages.iter().flat_map(|message| &message.content);
+        let said = blocks.filter_map(|block| match block {
+            Block::Text { text } | Block::Thinking { thinking: text, .. } => Some(text),
+            Block::ToolResult(result) => Some(&result.content),
+            _ => None,
+        });
+        let said = Vec::from_iter(request.system.iter().chain(said));
+        let penalties = json!([presence_penalty, frequency_penalty, repetition_penalty]);
+        let parts = [
+            ("thinking", thinking),
+            ("decoding", (!plain).then(|| json!("whole values"))),
+            ("choice of quotes", quote.then(|| json!(true))),
+            ("set of examples", request.fit().map(|fit| json!(fit.examples_digest()))),
+            ("schema", request.key_order.map(|order| json!(format!("{order:?}")))),
+            ("penalty", sampling.has_penalties().then_some(penalties)),
+            ("prompt", Some(json!([template.source(), said, hide_schema]))),
+            ("schema", Some(json!(request.format.as_ref().map(Format::schema)))),
+            ("choice of confidence", Some(json!(confidence))),
+            ("sampling", Some(json!([temperature, top_k, top_p, min_p, seed]))),
+        ];
+        let present = parts.into_iter().filter_map(|(part, value)| Some((part, value?)));
+        present.fold(self, |all, (part, value)| all.with(part, &value))
     }
 
     /// The parts that are not the same in both.

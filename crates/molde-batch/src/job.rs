@@ -1,45 +1,47 @@
-//! Runs the records through an engine, several at once, and writes their results in order.
+//! Brings an output up to date with its input.
 //!
-//! The engine batches whatever is waiting and reads the prompts' common start once. All that is
-//! needed here is to keep it supplied from a window of fixed size, and to wait for the oldest.
+//! A run has three steps. It *plans* which records lack a result that still holds, appends a result for
+//! each of those, and then *settles* the file: each current record once, in the input's order.
 
-use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 
 use molde_engine::learn::Threshold;
-use molde_engine::{Block, Engine, Events, Message, Reply, Request, Sampling, Thinking};
-use serde_json::json;
+use molde_engine::{Engine, Request};
 
+use crate::asker::Asker;
 use crate::cells::Cell;
-use crate::error::{self, Result};
-use crate::output::{self, Journal, Line};
+use crate::error::Result;
+use crate::output::{Journal, Line, Room, Sheet};
 use crate::records::{Record, Replay};
-use crate::{Error, Fingerprint, Output, Records, Report, Summary, Template, sources};
+use crate::split::Splitter;
+use crate::{Error, Fingerprint, Output, Records, Report, Summary};
 
-/// Records that are begun and not yet written. A slow one holds up the others only past this.
-const WINDOW: usize = 128;
-
-/// A batch that has its output to itself, and knows how far an earlier run came.
+/// A batch that has its output to itself, and knows what earlier runs have done.
 #[derive(Debug)]
 pub struct Job {
-    /// Those that have no result yet.
     records: Replay,
-    template: Template,
     request: Request,
     output: Output,
     journal: Journal,
     summary: Summary,
     cells: Vec<Cell>,
+    /// For each record, whether this run is to give it a result.
+    is_due: Vec<bool>,
+    /// The context that the plan was made for, unless it is out of date.
+    planned_for: Option<usize>,
+    limit: u64,
+    retries: bool,
+    splitter: Option<Splitter>,
+    /// The array that has a row of the sheet for each item.
+    exploded: Option<Cell>,
     /// The least confidence of a result that needs no review, if results are to be marked.
     least_confidence: Option<f32>,
     report: Option<Report>,
 }
 
-/// A record, and its reply on the way or the reason why it gets none.
-type Begun = (Record, Result<Events, String>);
-
 impl Job {
-    /// Starts a job, or carries on with the same one. Each record's prompt is sent as a user's
-    /// message after those of `request`, which must have a format and no tools.
+    /// Starts a job, or takes up the same one with the records as they are now. Each record's prompt
+    /// is sent as a user's message after those of `request`, which must have a format and no tools.
     pub fn open(
         records: Records,
         mut request: Request,
@@ -47,31 +49,62 @@ impl Job {
         fingerprint: Fingerprint,
     ) -> Result<Self> {
         check_request(&request)?;
-        // Such a job ends as it began, so that its results are all of one kind.
+        // Such a job goes on as it began, so that its results are all of one kind.
         request.plain |= output.is_version_1();
-        let fingerprint = fingerprint_of(&records, &request, fingerprint);
-        let template = records.template.clone();
-        let mut summary = Summary { total: records.count(), ..Summary::default() };
-        let mut records = records.replay()?;
-        let cells = request.format.as_ref().map(Cell::all_of).unwrap_or_default();
-        let journal =
-            Journal::open(&output, fingerprint, &mut records, |line| summary.count(line, &cells))?;
-        summary.resumed = summary.done;
-        if summary.done < summary.total {
-            output.check_has_no_sheet()?;
-        }
-        let (least_confidence, report) = (None, None);
-        Ok(Self {
+        output.check_holds(records.count())?;
+        let records = records.replay()?;
+        let fingerprint = fingerprint.with_request(&records.template, &request);
+        let journal = Journal::open(&output, fingerprint, &records, &request)?;
+        journal.check_sheet()?;
+        let mut job = Self {
+            cells: request.format.as_ref().map(Cell::all_of).unwrap_or_default(),
             records,
-            template,
             request,
             output,
             journal,
-            summary,
-            cells,
-            least_confidence,
-            report,
-        })
+            summary: Summary::default(),
+            is_due: Vec::new(),
+            planned_for: None,
+            limit: u64::MAX,
+            retries: false,
+            splitter: None,
+            exploded: None,
+            least_confidence: None,
+            report: None,
+        };
+        job.plan_for(0)?;
+        Ok(job)
+    }
+
+    /// Gives results only to the first so many records. Those that others have already are kept.
+    #[must_use]
+    pub fn with_limit(self, limit: u64) -> Self {
+        Self { limit, planned_for: None, ..self }
+    }
+
+    /// Tries the records without a value again, even if they have no more room than last time.
+    #[must_use]
+    pub fn with_retry(self) -> Self {
+        Self { retries: true, planned_for: None, ..self }
+    }
+
+    /// Cuts a field of more than so many characters into parts, and merges their values.
+    pub fn with_split(self, characters: NonZeroUsize) -> Result<Self> {
+        let splitter = Some(Splitter::new(characters, &self.request)?);
+        Ok(Self { splitter, planned_for: None, ..self })
+    }
+
+    /// Gives the sheet a row for each item of the array that has this name, such as `order.lines`.
+    pub fn with_explode(self, name: &str) -> Result<Self> {
+        let arrays = || self.cells.iter().filter(|cell| cell.is_array);
+        let names = Vec::from_iter(arrays().map(Cell::name)).join(", ");
+        let reason = match arrays().find(|cell| cell.name() == name).cloned() {
+            _ if self.output.sheet().is_none() => "only a sheet has rows for items".to_owned(),
+            None if names.is_empty() => "the schema has no array".to_owned(),
+            None => format!("the schema has no array {name:?}; its arrays are: {names}"),
+            exploded => return Ok(Self { exploded, ..self }),
+        };
+        Err(Error::request("explode", reason))
     }
 
     /// Marks for `review` each result that does not reach `threshold`, or all if there is none. The
@@ -87,146 +120,105 @@ impl Job {
         Self { report: Some(report), ..self }
     }
 
-    /// The results so far.
+    /// The results so far. Before a [plan](Self::plan), some of them may yet be tried again.
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
 
+    /// Decides what a run on `engine` has to do, and gives the results that it keeps.
+    pub fn plan(&mut self, engine: &Engine) -> Result<&Summary> {
+        let context = engine.context_window();
+        let may_differ = self.summary.without_value + self.summary.finished > 0;
+        if self.planned_for.is_none_or(|planned| planned != context && may_differ) {
+            self.plan_for(context)?;
+        }
+        Ok(&self.summary)
+    }
+
     /// Runs to the end, and calls `progress` after each result is written.
     pub fn run(mut self, engine: &Engine, mut progress: impl FnMut(&Summary)) -> Result<Summary> {
-        self.check_room(engine)?;
-        let mut window = VecDeque::with_capacity(WINDOW);
-        loop {
-            while window.len() < WINDOW
-                && let Some(record) = self.records.peek()?
-            {
-                let position = self.summary.done + window.len() as u64;
-                match self.begin(engine, record, position) {
-                    // There will be room when the oldest has ended.
-                    Err(Error::Engine(molde_engine::Error::Overloaded)) if !window.is_empty() => {
-                        break;
-                    }
-                    begun => window.push_back(begun?),
-                }
-                self.records.advance();
+        self.plan(engine)?;
+        let least_confidence = self.least_confidence;
+        let Self { records, request, journal, summary, cells, splitter, is_due, .. } = &mut self;
+        let vouched = Cell::vouched_for(cells, request);
+        let room = Room::of(request, engine.context_window());
+        let asker = Asker::new(engine, request, &records.template, splitter.as_ref())?;
+        let due = keyed(records, splitter.as_ref())?.zip(&*is_due).filter(|(_, is_due)| **is_due);
+        asker.ask_each(due.map(|(record, _)| record), |record, mut line, usage| {
+            if let Some(least) = least_confidence {
+                let is_doubtful = line.confidence(&vouched) < least;
+                line = line.with("review", is_doubtful.into());
             }
-            let Some(oldest) = window.pop_front() else { break };
-            self.write(oldest)?;
-            progress(&self.summary);
-        }
-        self.journal.sync()?;
-        self.output.write_sheet()?;
-        self.write_report()?;
+            let line = line.sealed(record, room);
+            journal.append(record.key, &line)?;
+            summary.count(&line, cells);
+            summary.spend(usage);
+            progress(summary);
+            Ok(())
+        })?;
+        summary.retired = journal.settle(keyed(records, splitter.as_ref())?)?;
+        self.write_sheet_and_report(&vouched)?;
         Ok(self.summary)
     }
 
-    fn write_report(&mut self) -> Result {
-        let Some(report) = &self.report else { return Ok(()) };
-        let vouched = Cell::vouched_for(&self.cells, &self.request);
-        self.records.rewind()?;
-        let rows = output::lines(self.output.results())?.filter_map(|line| {
-            let record = self.records.peek().transpose()?;
-            self.records.advance();
-            Some(record.and_then(|record| Ok((record, line?))))
-        });
-        report.write_results((self.template.names(), &self.cells, &vouched), rows)
-    }
-
-    /// If the shared part alone fills the context, that is no fault of the records.
-    fn check_room(&self, engine: &Engine) -> Result {
-        let tokens = engine.count_tokens(&self.request_for(&["?".to_owned()], 0))?;
-        let maximum = engine.context_window().saturating_sub(1);
-        if tokens <= maximum {
-            Ok(())
-        } else {
-            Err(molde_engine::Error::PromptTooLong { tokens, maximum }.into())
+    fn plan_for(&mut self, context: usize) -> Result {
+        let room = Room::of(&self.request, context);
+        (self.summary, self.planned_for) = (Summary::default(), Some(context));
+        self.is_due.clear();
+        for (record, position) in keyed(&self.records, self.splitter.as_ref())?.zip(0..) {
+            let (record, is_wanted) = (record?, position < self.limit);
+            let found = self.journal.result_of(&record)?;
+            let deserves_retry = |line: &Line| {
+                line.room()
+                    .is_some_and(|had| room.exceeds(had) || self.retries && !line.has("value"))
+            };
+            let is_retried = is_wanted && found.as_ref().is_some_and(deserves_retry);
+            let kept = found.filter(|_| !is_retried);
+            kept.iter().for_each(|line| self.summary.count(line, &self.cells));
+            self.is_due.push(is_wanted && kept.is_none());
+            self.summary.total += u64::from(is_wanted || kept.is_some());
+            self.summary.retried += u64::from(is_retried);
         }
-    }
-
-    fn begin(&self, engine: &Engine, record: Record, position: u64) -> Result<Begun> {
-        let fields = match record.fields.clone() {
-            Ok(fields) => fields,
-            Err(fault) => return Ok((record, Err(fault))),
-        };
-        match engine.stream(&self.request_for(&fields, position)) {
-            Ok(events) => Ok((record, Ok(events))),
-            Err(error) => Ok((record, Err(error::of_record(error, &self.request)?))),
-        }
-    }
-
-    fn request_for(&self, fields: &[String], position: u64) -> Request {
-        let mut request = self.request.clone();
-        request.messages.push(Message::user(self.template.fill(fields)));
-        request.quotable = Some(fields.to_vec());
-        // Each record draws differently, and in the same way whichever run it falls to.
-        request.sampling.seed = request.sampling.seed.map(|seed| seed.wrapping_add(position));
-        request
-    }
-
-    /// A failure of the engine stops the job, so that the record is tried again and not given up.
-    fn write(&mut self, (record, events): Begun) -> Result {
-        let mut line = match events {
-            Err(fault) => Line::of_fault(record.id, &fault),
-            Ok(events) => {
-                let reply = Reply::from_events(events)?;
-                self.summary.input_tokens += reply.usage.input_tokens as u64;
-                self.summary.output_tokens += reply.usage.output_tokens as u64;
-                sources::line_of(&record, &reply, self.template.names())
-            }
-        };
-        if let Some(least) = self.least_confidence {
-            let confidence = line.confidence(&Cell::vouched_for(&self.cells, &self.request));
-            line = line.with("review", (confidence < least).into());
-        }
-        self.journal.append(&line)?;
-        self.summary.count(&line, &self.cells);
+        self.summary.resumed = self.summary.done;
         Ok(())
     }
+
+    fn write_sheet_and_report(&mut self, vouched: &[Cell]) -> Result {
+        let Self { records, journal, splitter, request, .. } = self;
+        let draft = self.output.sheet().map(|(path, kind)| {
+            let schema = request.format.as_ref().map(|it| it.standard_schema()).unwrap_or_default();
+            let results =
+                || Ok(Box::new(journal.with_results(keyed(records, splitter.as_ref())?)) as _);
+            let (origin, exploded) = (&records.origin, self.exploded.as_ref());
+            Sheet::new(path, origin, &schema, exploded, &results)?.draft(kind)
+        });
+        if let Some(draft) = draft.transpose()? {
+            self.summary.set_aside = journal.put_sheet(draft)?;
+        }
+        let Some(report) = &self.report else { return Ok(()) };
+        let results = journal.with_results(keyed(records, splitter.as_ref())?);
+        report.write_results((records.template.names(), &self.cells, vouched), results)
+    }
+}
+
+/// The records, each with the key of its result. That of a long one depends on how it is cut.
+fn keyed<'a>(
+    records: &'a Replay,
+    splitter: Option<&'a Splitter>,
+) -> Result<impl Iterator<Item = Result<Record>> + use<'a>> {
+    Ok(records.all()?.map(move |record| {
+        let record = record?;
+        Ok(Record { key: splitter.map_or(record.key, |it| it.key_of(&record)), ..record })
+    }))
 }
 
 /// Without a format, whatever parsed as JSON would pass for a value. And nobody could run a call.
 fn check_request(request: &Request) -> Result {
-    let (field, reason) = match request {
-        Request { format: None, .. } => ("format", "a batch needs one"),
-        Request { tools, .. } if !tools.is_empty() => ("tools", "a batch cannot call any"),
-        _ => return Ok(()),
-    };
-    Err(molde_engine::Error::InvalidRequest { field: field.to_owned(), reason: reason.to_owned() }
-        .into())
-}
-
-fn fingerprint_of(records: &Records, request: &Request, given: Fingerprint) -> Fingerprint {
-    let given = match request.thinking {
-        Thinking::Disabled => given,
-        Thinking::Enabled { budget_tokens } => given.with("thinking", &budget_tokens.into()),
-        _ => given.with("thinking", &"adaptive".into()),
-    };
-    let Request { max_tokens, hide_schema, finish, confidence, plain, quote, .. } = request;
-    let given = if *plain { given } else { given.with("decoding", &"whole values".into()) };
-    let given = if *quote { given.with("choice of quotes", &true.into()) } else { given };
-    let examples = request.fit().map(|fit| json!(fit.examples_digest()));
-    let given = examples.iter().fold(given, |given, digest| given.with("set of examples", digest));
-    let Sampling { temperature, top_k, top_p, min_p, seed, .. } = request.sampling;
-    let given = match request.key_order {
-        None => given,
-        Some(order) => given.with("schema", &format!("{order:?}").into()),
-    };
-    let Sampling { presence_penalty, frequency_penalty, repetition_penalty, .. } = request.sampling;
-    let penalties = json!([presence_penalty, frequency_penalty, repetition_penalty]);
-    let given =
-        if request.sampling.has_penalties() { given.with("penalty", &penalties) } else { given };
-    let blocks = request.messages.iter().flat_map(|message| &message.content);
-    let said = blocks.filter_map(|block| match block {
-        Block::Text { text } | Block::Thinking { thinking: text, .. } => Some(text),
-        Block::ToolResult(result) => Some(&result.content),
-        _ => None,
-    });
-    let said: Vec<_> = request.system.iter().chain(said).collect();
-    given
-        .with("input", &records.digest().into())
-        .with("prompt", &json!([records.template.source(), said, hide_schema]))
-        .with("schema", &json!(request.format.as_ref().map(molde_engine::Format::schema)))
-        .with("token budget", &json!([max_tokens, finish]))
-        .with("choice of confidence", &json!(confidence))
-        .with("sampling", &json!([temperature, top_k, top_p, min_p, seed]))
+    match request {
+        Request { format: None, .. } => Err(Error::request("format", "a batch needs one")),
+        Request { tools, .. } if !tools.is_empty() => {
+            Err(Error::request("tools", "a batch cannot call any"))
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,7 +1,7 @@
 //! Asks an [`Engine`](molde_engine::Engine) about each record of a file, and writes one result for each.
 //!
-//! Results are written in the input's order, so the whole lines of the output are the progress: a
-//! job that died at any byte carries on from there. Memory does not grow with the number of records.
+//! Each result names the record that it is of. So a job that died at any byte carries on from there, and
+//! one whose input has changed does only the records that are new. No record's text is held in memory.
 //!
 //! ```no_run
 //! # use molde_engine as molde;
@@ -23,6 +23,7 @@
 //! # }
 //! ```
 
+mod asker;
 mod cells;
 mod error;
 mod eval;
@@ -30,11 +31,14 @@ mod fingerprint;
 mod fit_file;
 mod input;
 mod job;
+mod key;
 mod labelled;
+mod origin;
 mod output;
 mod records;
 mod report;
 mod sources;
+mod split;
 mod summary;
 mod template;
 

@@ -3,17 +3,18 @@
 //! So every fault of the input is found before a model loads, a pipe can be an input, and a file
 //! that is edited during the night does not change the job.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::Value;
 
 use crate::Template;
 use crate::error::{At, Result};
-use crate::fingerprint::hex;
+use crate::key::Key;
+use crate::origin::Origin;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Record {
@@ -22,6 +23,10 @@ pub(crate) struct Record {
     pub fields: Result<Vec<String>, String>,
     /// The fields as the input has them, where they had to be tidied.
     pub given: Option<Vec<String>>,
+    /// The JSON of its value in each of the input's columns, if a sheet will show those.
+    pub row: Vec<String>,
+    /// Of the fields, and of how many records before it have the same.
+    pub key: Key,
 }
 
 /// The records of an [`Input`](crate::Input), ready for a [`Job`](crate::Job).
@@ -31,12 +36,11 @@ pub struct Records {
     unusable: u64,
     pub(crate) numbered: u64,
     first_fault: Option<String>,
-    pub(crate) title_lines: u64,
+    pub(crate) origin: Origin,
     pub(crate) template: Template,
     copy: BufWriter<File>,
     folder: PathBuf,
-    /// Of the records and not of the file, which may be saved again in another way.
-    hash: Sha256,
+    occurrences: HashMap<Key, u32>,
 }
 
 impl Records {
@@ -62,7 +66,7 @@ impl Records {
 
     /// The lines above a table's header, which were taken for its title.
     pub fn title_lines(&self) -> u64 {
-        self.title_lines
+        self.origin.title_lines
     }
 
     pub(crate) fn new(template: Template, folder: &Path) -> Result<Self> {
@@ -71,59 +75,47 @@ impl Records {
             unusable: 0,
             numbered: 0,
             first_fault: None,
-            title_lines: 0,
+            origin: Origin::default(),
             template,
             copy: BufWriter::new(tempfile::tempfile_in(folder).at(folder)?),
             folder: folder.to_owned(),
-            hash: Sha256::new(),
+            occurrences: HashMap::new(),
         })
     }
 
-    pub(crate) fn push(&mut self, record: &Record) -> Result {
+    pub(crate) fn push(&mut self, mut record: Record) -> Result {
         self.count += 1;
         if let Err(fault) = &record.fields {
             self.unusable += 1;
             self.first_fault.get_or_insert_with(|| fault.clone());
         }
-        self.hash.update(json!([record.id, record.fields.as_ref().ok()]).to_string());
-        serde_json::to_writer(&mut self.copy, record).at(&self.folder)?;
+        let content = Key::of(&record.fields);
+        let earlier = self.occurrences.entry(content).and_modify(|it| *it += 1).or_default();
+        record.key = if *earlier == 0 { content } else { Key::of(&(content, earlier)) };
+        serde_json::to_writer(&mut self.copy, &record).at(&self.folder)?;
         self.copy.write_all(b"\n").at(&self.folder)
     }
 
-    pub(crate) fn digest(&self) -> String {
-        hex(self.hash.clone())
-    }
-
-    pub(crate) fn replay(mut self) -> Result<Replay> {
-        self.copy.rewind().at(&self.folder)?;
-        let copy = self.copy.into_inner().at(&self.folder)?;
-        Ok(Replay { copy: BufReader::new(copy), folder: self.folder, ahead: None })
+    pub(crate) fn replay(self) -> Result<Replay> {
+        let Self { copy, folder, origin, template, .. } = self;
+        Ok(Replay { copy: copy.into_inner().at(&folder)?, folder, origin, template })
     }
 }
 
-/// The records again, from the first.
+/// The records, to be read any number of times.
 #[derive(Debug)]
 pub(crate) struct Replay {
-    copy: BufReader<File>,
+    copy: File,
     folder: PathBuf,
-    ahead: Option<String>,
+    pub origin: Origin,
+    pub template: Template,
 }
 
 impl Replay {
-    pub fn peek(&mut self) -> Result<Option<Record>> {
-        if self.ahead.is_none() {
-            self.ahead = (&mut self.copy).lines().next().transpose().at(&self.folder)?;
-        }
-        self.ahead.as_deref().map(serde_json::from_str).transpose().at(&self.folder)
-    }
-
-    pub fn rewind(&mut self) -> Result {
-        self.ahead = None;
-        self.copy.rewind().at(&self.folder)
-    }
-
-    /// Moves past the record that `peek` gave.
-    pub fn advance(&mut self) {
-        self.ahead = None;
+    /// All share one position in the file, so only the latest may be used.
+    pub fn all(&self) -> Result<impl Iterator<Item = Result<Record>>> {
+        (&self.copy).rewind().at(&self.folder)?;
+        let parse = |line: String| serde_json::from_str(&line).at(&self.folder);
+        Ok(BufReader::new(&self.copy).lines().map(move |line| parse(line.at(&self.folder)?)))
     }
 }

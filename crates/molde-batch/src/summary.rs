@@ -1,9 +1,12 @@
 //! What a job's results come to.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use molde_engine::Usage;
 use serde_json::Value;
 
+use crate::asker::SPLIT_IT;
 use crate::cells::Cell;
 use crate::output::Line;
 
@@ -11,18 +14,28 @@ use crate::output::Line;
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The records of the input.
+    /// The records of the input, less those past a limit that have no result.
     pub total: u64,
     /// Those that have a result.
     pub done: u64,
     /// Those that had one before this run.
     pub resumed: u64,
+    /// Those that had one, and are tried again in this run.
+    pub retried: u64,
+    /// Results that this run [retired](crate::Output::retired), since their records changed or left.
+    pub retired: u64,
+    /// Where this run moved a sheet that an earlier release wrote.
+    pub set_aside: Option<PathBuf>,
     /// Results by their stop reason, with `error` for records that never reached the model.
     pub stop_reasons: BTreeMap<String, u64>,
     /// Results with no value.
     pub without_value: u64,
     /// Those of them that were repeating themselves when they were cut.
     pub repeating: u64,
+    /// Those of them that do not fit in the context.
+    pub too_long: u64,
+    /// Values on which the parts of a document disagree.
+    pub conflicting: u64,
     /// Values that were brought to an end to fit the budget.
     pub finished: u64,
     /// Values with a part where the schema overruled the model.
@@ -38,12 +51,20 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub(crate) fn spend(&mut self, usage: &[Usage]) {
+        self.input_tokens += usage.iter().map(|it| it.input_tokens as u64).sum::<u64>();
+        self.output_tokens += usage.iter().map(|it| it.output_tokens as u64).sum::<u64>();
+    }
+
     pub(crate) fn count(&mut self, line: &Line, cells: &[Cell]) {
         self.done += 1;
         *self.stop_reasons.entry(line.stop_reason().unwrap_or("error").to_owned()).or_default() +=
             1;
         self.without_value += u64::from(!line.has("value"));
         self.repeating += u64::from(!line.has("value") && line.was_repeating());
+        self.too_long +=
+            u64::from(line.get("error").as_str().is_some_and(|it| it.ends_with(SPLIT_IT)));
+        self.conflicting += u64::from(line.has("conflicts"));
         self.finished += u64::from(line.has("finished"));
         self.overruled += u64::from(line.has("overruled"));
         self.to_review += u64::from(*line.get("review") == true);

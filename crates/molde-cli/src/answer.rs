@@ -1,6 +1,6 @@
 //! The arguments that say what value is wanted, which `generate` and `batch` share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use molde::Request;
@@ -8,6 +8,7 @@ use molde_schema::Options;
 
 use crate::constraint::Constraint;
 use crate::failure::{Failure, Result};
+use crate::input::Text;
 use crate::sampling::SamplingArgs;
 use crate::schema::SchemaArgs;
 
@@ -23,6 +24,10 @@ pub struct AnswerArgs {
     /// Instructions that come before the prompt
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
+
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "system")]
+    pub system_file: Option<PathBuf>,
 
     /// Enforce the schema without showing it to the model
     #[arg(long)]
@@ -59,7 +64,7 @@ impl AnswerArgs {
     /// A request with no message or budget yet, and the options that its schema was compiled with.
     pub fn request(&self) -> Result<(Request, Options)> {
         if let Some(name) = self.system.as_ref().filter(|name| Path::new(name).is_file()) {
-            let remedy = format!("to use its text, write --system \"$(cat {name})\"");
+            let remedy = format!("to use its text, write --system-file {name}");
             return Err(Failure::BadInput(format!("{name} is a file; {remedy}")));
         }
         let mut file = self.constraint.read()?;
@@ -73,7 +78,8 @@ impl AnswerArgs {
             .with_plain(self.plain)
             .with_confidence(self.confidence)
             .with_sampling(self.sampling.sampling());
-        request.system.clone_from(&self.system);
+        let from_file = self.system_file.as_deref().map(Text::read_wording).transpose()?;
+        request.system = from_file.or_else(|| self.system.clone());
         Ok((request, options))
     }
 }

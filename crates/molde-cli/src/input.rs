@@ -27,6 +27,13 @@ pub struct Text {
 }
 
 impl Text {
+    /// A file that holds a prompt or a system text. Editors end it with a line break, which is no part of it.
+    pub fn read_wording(path: &Path) -> Result<String> {
+        let Text { name, content, .. } = Text::read(path)?;
+        let wording = Some(content.trim().to_owned()).filter(|it| !it.is_empty());
+        wording.ok_or_else(|| Failure::BadInput(format!("{name} is empty")))
+    }
+
     /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
     pub fn read(path: &Path) -> Result<Text> {
         let name = if path == STDIN { "<stdin>".to_owned() } else { path.display().to_string() };

@@ -7,16 +7,24 @@ use molde::EngineOptions;
 use molde_batch::{Encoding, Input, Layout, Quoting, Report, Template};
 
 use crate::failure::{Failure, Result};
-use crate::input::STDIN;
+use crate::input::{STDIN, Text};
 
 #[derive(Args)]
 pub struct RecordArgs {
-    /// A CSV, TSV, JSON Lines or text file, or a folder of text files
+    /// A CSV, TSV, Excel, Parquet, JSON Lines or text file, or a folder of text files
     pub input: PathBuf,
 
     /// The prompt for each record, with the names of columns in braces
     #[arg(short, long, value_name = "TEMPLATE", default_value = "{text}")]
     pub prompt: Template,
+
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
+    prompt_file: Option<PathBuf>,
+
+    /// The sheet of a workbook [default: the one with the prompt's columns]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 
     /// The column that identifies a record [default: `id`, or else the number of its row]
     #[arg(long, value_name = "COLUMN")]
@@ -61,6 +69,8 @@ enum InputFormat {
     Csv,
     Jsonl,
     Lines,
+    Xlsx,
+    Parquet,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,13 +80,30 @@ enum QuotingName {
 }
 
 impl RecordArgs {
+    /// Reads the prompt's file, once it is sure that at most one of all the files is standard input.
+    pub fn resolve(&mut self, others: [Option<&Path>; 3]) -> Result {
+        let own = [Some(&*self.input), self.prompt_file.as_deref()];
+        if others.into_iter().chain(own).filter(|path| *path == Some(Path::new(STDIN))).count() > 1
+        {
+            return Err(Failure::BadInput("only one file can be standard input".into()));
+        }
+        if let Some(path) = &self.prompt_file {
+            let refuse = |error| Failure::BadInput(format!("{}: {error}", path.display()));
+            self.prompt = Text::read_wording(path)?.parse().map_err(refuse)?;
+        }
+        Ok(())
+    }
+
     pub fn input(&self) -> Input {
         let mut input = self.other(&self.input);
+        input.sheet.clone_from(&self.sheet);
         (input.id, input.header_line) = (self.id.clone(), self.header_line);
         input.layout = self.input_format.map(|format| match format {
             InputFormat::Csv => Layout::Table,
             InputFormat::Jsonl => Layout::JsonLines,
             InputFormat::Lines => Layout::Lines,
+            InputFormat::Xlsx => Layout::Workbook,
+            InputFormat::Parquet => Layout::Parquet,
         });
         input
     }
@@ -92,14 +119,6 @@ impl RecordArgs {
 
     pub fn report(&self) -> Result<Option<Report>> {
         Ok(self.report.as_ref().map(Report::new).transpose()?)
-    }
-
-    pub fn check_stdin(&self, others: [Option<&Path>; 2]) -> Result {
-        let paths = others.into_iter().flatten().chain([&*self.input]);
-        match paths.filter(|path| *path == Path::new(STDIN)).count() {
-            0 | 1 => Ok(()),
-            _ => Err(Failure::BadInput("only one file can be standard input".into())),
-        }
     }
 
     fn other(&self, path: &Path) -> Input {

@@ -31,7 +31,7 @@ pub fn read<'a>(
         let id = object.get(id_name).cloned().map_or(Id::Absent, Id::Own);
         let fields = wanted.fields.iter().map(|name| object.get(name).map(as_text)).collect();
         let Object { keys: names, values } = object;
-        let whole = wanted.whole.then_some(Row { names, values, is_text: false });
+        let whole = wanted.whole.then(|| Row { names: names.into(), values, is_text: false });
         Ok(Raw { whole, ..Raw::new(place, id, number, fields) })
     }))
 }

@@ -1,5 +1,7 @@
 //! A record as a reader finds it, and what all the readers share.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -44,10 +46,16 @@ pub(super) struct Raw {
 
 /// A row of a table, or the members of an object.
 pub(super) struct Row {
-    pub names: Vec<String>,
+    pub names: Rc<[String]>,
     pub values: Vec<Value>,
     /// Whether the values are a table's cells, and so strings whatever they mean.
     pub is_text: bool,
+}
+
+impl Row {
+    pub fn of_cells(names: Rc<[String]>, cells: &[String]) -> Self {
+        Self { names, values: cells.iter().map(|cell| cell[..].into()).collect(), is_text: true }
+    }
 }
 
 /// The same words give the same text, whatever program saved them.

@@ -167,7 +167,7 @@ impl Quotes {
             self.row.state = match (self.row.state, character) {
                 (State::Quoted, '"') => State::AtQuote,
                 (State::Quoted, _) | (State::AtQuote, '"') => State::Quoted,
-                _ if character == separator.into() => State::BeforeCell,
+                _ if character == char::from(separator) => State::BeforeCell,
                 (State::BeforeCell, ' ') => continue,
                 (State::BeforeCell, '"') => {
                     self.row.quote_line = line.number;

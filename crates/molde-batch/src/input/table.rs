@@ -4,17 +4,19 @@
 //! that has them, and the separator is the one that shows them.
 
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use super::columns::Wanted;
 use super::lines::Line;
 use super::raw::{self, Found, HEAD_BYTES, Id, Raw, Refusal, TEXT};
 use super::rows::{self, Dialect, NO_SEPARATOR, Quoting, Row};
+use crate::origin::Origin;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 pub struct Header {
     row: Row,
-    pub title_lines: u64,
+    title_lines: u64,
 }
 
 /// Whether plain text is a table, as Excel saves one when it is asked for Unicode or for tabs.
@@ -58,6 +60,11 @@ impl Header {
         })
     }
 
+    pub fn describe(&self, origin: &mut Origin) {
+        (origin.title_lines, origin.separator) = (self.title_lines, Some(self.row.separator));
+        origin.kinds.resize(self.row.cells.len(), Default::default());
+    }
+
     pub fn has_tabs(&self) -> bool {
         self.row.separator == b'\t'
     }
@@ -89,7 +96,7 @@ impl Header {
         let columns = wanted.locate(&names).map_err(|reason| format!("line {first}: {reason}"))?;
         let lines = lines.skip_while(move |line| line.as_ref().is_ok_and(|it| it.number < first));
         let rows = rows::read(lines, Dialect { separator, quoting, width }).skip(1);
-        let wants_whole = wanted.whole;
+        let (wants_whole, names) = (wanted.whole, Rc::<[String]>::from(names));
         let records = rows.map(move |row| {
             let Row { line, index, width: found, cells, untrimmed, fault, .. } = row?;
             let fields = match fault {
@@ -102,12 +109,8 @@ impl Header {
             };
             let id = columns.id(&cells).map_or(Id::Absent, Id::Own);
             Ok(Raw {
-                equals_header: cells == names,
-                whole: (wants_whole && found == width).then(|| raw::Row {
-                    names: names.clone(),
-                    values: cells.iter().map(|cell| cell[..].into()).collect(),
-                    is_text: true,
-                }),
+                equals_header: cells == *names,
+                whole: wants_whole.then(|| raw::Row::of_cells(names.clone(), &cells)),
                 ..Raw::new(format!("line {line}"), id, index, fields)
             })
         });

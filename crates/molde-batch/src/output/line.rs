@@ -2,13 +2,38 @@
 
 use std::fmt;
 
-use molde_engine::Reply;
+use molde_engine::{Reply, Request, StopReason};
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::cells::Cell;
+use crate::key::Key;
+use crate::records::Record;
+
+/// What a record was given to get a whole value in.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Room {
+    pub max_tokens: Option<u32>,
+    /// `None` where it was the tokens that ran out.
+    context: Option<usize>,
+    finish: bool,
+}
+
+impl Room {
+    pub fn of(request: &Request, context: usize) -> Self {
+        Self { max_tokens: request.max_tokens, context: Some(context), finish: request.finish }
+    }
+
+    /// Whether a record that lacked room in `other` may fare differently in this.
+    pub fn exceeds(self, other: Self) -> bool {
+        let [own, others] = [self, other].map(|it| it.max_tokens.unwrap_or(u32::MAX));
+        own > others
+            || other.context.is_some() && self.context > other.context
+            || self.finish != other.finish
+    }
+}
 
 /// A JSON object that starts with `id` and `stop_reason`.
 #[derive(Debug, Serialize)]
@@ -33,7 +58,8 @@ impl Line {
             line = line.with("stop_cause", json!(cause));
         }
         if !reply.has_value() {
-            return line;
+            let raw = Some(reply.text()).filter(|raw| !raw.is_empty());
+            return raw.into_iter().fold(line, |line, raw| line.with("raw", raw.into()));
         }
         match molde_engine::json::parse(&reply.text()) {
             Ok(value) => line = line.with("value", value),
@@ -52,6 +78,37 @@ impl Line {
             line = line.with("confidence", json!(confidence));
         }
         line
+    }
+
+    /// With what a later run needs to tell whether it still holds.
+    pub fn sealed(mut self, record: &Record, mut room: Room) -> Self {
+        room.context.take_if(|_| self.stop_reason() == Some(StopReason::MaxTokens.name()));
+        if record.fields.is_ok() && (!self.has("value") || self.has("finished")) {
+            self = self.with("room", json!(room));
+        }
+        let digest = self.digest_for(record);
+        self.with("digest", digest.into())
+    }
+
+    /// `None` if more room would change nothing.
+    pub fn room(&self) -> Option<Room> {
+        Room::deserialize(self.0.get("room")?).ok()
+    }
+
+    pub fn holds_for(&self, record: &Record) -> bool {
+        *self.get("digest") == self.digest_for(record)
+    }
+
+    /// Sources count the characters of the text as it was given, and so depend on more than the key does.
+    fn digest_for(&self, record: &Record) -> String {
+        let given = record.given.as_ref().filter(|_| self.has("sources"));
+        [record.key].into_iter().chain(given.map(Key::of)).map(|key| key.to_string()).collect()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = serde_json::to_vec(self).unwrap_or_default();
+        bytes.push(b'\n');
+        bytes
     }
 
     /// How the line of a record with this id begins.
@@ -88,11 +145,12 @@ impl Line {
     }
 
     /// The probability that all of `cells` are right, by the model's own account. It is zero where the
-    /// value is missing, or is not the model's own.
+    /// value is missing, is not the model's own, or is disputed among a document's parts.
     pub fn confidence<'a>(&self, cells: impl IntoIterator<Item = &'a Cell>) -> f32 {
         let of_cell = |cell: &Cell| {
             let overruled = self.get("overruled").as_array().into_iter().flatten();
-            let is_own = !overruled.filter_map(Value::as_str).any(|it| cell.concerns(it));
+            let is_own = !overruled.filter_map(Value::as_str).any(|it| cell.concerns(it))
+                && self.entries("conflicts", cell).next().is_none();
             let leaves =
                 self.entries("confidence", cell).filter_map(|it| it["probability"].as_f64());
             leaves.product::<f64>() * f64::from(is_own)
@@ -101,7 +159,7 @@ impl Line {
         (cells.into_iter().map(of_cell).product::<f64>() * f64::from(is_whole)) as f32
     }
 
-    fn new(id: Value, stop_reason: Value) -> Self {
+    pub fn new(id: Value, stop_reason: Value) -> Self {
         Self(Map::new()).with("id", id).with("stop_reason", stop_reason)
     }
 

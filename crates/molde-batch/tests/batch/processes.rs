@@ -35,7 +35,7 @@ fn spawn(setup: &Setup, preparation: &str) -> Child {
 
 /// Its results outgrow the job's copy of the input, so a limit on a file's size stops them first.
 fn padded(prompt: &str) -> String {
-    format!("{prompt} {}", "and so on ".repeat(10))
+    format!("{prompt} {}", "and so on ".repeat(40))
 }
 
 #[test]
@@ -70,9 +70,9 @@ fn a_killed_job_ends_with_every_record_once() {
 
     kill_after(1);
     kill_after(37);
-    assert!(stop_mid_line("ulimit -c 0; ulimit -f 20;").status.signal().is_some());
+    assert!(stop_mid_line("ulimit -c 0; ulimit -f 50;").status.signal().is_some());
     kill_after(90);
-    let disk_full = stop_mid_line("trap '' XFSZ; ulimit -f 40;");
+    let disk_full = stop_mid_line("trap '' XFSZ; ulimit -f 100;");
     assert!(String::from_utf8(disk_full.stderr).unwrap().contains("FileTooLarge"));
     kill_after(RECORDS);
 
@@ -83,7 +83,7 @@ fn a_killed_job_ends_with_every_record_once() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn ten_times_the_records_need_no_more_memory() {
+fn ten_times_the_records_need_memory_only_for_their_keys() {
     if let Some(mut setup) = assigned("t.csv") {
         setup.output = "out.csv";
         let engine = engine(|_| Some(r#"{"n": 1}"#.to_owned()));
@@ -101,5 +101,5 @@ fn ten_times_the_records_need_no_more_memory() {
         println!("{records} records: {peak} KiB at the peak");
         peak.parse::<f64>().unwrap()
     });
-    assert!(many <= few * 1.1, "{few} KiB grew to {many} KiB");
+    assert!((many - few) * 1024.0 / 18_000.0 < 250.0, "{few} KiB grew to {many} KiB");
 }

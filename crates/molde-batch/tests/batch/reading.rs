@@ -246,7 +246,7 @@ fn a_doubtful_file_is_refused_before_anything_is_written() {
         ("t.csv", "id,text\n".into(), &["no records"]),
         ("t.csv", "\n\n".into(), &["empty"]),
         ("t.txt", "id\tbody\n1\tx\n".into(), &["\"id\", \"body\"", "--input-format lines"]),
-        ("t.xlsx", "PK".into(), &["save the sheet as CSV"]),
+        ("t.xlsx", "PK".into(), &["cannot be read as a workbook"]),
         ("t.json", "[\n{\"text\": \"a\"}\n]".into(), &["JSON array"]),
         ("t.jsonl", "{\"id\": 1, \"body\": 2}".into(), &["no field \"text\"", "\"id\", \"body\""]),
         ("t.txt", vec![b'x'; (16 << 20) + 1], &["line 1", "16 MiB"]),

@@ -36,10 +36,9 @@ fn only_a_complete_value_is_written() {
     let mut setup = Setup::new("t.txt", format!("null\n[1, 2, 3, 4, 5, 6]\n{long}\n1.50"));
     setup.request.max_tokens = Some(8);
     let summary = setup.run(&ECHOING).unwrap();
-    let results = setup.read("out.jsonl");
-    let lines: Vec<_> = results.lines().collect();
+    let lines = Vec::from_iter(setup.lines().iter().map(Value::to_string));
     assert_eq!(lines[0], r#"{"id":1,"stop_reason":"end_turn","value":null}"#);
-    assert_eq!(lines[1], r#"{"id":2,"stop_reason":"max_tokens"}"#);
+    assert_eq!(lines[1], r#"{"id":2,"stop_reason":"max_tokens","raw":"[1, 2, 3"}"#);
     assert!(lines[2].starts_with(r#"{"id":3,"stop_reason":null,"error":"prompt is too long"#));
     assert_eq!(lines[3], r#"{"id":4,"stop_reason":"end_turn","value":1.50}"#);
     assert_eq!(json!(summary.stop_reasons), json!({"end_turn": 2, "error": 1, "max_tokens": 1}));
@@ -87,21 +86,20 @@ fn a_seed_gives_each_record_its_own_draws_in_any_run() {
     setup.run(&QUOTING).unwrap();
     let whole = setup.lines();
     assert_ne!(whole[0]["value"], whole[1]["value"]);
-    setup.write("out.jsonl", format!("{}\n", whole[0]));
+    setup.write("out.jsonl", setup.read("out.jsonl").split_inclusive('\n').next().unwrap());
     setup.run(&QUOTING).unwrap();
     assert_eq!(setup.lines(), whole);
 }
 
-/// The sheet for records whose values are these, with the ids that they have by default.
+/// The sheet for records whose values are these, less the column of their texts.
 fn sheet(values: &[&str], change: impl FnOnce(&mut Setup)) -> Vec<Vec<String>> {
     let mut setup = Setup::new("t.txt", values.join("\n"));
     setup.output = "out.csv";
     change(&mut setup);
     setup.run(&ECHOING).unwrap();
-    let text = setup.read("out.csv");
-    let text = text.strip_prefix('\u{feff}').unwrap();
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
-    reader.records().map(|row| row.unwrap().iter().map(str::to_owned).collect()).collect()
+    let mut rows = setup.sheet(b',');
+    rows.iter_mut().for_each(|row| drop(row.remove(1)));
+    rows
 }
 
 #[test]

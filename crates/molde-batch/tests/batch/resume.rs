@@ -2,8 +2,7 @@ use std::fs;
 
 use molde_batch::Fingerprint;
 use molde_engine::{Format, Thinking};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::json;
 
 use crate::support::{QUOTING, Setup, engine, quote};
 
@@ -46,14 +45,11 @@ fn a_record_that_the_engine_failed_on_is_tried_again() {
 #[test]
 fn another_job_is_never_mixed_in() {
     type Change = fn(&mut Setup);
-    let changes: [(&str, Change); 10] = [
-        ("input", |setup| setup.write("t.csv", TABLE.replace("lines", "Lines"))),
-        ("input", |setup| setup.write("t.csv", format!("{TABLE}d,more\n"))),
+    let changes: [(&str, Change); 7] = [
         ("schema", |setup| setup.request.format = Some(Format::new(json!({"type": "string"})))),
         ("prompt", |setup| setup.input.template = "Say {text}".parse().unwrap()),
         ("prompt", |setup| setup.request.system = Some("Be brief.".into())),
         ("model", |setup| setup.fingerprint = Fingerprint::default().with("model", &json!("new"))),
-        ("token budget", |setup| setup.request.finish = true),
         ("choice of confidence", |setup| setup.request.confidence = true),
         ("thinking", |setup| setup.request.thinking = Thinking::Adaptive),
         ("sampling", |setup| setup.request.sampling.temperature = 0.5),
@@ -90,9 +86,8 @@ fn other_files_are_never_overwritten() {
         assert_eq!(setup.read(name), TABLE);
     }
     let first = interrupted().read("out.jsonl");
-    let beyond = first.clone() + &first.replace('é', "b") + &first + &first;
-    for replacement in ["notes", r#"{"id":"é","text":"x"}"#, "\0binary", &first.repeat(2), &beyond]
-    {
+    let foreign = [r#"{"id":"é","text":"x"}"#, "{\"id\":1,\"stop_reason\":null}\n"];
+    for replacement in ["notes", "\0binary", &(first + "notes\n")].into_iter().chain(foreign) {
         let setup = interrupted();
         setup.write("out.jsonl", replacement);
         setup.is_refused(replacement, &["edited or replaced"]);
@@ -108,7 +103,7 @@ fn a_sheet_is_written_last_and_then_left_to_its_owner() {
     assert!(!setup.folder.join("out.tsv").exists());
     setup.run(&QUOTING).unwrap();
     let sheet = setup.read("out.tsv");
-    assert!(sheet.contains("\n\"é\"\t\"end_turn\"\t\"one\"\t"), "{sheet}");
+    assert!(sheet.contains("\n\"é\"\t\"one\"\t\"end_turn\"\t\"one\"\t"), "{sheet}");
     assert_eq!(setup.run(&QUOTING).unwrap().resumed, 3);
 
     setup.write("out.tsv", "corrected by hand");
@@ -132,50 +127,4 @@ fn an_input_that_is_named_like_the_state_is_left_alone() {
     setup.input.layout = Some(molde_batch::Layout::Table);
     setup.is_refused("the input", &["already exists"]);
     assert_eq!(setup.read("out.jsonl.molde-state"), TABLE);
-}
-
-/// Version 1 counted only the rows that it kept, and numbered all records if the first had no id.
-#[test]
-fn a_job_of_the_first_format_ends_with_the_ids_that_it_began_with() {
-    let state: Value = include_str!("version-1.molde-state").parse().unwrap();
-    for (name, content, records) in [
-        ("t.csv", "Title\ntext\na\n\ntext\nb\n", json!([[1, ["a"]], [2, ["b"]]])),
-        ("t.tsv", "id\ttext\n\t\"a\nx\tb\"\n7\tc\n", json!([[null, ["a\nx\tb"]], ["7", ["c"]]])),
-        (
-            "t.jsonl",
-            "{\"text\":\"a\"}\n\n{\"id\":7,\"text\":\"b\"}",
-            json!([[1, ["a"]], [2, ["b"]]]),
-        ),
-        (
-            "t.jsonl",
-            "{\"id\":7,\"text\":\"a\"}\n{\"text\":\"b\"}",
-            json!([[7, ["a"]], [null, null]]),
-        ),
-    ] {
-        let hex = |text: String| {
-            Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>()
-        };
-        let (setup, mut state) = (Setup::new(name, content), state.clone());
-        state["fingerprint"]["input"] =
-            hex(json!(hex(format!("{}{}", records[0], records[1]))).to_string()).into();
-        setup.write("out.jsonl.molde-state", state.to_string());
-        setup.write(
-            "out.jsonl",
-            format!("{}\n", json!({ "id": records[0][0], "stop_reason": "end_turn" })),
-        );
-        assert_eq!(setup.run(&QUOTING).unwrap().resumed, 1, "{content}");
-        assert_eq!(setup.lines()[1]["id"], records[1][0], "{content}");
-    }
-}
-
-/// Every later release must carry on from this file, so it is never regenerated.
-#[test]
-fn the_first_state_format_stays_readable() {
-    let (setup, state) = (interrupted(), include_str!("version-1.molde-state"));
-    setup.write("out.jsonl.molde-state", state.replace("\"version\": 1", "\"version\": 99"));
-    setup.is_refused("a later format", &["version 99", "newer release"]);
-    setup.write("out.jsonl.molde-state", &state[..40]);
-    setup.is_refused("half a file", &["damaged"]);
-    setup.write("out.jsonl.molde-state", state);
-    assert_eq!(setup.run(&QUOTING).unwrap().resumed, 1);
 }

@@ -153,8 +153,23 @@ impl Setup {
         self.open()?.run(engine, |_| {})
     }
 
+    /// The results, less what only a later run needs.
     pub fn lines(&self) -> Vec<Value> {
-        self.read(self.output).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        let unsealed = |text: &str| {
+            let mut line: Value = text.parse().unwrap();
+            line.as_object_mut().unwrap().retain(|key, _| key != "digest" && key != "room");
+            line
+        };
+        self.read(self.output).lines().map(unsealed).collect()
+    }
+
+    /// The cells of the output, which has this separator.
+    pub fn sheet(&self, separator: u8) -> Vec<Vec<String>> {
+        let text = self.read(self.output);
+        let text = text.strip_prefix('\u{feff}').unwrap().as_bytes();
+        let reader =
+            csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(text);
+        reader.into_records().map(|row| row.unwrap().iter().map(str::to_owned).collect()).collect()
     }
 
     /// Asserts that the job stops with a message that holds each of `parts`.

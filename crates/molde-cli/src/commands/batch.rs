@@ -1,9 +1,10 @@
 //! `molde batch`: a file of records to a file of results. The work is done by `molde_batch`.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use clap::Args;
+use clap::{Args, value_parser};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use molde::learn::Threshold;
 use molde::{Engine, Message, Request, StopReason};
@@ -23,9 +24,26 @@ const MOST_COUNTED: usize = 12;
 
 #[derive(Args)]
 pub struct Batch {
-    /// The results, as JSON Lines or, by its extension, CSV or TSV. The same command resumes it
+    /// The results, as JSON Lines or, by its extension, CSV, TSV, Excel or Parquet. The same command
+    /// later does only the records that are new
     #[arg(short, long, value_name = "FILE", required_unless_present = "show_prompt")]
     output: Option<PathBuf>,
+
+    /// Do only the first N records, to try a job out
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    limit: Option<u64>,
+
+    /// Try the records that have no value again
+    #[arg(long)]
+    retry: bool,
+
+    /// Read a text of more than so many characters in parts, and merge their values
+    #[arg(long, value_name = "CHARACTERS", value_parser = part_size)]
+    split: Option<NonZeroUsize>,
+
+    /// Give the sheet a row for each item of this array
+    #[arg(long, value_name = "FIELD")]
+    explode: Option<String>,
 
     #[command(flatten)]
     records: RecordArgs,
@@ -41,9 +59,14 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn run(self) -> Result {
+    pub fn run(mut self) -> Result {
+        let Self { records, answer, learn, .. } = &mut self;
+        records.resolve([
+            answer.constraint.path(),
+            answer.system_file.as_deref(),
+            learn.examples.as_deref(),
+        ])?;
         let Self { records: given, learn, .. } = &self;
-        given.check_stdin([self.answer.constraint.path(), learn.examples.as_deref()])?;
         if given.max_error.is_some() && learn.examples.is_none() && learn.fit.is_none() {
             return Err(Failure::BadInput("--max-error needs labels: add --examples".into()));
         }
@@ -59,7 +82,7 @@ impl Batch {
             return show_prompt(&engine, &request.with_message(message));
         };
         let output = Output::new(output)?;
-        let results = output.results().to_owned();
+        let (results, retired) = (output.results().to_owned(), output.retired().to_owned());
         let records = given.input().read(&output)?;
         report_doubts(&records);
 
@@ -76,16 +99,25 @@ impl Batch {
             .with("schema", &json!([schema.documents, self.answer.style.to_json()]));
         let fingerprint =
             given.max_error.iter().fold(fingerprint, |all, it| all.with("error rate", &json!(it)));
-        let job = Job::open(records, learnt.apply(task)?, output, fingerprint)?;
-        let job =
+        let job = self.adjust(Job::open(records, learnt.apply(task)?, output, fingerprint)?)?;
+        let mut job =
             page.into_iter().fold(review.into_iter().fold(job, Job::with_review), Job::with_report);
 
         let started = Instant::now();
-        let bar = start(job.summary());
+        let bar = start(job.plan(&engine)?);
         let summary = job.run(&engine, |so_far| bar.set_position(so_far.done));
         drop(bar);
         let summary = summary.map_err(|error| why_stopped(&engine, error))?;
         note(&report(&summary, started.elapsed()));
+        if summary.retired > 0 {
+            let (count, file) = (summary.retired, retired.display());
+            note(&format!(
+                "{count} earlier results are of records that changed or left; {file} keeps them"
+            ));
+        }
+        if let Some(path) = &summary.set_aside {
+            note(&format!("The sheet that an earlier release wrote is now {}", path.display()));
+        }
         if review.is_some() {
             note(&format!(
                 "{} of {} records are marked for review",
@@ -97,6 +129,19 @@ impl Batch {
             _ => Err(Failure::Incomplete(why_incomplete(&summary, &results))),
         }
     }
+
+    fn adjust(&self, job: Job) -> Result<Job> {
+        let job = if self.retry { job.with_retry() } else { job };
+        let job = self.limit.into_iter().fold(job, Job::with_limit);
+        let job = self.split.into_iter().try_fold(job, Job::with_split)?;
+        Ok(self.explode.as_deref().into_iter().try_fold(job, Job::with_explode)?)
+    }
+}
+
+/// A part of a few words would only be a mistake for tokens or pages.
+fn part_size(text: &str) -> std::result::Result<NonZeroUsize, &'static str> {
+    let size = text.parse().ok().filter(|it: &NonZeroUsize| it.get() >= 100);
+    size.ok_or("give a number of characters from 100, such as 2000")
 }
 
 /// The confidence from which results need no review. The trials that show it join the fit.
@@ -160,9 +205,11 @@ fn report_doubts(records: &Records) {
 }
 
 /// Records end in bursts, so the rate is the mean of this run and not that of the last seconds.
-fn start(&Summary { total, resumed, .. }: &Summary) -> ProgressBar {
-    if resumed > 0 {
-        note(&format!("{resumed} of {total} records were done before"));
+fn start(&Summary { total, resumed, retried, .. }: &Summary) -> ProgressBar {
+    if resumed + retried > 0 {
+        let again =
+            if retried > 0 { format!(", and {retried} are tried again") } else { String::new() };
+        note(&format!("{resumed} of {total} records were done before{again}"));
     } else {
         note(&format!("{total} records to do. If this is interrupted, run it again to carry on"));
     }
@@ -192,6 +239,10 @@ fn report(summary: &Summary, time: Duration) -> String {
         let count = summary.overruled;
         report += &format!("\nIn {count} of them the schema overruled the model; see `overruled`");
     }
+    if summary.conflicting > 0 {
+        let count = summary.conflicting;
+        report += &format!("\nIn {count} of them the parts of the text disagree; see `conflicts`");
+    }
     for (field, counts) in &summary.options {
         let mut counts = Vec::from_iter(counts);
         counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
@@ -218,15 +269,17 @@ fn why_incomplete(summary: &Summary, results: &Path) -> String {
     let mut message =
         format!("{without_value} of {total} records have no value in {}", results.display());
     let cut = stop_reasons.get(StopReason::MaxTokens.name()).copied().unwrap_or(0);
-    let needs_room = cut > finished + repeating;
-    if needs_room {
-        message += "; those that were cut need more --max-tokens, or --finish";
+    if cut > finished + repeating {
+        message +=
+            "; run it again with more --max-tokens, or --finish, to retry those that were cut";
+    }
+    if summary.too_long > 0 {
+        message +=
+            &format!("; {} are too long, so run it again with --split 2000", summary.too_long);
     }
     if *repeating > 0 {
         message += &format!("; {repeating} were repeating themselves, so {END_A_LOOP}");
-    }
-    if needs_room || *repeating > 0 {
-        message += ". With other options it is another job, which needs another output";
+        message += ". That makes it another job, which needs another output";
     }
     message
 }

@@ -47,9 +47,14 @@ pub struct Eval {
 }
 
 impl Eval {
-    pub fn run(self) -> Result {
+    pub fn run(mut self) -> Result {
+        let Self { records, answer, learn, .. } = &mut self;
+        records.resolve([
+            answer.constraint.path(),
+            answer.system_file.as_deref(),
+            learn.examples.as_deref(),
+        ])?;
         let Self { records, learn, .. } = &self;
-        records.check_stdin([self.answer.constraint.path(), learn.examples.as_deref()])?;
         let task = self.answer.request()?.0.with_max_tokens(records.max_tokens);
         let (report, labelled) = (records.report()?, learn.read_labelled(&records.input(), &task)?);
         let mut material =

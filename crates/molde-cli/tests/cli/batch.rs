@@ -51,13 +51,36 @@ fn finish_and_confidence_reach_the_sheet() {
     };
     let cut = run("-o cut.jsonl");
     assert!(cut.status == Some(3) && cut.stderr.contains("--finish"), "{cut:#?}");
-    assert_eq!(results(&scratch, "cut.jsonl"), [json!({"id": 1, "stop_reason": "max_tokens"})]);
+    let line = results(&scratch, "cut.jsonl").remove(0);
+    assert!(
+        line.get("value").is_none() && line["raw"].as_str().unwrap().starts_with('"'),
+        "{line}"
+    );
+    let retried = run("-o cut.jsonl --finish");
+    assert!(
+        retried.status == Some(0) && retried.stderr.contains("1 are tried again"),
+        "{retried:#?}"
+    );
 
     let finished = run("-o out.csv --finish --confidence");
     assert!(finished.status == Some(0) && finished.stderr.contains("1 made"), "{finished:#?}");
     assert!(results(&scratch, "out.csv.jsonl")[0]["value"].is_string());
     let sheet = fs::read_to_string(scratch.path("out.csv")).unwrap();
     assert!(sheet.contains(r#""value","probability","removed","finished.cut_short""#), "{sheet}");
+}
+
+#[test]
+fn the_prompt_and_the_system_text_may_come_from_files() {
+    let scratch = Scratch::with_model();
+    scratch.write("t.csv", "body\nHello\n").write("system.txt", "\u{feff}Be\r\nbrief.\r\n");
+    scratch.write("prompt.txt", "Say {body}\r\n");
+    let files = "--system-file system.txt --prompt-file prompt.txt";
+    let shown =
+        scratch.run(&format!("batch -s {{}} t.csv {files} --hide-schema --show-prompt")).stdout;
+    assert!(
+        shown.contains("\nBe\nbrief.<|im_end|>") && shown.contains("\nSay Hello<|im_end|>"),
+        "{shown}"
+    );
 }
 
 #[test]

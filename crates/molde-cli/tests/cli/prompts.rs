@@ -38,7 +38,7 @@ fn each_command_shows_the_same_prompt_and_writes_nothing() {
 fn a_file_name_is_not_taken_for_the_system_text() {
     let scratch = Scratch::new();
     scratch.write("s.json", SCHEMA).write("notes.txt", "Be brief.");
-    scratch.run("generate -s s.json --system notes.txt Hi").fails(2, &["$(cat notes.txt)"]);
+    scratch.run("generate -s s.json --system notes.txt Hi").fails(2, &["--system-file notes.txt"]);
 }
 
 #[test]

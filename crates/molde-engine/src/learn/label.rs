@@ -35,6 +35,15 @@ impl LabelChecker {
         Ok(Self(Matcher::new(&Grammar::json(&schema), &Vocabulary::bytes())))
     }
 
+    /// As [`Self::check`], for a value that must lack nothing.
+    pub fn check_whole(&self, value: &Value) -> Result<(), LabelError> {
+        self.check(value)?;
+        let whole = fed(&self.0, &value.to_string()).filter(Matcher::can_stop);
+        whole
+            .map(drop)
+            .ok_or_else(|| LabelError { pointer: String::new(), value: value.to_string() })
+    }
+
     /// Outside arrays, an object may lack members that the schema requires.
     pub fn check(&self, label: &Value) -> Result<(), LabelError> {
         past(&self.0, label, String::new()).map(drop)

@@ -62,6 +62,7 @@ pub(crate) fn fill(
                 if *next != Grammar::END
                     && let Some(alone) = state.only(|other| std::ptr::eq(other, candidate))
                 {
+                    let alone = alone.without_notes(grammar);
                     walk(grammar, (trie, Trie::ROOT), &alone, Sought::LeavingValue, &mut writer);
                 }
             }

@@ -13,7 +13,7 @@ const OPENS_A_FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '�
 const MAY_END_A_CELL: [char; 6] = [',', ';', '\t', '|', '\n', '\r'];
 
 /// A spreadsheet rounds a number to so many digits.
-const KEPT_DIGITS: usize = 15;
+pub const KEPT_DIGITS: usize = 15;
 
 /// The cell for `value`, in a sheet that is written with `separator`.
 pub fn of(value: &Value, separator: char) -> String {
@@ -26,8 +26,20 @@ pub fn of(value: &Value, separator: char) -> String {
     }
 }
 
+/// A cell of the input's own table. A number stays as it is written there, so that the two can be joined.
+pub fn of_copy(text: &str, separator: char) -> String {
+    let is_figure =
+        |it: &str| it.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte));
+    let is_inert = is_number(text) || text.strip_prefix('-').is_some_and(is_figure);
+    if is_inert { text.to_owned() } else { of_text(text, separator) }
+}
+
+fn is_number(text: &str) -> bool {
+    text.trim().parse::<f64>().is_ok_and(f64::is_finite)
+}
+
 pub fn of_text(text: &str, separator: char) -> String {
-    if text.trim().parse::<f64>().is_ok_and(f64::is_finite) {
+    if is_number(text) {
         return if survives_as_a_number(text) { text.to_owned() } else { format!("{GUARD}{text}") };
     }
     // At the very start, the guard also goes ahead of what a program would skip.

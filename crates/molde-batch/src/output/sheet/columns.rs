@@ -1,26 +1,19 @@
-//! The results as a spreadsheet: a column for each member of an object, and JSON for an array.
-//!
-//! Only the last result settles which columns there are, so the sheet is made at the end, in two
-//! passes.
+//! The columns of results: one for each member of an object, and one with the JSON of a whole array.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Line, Output, cell, has_content};
-use crate::Error;
-use crate::error::{At, Result};
-use crate::fingerprint::digest_of_file;
+use crate::error::Result;
+use crate::output::line::Line;
 
 /// Past this, the model is inventing keys, and each value goes into one cell as JSON.
 const MOST_COLUMNS: usize = 1000;
 
 /// The groups of columns, from left to right.
-const GROUPS: [&str; 11] = [
+const GROUPS: [&str; 15] = [
     "id",
+    "item",
     "review",
     "stop_reason",
     "stop_cause",
@@ -29,55 +22,23 @@ const GROUPS: [&str; 11] = [
     "removed",
     "finished",
     "overruled",
+    "conflicts",
+    "parts",
     "sources",
+    "raw",
     "error",
 ];
 
 /// The keys that lead to a cell, the first of which is its group.
-type Column = Vec<String>;
-
-pub fn write(output: &Output, path: &Path, separator: u8) -> Result {
-    let (columns, nests) = match columns(&output.results, true)? {
-        Some(columns) => (columns, true),
-        None => (columns(&output.results, false)?.unwrap_or_default(), false),
-    };
-    let mut draft = output.draft()?;
-    // Without a byte-order mark, Excel reads the file in the system's old encoding.
-    draft.write_all("\u{feff}".as_bytes()).at(path)?;
-    let mut writer = csv::WriterBuilder::new()
-        .delimiter(separator)
-        .quote_style(csv::QuoteStyle::NonNumeric)
-        .from_writer(draft.as_file());
-    let headings = columns.iter().map(|column| cell::of_text(&heading(column), separator.into()));
-    writer.write_record(headings).at(path)?;
-    for line in lines(&output.results)? {
-        let cells: HashMap<_, _> = cells(&line?, nests).into_iter().collect();
-        let show = |column| cells.get(column).map(|value| cell::of(value, separator.into()));
-        writer.write_record(columns.iter().map(|it| show(it).unwrap_or_default())).at(path)?;
-    }
-    writer.flush().and_then(|()| draft.as_file().sync_all()).at(path)?;
-    drop(writer);
-
-    let digest = |file: &Path| digest_of_file(file).at(path);
-    if has_content(path) && digest(path)? != digest(draft.path())? {
-        let reason = "it was edited or replaced, and is left as it is; move it to get it again";
-        return Err(Error::output(path, reason));
-    }
-    draft.persist(path).map(drop).at(path)
-}
-
-pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line>>> {
-    let lines = BufReader::new(File::open(path).at(path)?).lines();
-    Ok(lines.map(|text| Line::parse(text.at(path)?.as_bytes()).at(path)))
-}
+pub type Column = Vec<String>;
 
 /// The columns that any line has, unless they are too many.
-fn columns(results: &Path, nests: bool) -> Result<Option<Vec<Column>>> {
+pub fn of(lines: impl Iterator<Item = Result<Line>>, nests: bool) -> Result<Option<Vec<Column>>> {
     let mut columns: Vec<Column> = Vec::new();
     let mut has_data = HashMap::new();
-    for line in lines(results)? {
+    for line in lines {
         let mut previous = None;
-        for (column, value) in cells(&line?, nests) {
+        for (column, value) in cells(line?, nests) {
             if !has_data.contains_key(&column) {
                 // A key that earlier values left out takes its place in the schema's order.
                 let before = columns.iter().position(|other| Some(other) == previous.as_ref());
@@ -95,13 +56,17 @@ fn columns(results: &Path, nests: bool) -> Result<Option<Vec<Column>>> {
         has_data.keys().any(|other| other.len() > column.len() && other.starts_with(column))
     };
     columns.retain(|column| has_data[column] || !is_parent(column));
-    columns.sort_by_key(|column| GROUPS.iter().position(|group| *group == column[0]));
+    sort(&mut columns);
     Ok(Some(columns))
 }
 
-fn cells(Line(line): &Line, nests: bool) -> Vec<(Column, Value)> {
+pub fn sort(columns: &mut [Column]) {
+    columns.sort_by_key(|column| GROUPS.iter().position(|group| *group == column[0]));
+}
+
+pub fn cells(Line(line): Line, nests: bool) -> Vec<(Column, Value)> {
     let mut cells = Vec::new();
-    for (key, value) in line.iter().filter(|(key, _)| *key != "confidence") {
+    for (key, value) in line.iter().filter(|(key, _)| GROUPS.contains(&key.as_str())) {
         flatten(vec![key.clone()], value, nests && key != "id", &mut cells);
     }
     let Some(leaves) = line.get("confidence").and_then(Value::as_array) else { return cells };
@@ -116,7 +81,8 @@ fn cells(Line(line): &Line, nests: bool) -> Vec<(Column, Value)> {
             doubts.extend(worst.map(|figure| (column, figure.clone())));
         }
     }
-    [cells, doubts].concat()
+    cells.extend(doubts);
+    cells
 }
 
 fn flatten(column: Column, value: &Value, nests: bool, cells: &mut Vec<(Column, Value)>) {
@@ -136,7 +102,7 @@ fn is_within(pointer: &Value, keys: &[String]) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-fn heading(column: &Column) -> String {
+pub fn heading(column: &Column) -> String {
     let keys = column.iter().map(|key| key.replace('\\', r"\\").replace('.', r"\."));
     keys.collect::<Vec<_>>().join(".")
 }

@@ -1,0 +1,116 @@
+"""How many planted facts `molde batch --split` finds, against the same passages asked one by one.
+
+Usage: documents.py MOLDE MODEL SIZE...
+
+The document is made up here, from a fixed seed. It has over five times the tokens of the context.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CONTEXT = 1024
+PASSAGES = 60
+FIRST = [
+    "Ana",
+    "Boris",
+    "Chen",
+    "Dara",
+    "Emil",
+    "Farah",
+    "Goran",
+    "Hana",
+    "Ivo",
+    "Julia",
+    "Kofi",
+    "Lena",
+    "Marco",
+    "Nadia",
+    "Omar",
+]
+LAST = [
+    "Alves",
+    "Brandt",
+    "Costa",
+    "Dubois",
+    "Eriksen",
+    "Fischer",
+    "Garcia",
+    "Holm",
+    "Ito",
+    "Jones",
+    "Kovac",
+    "Lopez",
+]
+FILLER = [
+    "The warehouse was quiet for most of the morning, and the loading bay stayed dry.",
+    "Two of the older shelves were moved to the back wall to make room.",
+    "Lunch was late again because the kitchen is still being painted.",
+    "The afternoon shift swept the floor and checked the fire doors.",
+    "Nobody reported any damage, and the lights in the yard were repaired.",
+    "It rained until noon, so the outdoor stock was left under its covers.",
+    "The weekly meeting was short and nothing new was decided.",
+    "A light wind kept the side gate swinging, and it was tied back.",
+]
+FACTS = [
+    "{name} placed order {number}.",
+    "Order {number} came in from {name}.",
+    "We shipped order {number} to {name}.",
+]
+ORDER = {
+    "type": "object",
+    "properties": {"customer": {"type": "string"}, "order_number": {"type": "integer"}},
+    "required": ["customer", "order_number"],
+}
+SCHEMA = {
+    "type": "object",
+    "properties": {"orders": {"type": "array", "items": ORDER}},
+    "required": ["orders"],
+}
+
+Fact = tuple[str, int]
+
+
+def planted() -> dict[Fact, str]:
+    """Each fact, with the passage that holds it."""
+    draw = random.Random(1)
+    passages = {}
+    for number in draw.sample(range(1000, 10000), PASSAGES):
+        name = f"{draw.choice(FIRST)} {draw.choice(LAST)}"
+        sentences = [*draw.sample(FILLER, 5), draw.choice(FACTS).format(name=name, number=number)]
+        draw.shuffle(sentences)
+        passages[name, number] = " ".join(sentences)
+    return passages
+
+
+def found(molde: list[str], texts: list[str], *options: str) -> list[Fact]:
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
+        source.write_text("\n".join(json.dumps({"text": text}) for text in texts))
+        job = ["--schema", json.dumps(SCHEMA), "--prompt", "List the orders in this text:\n{text}"]
+        limits = ["--context", str(CONTEXT), "--max-tokens", "300"]
+        command = [*molde, *job, *limits, *options, str(source), "--output", str(output)]
+        subprocess.run(command, check=False)
+        values = [json.loads(line).get("value", {}) for line in output.read_text().splitlines()]
+    orders = [order for value in values for order in value.get("orders", [])]
+    return [(order["customer"], order["order_number"]) for order in orders]
+
+
+def main() -> None:
+    binary, model, *sizes = sys.argv[1:]
+    molde, passages = [binary, "batch", "--model", model], planted()
+
+    def report(way: str, facts: list[Fact]) -> None:
+        right = len(passages.keys() & set(facts))
+        print(f"{way}: {right} of {PASSAGES} facts, and {len(facts) - right} other items")
+
+    report("one by one", found(molde, list(passages.values())))
+    for size in sizes:
+        report(f"--split {size}", found(molde, ["\n\n".join(passages.values())], "--split", size))
+
+
+if __name__ == "__main__":
+    main()

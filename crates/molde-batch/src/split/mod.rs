@@ -1,0 +1,112 @@
+//! Long documents: each is cut into parts that overlap, and their values are merged into one.
+
+mod merge;
+mod part;
+
+use std::num::NonZeroUsize;
+
+use molde_engine::learn::LabelChecker;
+use molde_engine::{Request, StopReason};
+use serde_json::{Value, json};
+use text_splitter::{ChunkConfig, TextSplitter};
+
+pub(crate) use self::merge::Answered;
+use self::merge::{Merger, Repeats};
+pub(crate) use self::part::Part;
+use crate::Error;
+use crate::error::Result;
+use crate::key::Key;
+use crate::output::Line;
+use crate::records::Record;
+
+/// A part may begin with so much of the one before it, so that no sentence is seen only in halves.
+const OVERLAP_SHARE: usize = 6;
+
+#[derive(Debug)]
+pub(crate) struct Splitter {
+    characters: usize,
+    checker: LabelChecker,
+    keeps_confidence: bool,
+}
+
+impl Splitter {
+    pub fn new(characters: NonZeroUsize, request: &Request) -> Result<Self> {
+        let format =
+            request.format.as_ref().ok_or_else(|| Error::request("split", "it needs a format"))?;
+        let checker =
+            LabelChecker::new(format).map_err(|it| Error::request("split", it.to_string()))?;
+        Ok(Self { characters: characters.get(), checker, keeps_confidence: request.confidence })
+    }
+
+    pub fn key_of(&self, record: &Record) -> Key {
+        self.long_field(record).map_or(record.key, |_| Key::of(&(record.key, self.characters)))
+    }
+
+    /// `None` if the record is short. Cuts are made between paragraphs if that is enough, else between
+    /// lines, sentences or words.
+    pub fn parts_of(&self, record: &Record) -> Option<Vec<Part>> {
+        let (field, text) = self.long_field(record)?;
+        let config =
+            ChunkConfig::new(self.characters).with_overlap(self.characters / OVERLAP_SHARE);
+        let (splitter, mut end_before) = (TextSplitter::new(config.ok()?), 0);
+        let chunks = splitter.chunk_char_indices(text).map(|chunk| {
+            let bytes = chunk.byte_offset..chunk.byte_offset + chunk.chunk.len();
+            let overlap = std::mem::replace(&mut end_before, bytes.end).saturating_sub(bytes.start);
+            Part { field, bytes, overlap, first_character: chunk.char_offset, is_last: false }
+        });
+        let mut parts = Vec::from_iter(chunks);
+        parts.last_mut()?.is_last = true;
+        Some(parts)
+    }
+
+    /// The result of a record. It has a value only if all its `parts` have one, and the merged one is valid.
+    pub fn merge(&self, record: &Record, mut parts: Vec<Answered>) -> Line {
+        let fault = |error: &str| Line::of_fault(record.id.clone(), error);
+        if let Some(failed) = parts.iter().position(|it| !it.line.has("value")) {
+            let Answered { part, line } = parts.swap_remove(failed);
+            let cause = line.get("error").as_str().unwrap_or("the answer was cut").to_owned();
+            let from = part.first_character;
+            return line.with("error", format!("the part from character {from}: {cause}").into());
+        }
+        let Some((_, text)) = self.long_field(record).filter(|_| !parts.is_empty()) else {
+            return fault("no part has text for a required quote");
+        };
+        // An array of unique items cannot have what the document itself repeats.
+        let [all, distinct] = [Repeats::Kept, Repeats::Dropped];
+        let (mut value, mut merger) = Merger::run(text, &parts, all);
+        if self.checker.check_whole(&value).is_err() {
+            (value, merger) = Merger::run(text, &parts, distinct);
+        }
+        if let Err(flaw) = self.checker.check_whole(&value) {
+            let error =
+                format!("the parts' values together break the schema at {:?}", flaw.pointer);
+            return fault(&error).with("raw", value.to_string().into());
+        }
+        let finished = parts.iter().find(|it| it.line.has("finished"));
+        let reason =
+            finished.map_or(json!(StopReason::EndTurn), |it| it.line.get("stop_reason").clone());
+        let mut line = Line::new(record.id.clone(), reason).with("value", value);
+        if finished.is_some() {
+            let pointers = |key| merger.entries(|line| &line.get("finished")[key]);
+            let lists =
+                json!({ "cut_short": pointers("cut_short"), "filled_in": pointers("filled_in") });
+            line = line.with("finished", lists);
+        }
+        let keys = ["overruled", "sources"]
+            .into_iter()
+            .chain(self.keeps_confidence.then_some("confidence"));
+        let lists = Vec::from_iter(keys.map(|key| (key, merger.entries(|line| line.get(key)))));
+        let lists = lists.into_iter().chain([("conflicts", merger.conflicts)]);
+        let line = lists
+            .filter(|(_, it)| !it.is_empty())
+            .fold(line, |line, (key, it)| line.with(key, it.into()));
+        line.with("parts", Value::from(parts.len()))
+    }
+
+    /// The longest field, if it is to be cut. The others stand whole in each part's prompt.
+    fn long_field<'r>(&self, record: &'r Record) -> Option<(usize, &'r str)> {
+        let fields = record.fields.as_ref().ok()?.iter().map(String::as_str).enumerate();
+        let longest = fields.max_by_key(|(_, text)| text.chars().count());
+        longest.filter(|(_, text)| text.chars().count() > self.characters)
+    }
+}
