@@ -14,37 +14,8 @@ from pathlib import Path
 
 CONTEXT = 1024
 PASSAGES = 60
-FIRST = [
-    "Ana",
-    "Boris",
-    "Chen",
-    "Dara",
-    "Emil",
-    "Farah",
-    "Goran",
-    "Hana",
-    "Ivo",
-    "Julia",
-    "Kofi",
-    "Lena",
-    "Marco",
-    "Nadia",
-    "Omar",
-]
-LAST = [
-    "Alves",
-    "Brandt",
-    "Costa",
-    "Dubois",
-    "Eriksen",
-    "Fischer",
-    "Garcia",
-    "Holm",
-    "Ito",
-    "Jones",
-    "Kovac",
-    "Lopez",
-]
+FIRST = ["Ana", "Boris", "Chen", "Dara", "Emil", "Farah", "Goran", "Hana", "Ivo", "Julia", "Kofi"]
+LAST = ["Alves", "Brandt", "Costa", "Dubois", "Fischer", "Garcia", "Holm", "Ito", "Jones", "Kovac"]
 FILLER = [
     "The warehouse was quiet for most of the morning, and the loading bay stayed dry.",
     "Two of the older shelves were moved to the back wall to make room.",
@@ -101,7 +72,7 @@ def found(molde: list[str], texts: list[str], *options: str) -> list[Fact]:
 
 def main() -> None:
     binary, model, *sizes = sys.argv[1:]
-    molde, passages = [binary, "batch", "--model", model], planted()
+    molde, passages = [binary, "batch", "--model", model, "--threads", "1"], planted()
 
     def report(way: str, facts: list[Fact]) -> None:
         right = len(passages.keys() & set(facts))

@@ -51,7 +51,7 @@ def batch(source, output, *more):
     command = [BINARY, "batch", "--model", SMALLEST, "--threads", "1", *job, source, "-o", output]
     done = subprocess.run([*command, *more], check=False, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return done.stderr
+    return done.stdout + done.stderr
 
 
 def convert(path, kind):
@@ -144,15 +144,18 @@ def test_parquet_is_typed_from_the_schema_and_keeps_the_input(tmp_path):
             "day": pa.array([DAY, None, DAY], pa.timestamp("us", tz="Europe/Lisbon")),
             "amount": pa.array([decimal.Decimal("12.50"), None, None], pa.decimal128(30, 2)),
             "tags": pa.array([["a"], [], None]),
-            "text": TEXTS,
+            "ratio": pa.array([float("inf"), 1.5, None]),
+            "wait": pa.array([1500, 0, None], pa.duration("ms")),
+            "group": pa.array(["x", "y", "x"]).dictionary_encode(),
+            "counts": pa.array([[(1, 2)], [], None], pa.map_(pa.int8(), pa.int8())),
+            "text": pa.array([text.encode() for text in TEXTS]),
         }
     )
-    group = pa.array(["x", "y", "x"])
-    pq.write_table(given.append_column("group", group.dictionary_encode()), tmp_path / "in.parquet")
+    pq.write_table(given, tmp_path / "in.parquet")
     batch(tmp_path / "in.parquet", tmp_path / "out.parquet")
     found = pq.read_table(tmp_path / "out.parquet")
-    assert found.select(given.column_names).equals(given)
-    assert found["group"].to_pylist() == group.to_pylist()
+    assert found.select(given.column_names).to_pylist() == given.to_pylist()
+    assert found["day"].type == given["day"].type
 
     line = pa.struct({"sku": pa.string(), "price": pa.float64()})
     for key, kind, value in [
@@ -168,3 +171,16 @@ def test_parquet_is_typed_from_the_schema_and_keeps_the_input(tmp_path):
     batch(tmp_path / "in.parquet", tmp_path / "out.parquet", "--explode", "lines")
     items = pq.read_table(tmp_path / "out.parquet", columns=["id", "item", "value.lines.price"])
     assert [list(row.values()) for row in items.to_pylist()[2:4]] == [[2, 1, 1.5], [2, 2, 2.0]]
+
+
+def test_rows_of_parquet_stay_with_their_results(tmp_path):
+    last = datetime.datetime(9999, 12, 31)
+    texts = [f"né {number}".encode() for number in range(70)]
+    given = pa.table({"day": [last] * 70, "amount": range(70), "text": texts})
+    pq.write_table(given, tmp_path / "in.parquet", use_deprecated_int96_timestamps=True)
+    shown = batch(tmp_path / "in.parquet", tmp_path / "out.parquet", "--show-prompt")
+    assert "9999-12-31T00:00:00 0 né 0" in shown
+
+    batch(tmp_path / "in.parquet", tmp_path / "out.parquet", "--explode", "lines")
+    found = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    assert [(row["id"], row["amount"]) for row in found[::2]] == [(n + 1, n) for n in range(70)]

@@ -36,6 +36,7 @@ def load(source: str) -> jinja2.Template:
     jinja.filters["tojson"] = lambda value, **how: json.dumps(
         value, **{"ensure_ascii": False, **how}
     )
+    jinja.globals["source"] = source
     jinja.globals["raise_exception"] = fail
     jinja.globals["strftime_now"] = lambda layout: datetime.datetime.now().strftime(layout)
     return jinja.from_string(re.sub(r"(\{%[-+]?)\s*(end)?generation\s*", r"\1 \2with ", source))
@@ -43,6 +44,9 @@ def load(source: str) -> jinja2.Template:
 
 def render(template: jinja2.Template, messages: list[Message], **variables: object) -> str | None:
     usual = {"tools": None, "add_generation_prompt": True, "enable_thinking": False}
+    # Mistral's later templates have this switch instead.
+    if "[MODEL_SETTINGS]" in template.globals["source"]:
+        variables["reasoning_effort"] = "none"
     try:
         return template.render(
             messages=messages, bos_token="<s>", eos_token="</s>", **usual | variables

@@ -145,4 +145,4 @@ impl<'a> Asker<'a> {
 }
 
 /// Ends the `error` of a record that is too long.
-pub(crate) const SPLIT_IT: &str = "add --split 2000 to read it in parts, or raise --context";
+pub(crate) const SPLIT_IT: &str = "read it in smaller parts with --split, or raise --context";

@@ -34,7 +34,7 @@ pub enum Error {
     /// The results so far belong to another job.
     #[error(
         "{} was started with a different {}; restore that to carry on, \
-         or start again by deleting the file or choosing another output",
+         or start again by deleting it, with its sheet if it has one, or choosing another output",
         path.display(), parts.join(" and ")
     )]
     Changed {

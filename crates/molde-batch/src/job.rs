@@ -165,8 +165,9 @@ impl Job {
         let room = Room::of(&self.request, context);
         (self.summary, self.planned_for) = (Summary::default(), Some(context));
         self.is_due.clear();
-        for (record, position) in keyed(&self.records, self.splitter.as_ref())?.zip(0..) {
-            let (record, is_wanted) = (record?, position < self.limit);
+        for record in keyed(&self.records, self.splitter.as_ref())? {
+            let record = record?;
+            let is_wanted = record.position < self.limit;
             let found = self.journal.result_of(&record)?;
             let deserves_retry = |line: &Line| {
                 line.room()

@@ -35,6 +35,8 @@ mod key;
 mod labelled;
 mod origin;
 mod output;
+#[cfg(feature = "parquet")]
+mod parquet_file;
 mod records;
 mod report;
 mod sources;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Origin {
     /// The lines above a table's header.
     pub title_lines: u64,
@@ -10,8 +10,9 @@ pub(crate) struct Origin {
     pub names: Vec<String>,
     /// For each column of a table. JSON and Parquet have none, since their values have types.
     pub kinds: Vec<Kind>,
+    /// A copy of the input, whose columns a sheet of the same kind takes as they are.
     #[cfg(feature = "parquet")]
-    pub parquet: Option<arrow_schema::SchemaRef>,
+    pub parquet: Option<std::fs::File>,
 }
 
 /// What the texts in a table's column stand for.

@@ -25,6 +25,8 @@ pub(crate) struct Record {
     pub given: Option<Vec<String>>,
     /// The JSON of its value in each of the input's columns, if a sheet will show those.
     pub row: Vec<String>,
+    /// Its place among the records, from 0.
+    pub position: u64,
     /// Of the fields, and of how many records before it have the same.
     pub key: Key,
 }
@@ -84,6 +86,7 @@ impl Records {
     }
 
     pub(crate) fn push(&mut self, mut record: Record) -> Result {
+        record.position = self.count;
         self.count += 1;
         if let Err(fault) = &record.fields {
             self.unusable += 1;

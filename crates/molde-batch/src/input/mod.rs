@@ -42,9 +42,9 @@ impl Raw {
         let (id, place) = (self.id(), self.place);
         let tidied = self.fields.as_deref().map_err(String::clone).and_then(tidy);
         let given = self.fields.ok().filter(|given| tidied.as_ref().is_ok_and(|it| it != given));
-        let (fields, (row, key)) =
+        let (fields, (row, position, key)) =
             (tidied.map_err(|it| format!("{place}: {it}")), Default::default());
-        Record { id, fields, given, row, key }
+        Record { id, fields, given, row, position, key }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
 use super::columns::{self, Wanted};
@@ -25,6 +25,7 @@ pub struct Sheet {
     file: File,
     /// One for each column.
     pub kinds: Vec<Kind>,
+    has_empty_cell: bool,
 }
 
 /// The sheet of this `name`, or else the one visible sheet that has the `wanted` columns.
@@ -40,21 +41,26 @@ pub fn read(path: &Path, name: Option<&str>, wanted: Wanted) -> Result<Sheet, Re
             columns::find(name, &names)?.ok_or_else(|| columns::missing("sheet", name, &names))?;
         names = vec![names.swap_remove(found)];
     }
+    let all = workbook.sheet_names();
+    let is_settled = name.is_some() || all.len() == 1;
     let (mut fitting, mut room) = (Vec::new(), MOST_UNPACKED);
     for name in &names {
         let sheet = Sheet::copy(&mut workbook, name, &mut room)?;
         let head: Vec<_> = sheet.lines()?.take(HEAD_LINES).collect::<Result<_, _>>()?;
-        if names.len() == 1 || Header::find(&head, wanted, None).is_ok() {
+        if is_settled || Header::find(&head, wanted, None).is_ok() {
             fitting.push((name, sheet));
         }
     }
     let listed =
         |names: Vec<&String>| Vec::from_iter(names.iter().map(|it| format!("{it:?}"))).join(", ");
     match fitting.len() {
+        1 if fitting[0].1.has_empty_cell => {
+            check_formulas(&mut workbook, fitting[0].0).map(|()| fitting.swap_remove(0).1)
+        }
         1 => Ok(fitting.swap_remove(0).1),
         0 => Err(format!(
-            "no sheet has the prompt's columns; choose one of {} with --sheet",
-            listed(names.iter().collect())
+            "no visible sheet has the prompt's columns; choose one of {} with --sheet",
+            listed(all.iter().collect())
         )),
         _ => Err(format!(
             "the sheets {} all have the prompt's columns; choose one with --sheet",
@@ -140,11 +146,7 @@ impl Sheet {
             cells.push((column, text));
         }
         writeln!(file, "{}", serde_json::json!(cells)).map_err(failed)?;
-        drop(reader);
-        if has_empty_cell {
-            check_formulas(workbook, name)?;
-        }
-        Ok(Self { file: file.into_inner().map_err(|it| failed(it.into()))?, kinds })
+        Ok(Self { file: file.into_inner().map_err(|it| failed(it.into()))?, kinds, has_empty_cell })
     }
 }
 
@@ -177,15 +179,26 @@ fn text_of(value: &DataRef, format: Option<&str>) -> Option<(String, Kind)> {
         DataRef::Int(number) => (of_number(*number as f64, format), Kind::Plain),
         DataRef::Float(number) => (of_number(*number, format), Kind::Plain),
         DataRef::DateTimeIso(text) => (text.replacen('T', " ", 1), Kind::Dates),
-        DataRef::DateTime(date) => {
-            let seconds = (date.as_f64() * 86_400.0).round() as i64;
-            let clock =
-                || format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-            let day = date.as_datetime().filter(|_| date.is_datetime() && seconds >= 86_400);
-            let layout = if seconds % 86_400 == 0 { "%Y-%m-%d" } else { "%Y-%m-%d %H:%M:%S" };
-            (day.map_or_else(clock, |it| it.format(layout).to_string()), Kind::Dates)
-        }
+        DataRef::DateTime(date) => (of_date(date), Kind::Dates),
     })
+}
+
+/// A day with its time, unless that is midnight; or a time or a duration alone.
+fn of_date(date: &ExcelDateTime) -> String {
+    let is_day = date.is_datetime() && !(0.0..1.0).contains(&date.as_f64());
+    if let Some(day) = date.as_datetime().filter(|_| is_day) {
+        return day.to_string().trim_end_matches(" 00:00:00").to_owned();
+    }
+    let sign = if date.as_f64() < 0.0 { "-" } else { "" };
+    let milliseconds = (date.as_f64().abs() * 86_400_000.0).round() as u64;
+    let (minutes, seconds) = (milliseconds / 60_000, milliseconds / 1000 % 60);
+    let clock = format!(
+        "{sign}{:02}:{:02}:{seconds:02}.{:03}",
+        minutes / 60,
+        minutes % 60,
+        milliseconds % 1000
+    );
+    clock.trim_end_matches(".000").to_owned()
 }
 
 /// With the 15 digits that a spreadsheet shows, and the zeros of a format such as `00000`.

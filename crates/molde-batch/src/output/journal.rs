@@ -98,9 +98,11 @@ impl Journal {
         for record in records {
             let record = record?;
             let Some(mut bytes) = self.bytes_of(record.key)? else { continue };
-            if !bytes.starts_with(Line::opening(&record.id).as_bytes()) {
-                bytes = Line::parse(&bytes).at(&path)?.with("id", record.id).to_bytes();
-                is_same = false;
+            // Most lines can be copied unread.
+            if record.given.is_some() || !Line::is_plainly_of(&bytes, &record) {
+                let Some(line) = self.result_of(&record)? else { continue };
+                is_same &= *line.get("id") == record.id;
+                bytes = line.with("id", record.id).to_bytes();
             }
             is_same &= self.results.starts.get(&record.key) == Some(&length);
             writer.write_all(&bytes).at(&path)?;

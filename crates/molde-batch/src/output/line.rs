@@ -31,7 +31,7 @@ impl Room {
         let [own, others] = [self, other].map(|it| it.max_tokens.unwrap_or(u32::MAX));
         own > others
             || other.context.is_some() && self.context > other.context
-            || self.finish != other.finish
+            || self.finish && !other.finish
     }
 }
 
@@ -111,9 +111,10 @@ impl Line {
         bytes
     }
 
-    /// How the line of a record with this id begins.
-    pub fn opening(id: &Value) -> String {
-        format!(r#"{{"id":{id},"stop_reason":"#)
+    /// Whether `bytes` are a line with the record's id, whose digest is its key alone.
+    pub fn is_plainly_of(bytes: &[u8], record: &Record) -> bool {
+        bytes.starts_with(format!(r#"{{"id":{},"stop_reason":"#, record.id).as_bytes())
+            && bytes.ends_with(format!("\"{}\"}}\n", record.key).as_bytes())
     }
 
     /// `None` for a record that never reached the model.

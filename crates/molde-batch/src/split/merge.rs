@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use molde_engine::json::pointer_step;
 use serde_json::{Map, Value, json};
 
+use super::mentions::{leaves, mentions};
 use super::part::Part;
 use crate::output::Line;
 
@@ -20,29 +21,22 @@ pub(crate) struct Answered {
     pub line: Line,
 }
 
-/// What becomes of an item that an earlier part has too, and that the document has again.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Repeats {
-    Kept,
-    Dropped,
-}
-
 /// A part's index, and what it has at some place.
 type Offer<'a> = (usize, &'a Value);
 
 pub(super) struct Merger<'a> {
     document: &'a str,
     parts: &'a [Answered],
-    repeats: Repeats,
+    schema: &'a Value,
     /// For a part and a pointer into its value, where that stands in the whole.
     taken: HashMap<(usize, String), String>,
     pub conflicts: Vec<Value>,
 }
 
 impl<'a> Merger<'a> {
-    pub fn run(document: &'a str, parts: &'a [Answered], repeats: Repeats) -> (Value, Self) {
+    pub fn run(document: &'a str, parts: &'a [Answered], schema: &'a Value) -> (Value, Self) {
         let mut merger =
-            Self { document, parts, repeats, taken: HashMap::new(), conflicts: Vec::new() };
+            Self { document, parts, schema, taken: HashMap::new(), conflicts: Vec::new() };
         let offers = parts.iter().map(|it| it.line.get("value")).enumerate().collect();
         (merger.merge(offers, ""), merger)
     }
@@ -97,13 +91,14 @@ impl<'a> Merger<'a> {
 
     fn join(&mut self, offers: &[Offer], pointer: &str) -> Value {
         let (mut joined, mut earlier) = (Vec::new(), HashMap::<String, usize>::new());
+        let is_unique = is_unique(self.schema, self.schema, pointer, 0);
         for &(index, items) in offers {
             let mut here = HashMap::<String, usize>::new();
             for (position, item) in items.as_array().into_iter().flatten().enumerate() {
                 let json = item.to_string();
                 let before = earlier.get(&json).copied().unwrap_or(0);
                 let count = here.entry(json).and_modify(|it| *it += 1).or_default();
-                if before == 0 || *count >= self.known_already(index, item, before) {
+                if before == 0 || !is_unique && *count >= self.known_already(index, item, before) {
                     let [own, whole] = [position, joined.len()].map(|it| format!("{pointer}/{it}"));
                     self.taken.insert((index, own), whole);
                     joined.push(item.clone());
@@ -119,10 +114,9 @@ impl<'a> Merger<'a> {
     fn known_already(&self, index: usize, item: &Value, before: usize) -> usize {
         let text = self.text_of(index);
         let overlap = &text[..self.parts[index].part.overlap.min(text.len())];
-        let found = leaves(item).into_iter().filter(|leaf| text.contains(leaf));
+        let found = leaves(item).into_iter().filter(|leaf| mentions(text, leaf) > 0);
         // An item that is not in the text, such as a label, says the same each time.
-        let in_overlap = found.map(|leaf| overlap.matches(&leaf).count()).min();
-        in_overlap.filter(|_| self.repeats == Repeats::Kept).map_or(usize::MAX, |it| it.min(before))
+        found.map(|leaf| mentions(overlap, leaf).min(before)).min().unwrap_or(usize::MAX)
     }
 
     /// A value that stands in its part's text beats any that does not. Then the model's confidence counts,
@@ -130,7 +124,7 @@ impl<'a> Merger<'a> {
     fn elect(&mut self, offers: &[Offer], pointer: &str) -> Value {
         let mut ballots: Vec<((bool, f64), Offer)> = Vec::new();
         for &(index, value) in offers {
-            let is_found = leaves(value).iter().any(|leaf| self.text_of(index).contains(leaf));
+            let is_found = leaves(value).iter().any(|leaf| mentions(self.text_of(index), leaf) > 0);
             let leaves = self.parts[index].line.get("confidence").as_array().into_iter().flatten();
             let own = leaves
                 .filter(|it| it["pointer"] == pointer)
@@ -159,13 +153,17 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// The strings and the numbers in `value`, as a text would have them.
-fn leaves(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text) if !text.is_empty() => vec![text.clone()],
-        Value::Number(number) => vec![number.to_string()],
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(members) => members.values().flat_map(leaves).collect(),
-        _ => Vec::new(),
-    }
+/// Whether `schema` may ask for unique items in the array at `pointer`, which leads through objects alone.
+fn is_unique(schema: &Value, root: &Value, pointer: &str, depth: usize) -> bool {
+    const DEEPEST: usize = 16;
+    let target = schema["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?));
+    let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array());
+    let mut alike = branches.flatten().chain(target).filter(|_| depth < DEEPEST);
+    let in_itself = || {
+        let Some(steps) = pointer.get(1..) else { return schema["uniqueItems"] == true };
+        let (step, rest) = pointer.split_at(steps.find('/').map_or(pointer.len(), |at| at + 1));
+        let member = schema["properties"].pointer(step).unwrap_or(&schema["additionalProperties"]);
+        is_unique(member, root, rest, depth)
+    };
+    schema.is_object() && (in_itself() || alike.any(|it| is_unique(it, root, pointer, depth + 1)))
 }

@@ -1,5 +1,6 @@
 //! Long documents: each is cut into parts that overlap, and their values are merged into one.
 
+mod mentions;
 mod merge;
 mod part;
 
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use text_splitter::{ChunkConfig, TextSplitter};
 
 pub(crate) use self::merge::Answered;
-use self::merge::{Merger, Repeats};
+use self::merge::Merger;
 pub(crate) use self::part::Part;
 use crate::Error;
 use crate::error::Result;
@@ -26,6 +27,7 @@ const OVERLAP_SHARE: usize = 6;
 pub(crate) struct Splitter {
     characters: usize,
     checker: LabelChecker,
+    schema: Value,
     keeps_confidence: bool,
 }
 
@@ -35,7 +37,12 @@ impl Splitter {
             request.format.as_ref().ok_or_else(|| Error::request("split", "it needs a format"))?;
         let checker =
             LabelChecker::new(format).map_err(|it| Error::request("split", it.to_string()))?;
-        Ok(Self { characters: characters.get(), checker, keeps_confidence: request.confidence })
+        Ok(Self {
+            characters: characters.get(),
+            checker,
+            schema: format.standard_schema().into_owned(),
+            keeps_confidence: request.confidence,
+        })
     }
 
     pub fn key_of(&self, record: &Record) -> Key {
@@ -71,15 +78,13 @@ impl Splitter {
         let Some((_, text)) = self.long_field(record).filter(|_| !parts.is_empty()) else {
             return fault("no part has text for a required quote");
         };
-        // An array of unique items cannot have what the document itself repeats.
-        let [all, distinct] = [Repeats::Kept, Repeats::Dropped];
-        let (mut value, mut merger) = Merger::run(text, &parts, all);
-        if self.checker.check_whole(&value).is_err() {
-            (value, merger) = Merger::run(text, &parts, distinct);
-        }
+        let (value, merger) = Merger::run(text, &parts, &self.schema);
         if let Err(flaw) = self.checker.check_whole(&value) {
-            let error =
-                format!("the parts' values together break the schema at {:?}", flaw.pointer);
+            let error = format!(
+                "the parts' values together break the schema at #{}, as `raw` shows; \
+                 loosen what it asks of the whole, such as maxItems",
+                flaw.pointer
+            );
             return fault(&error).with("raw", value.to_string().into());
         }
         let finished = parts.iter().find(|it| it.line.has("finished"));

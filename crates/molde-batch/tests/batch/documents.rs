@@ -76,9 +76,9 @@ fn a_merged_value_is_checked_against_the_schema() {
     let unique = split(&setup(&text, json!({ "uniqueItems": true })), 70);
     assert_eq!(unique["value"]["tags"], json!(["a", "b", "c"]));
 
-    let short = split(&setup(&text, json!({ "maxItems": 2 })), 70);
+    let short = split(&setup(&text, json!({ "maxItems": 3 })), 70);
     assert!(short.get("value").is_none(), "{short}");
-    assert!(short["error"].as_str().unwrap().contains("break the schema at \"/tags\""), "{short}");
+    assert!(short["error"].as_str().unwrap().contains("break the schema at #/tags"), "{short}");
 }
 
 #[test]

@@ -81,6 +81,26 @@ fn a_workbook_s_cells_are_read_as_they_are_shown() {
 }
 
 #[test]
+fn times_and_durations_keep_their_values() {
+    let cells = [
+        (46_143.999_999_965, "yyyy-mm-dd hh:mm"),
+        (1.253_472_222_2, "[h]:mm"),
+        (-0.0625, "[h]:mm"),
+        (0.5, "hh:mm"),
+    ];
+    let setup = with_workbook(|workbook| {
+        let sheet = workbook.add_worksheet().write(0, 0, "text").unwrap();
+        for (row, (serial, code)) in (1..).zip(cells) {
+            let format = rust_xlsxwriter::Format::new().set_num_format(code);
+            sheet.write_with_format(row, 0, serial, &format).unwrap();
+        }
+    });
+    setup.run(&QUOTING).unwrap();
+    let found = Vec::from_iter(setup.lines().iter().map(|it| it["value"].clone()));
+    assert_eq!(found, ["2026-05-01 23:59:59.997", "30:05:00", "-01:30:00", "12:00:00"]);
+}
+
+#[test]
 fn a_doubt_between_sheets_is_the_user_s_to_settle() {
     let mut setup = with_workbook(|workbook| {
         for name in ["May", "June"] {

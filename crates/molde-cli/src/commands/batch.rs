@@ -274,8 +274,10 @@ fn why_incomplete(summary: &Summary, results: &Path) -> String {
             "; run it again with more --max-tokens, or --finish, to retry those that were cut";
     }
     if summary.too_long > 0 {
-        message +=
-            &format!("; {} are too long, so run it again with --split 2000", summary.too_long);
+        message += &format!(
+            "; {} are too long, so run it again with --split, or a smaller one",
+            summary.too_long
+        );
     }
     if *repeating > 0 {
         message += &format!("; {repeating} were repeating themselves, so {END_A_LOOP}");

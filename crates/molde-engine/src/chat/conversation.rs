@@ -96,8 +96,8 @@ impl Conversation<'_> {
             }
         }
 
-        let mut variables =
-            json!({ "messages": entries, "tools": null, self.opening.switch: enable_thinking });
+        let mut variables = json!({ "messages": entries, "tools": null });
+        self.opening.switch.set(enable_thinking, &mut variables);
         // An empty list would still switch some templates to their tool prompt.
         if self.dialect.native.is_some() && !self.request.tools.is_empty() {
             let wrap = |tool| json!({ "type": "function", "function": self.declaration(tool) });
@@ -185,9 +185,10 @@ impl Conversation<'_> {
             return entries.extend((first..).zip(exchanges).map(|it| self.result_entry(it)));
         };
         let mut spoken = Some(self.assistant(turn, String::new()));
-        if has_null_content {
-            entries.extend(spoken.take().filter(|_| !turn.texts.is_empty()));
+        if !turn.texts.is_empty() && (has_null_content || native.has_text_apart) {
+            entries.extend(spoken.take());
         }
+        spoken.take_if(|_| has_null_content);
         let silent = json!({ "role": "assistant", "content": (!has_null_content).then_some("") });
         for group in exchanges.chunks(if one_per_message { 1 } else { exchanges.len() }) {
             let numbered = (entries.len()..).zip(group);

@@ -3,7 +3,7 @@
 //! A model is matched to a row by what its template renders, never by its name. Any part of a row's
 //! text that spells one of the vocabulary's markers is that token.
 
-use molde_grammar::ValueSyntax::{CompactJson, Delimited, Json, Python, Text};
+use molde_grammar::ValueSyntax::{CompactJson, Delimited, Empty, Json, Python, Text};
 use molde_grammar::{Form, Layout, ValueSyntax};
 
 use super::syntax::CallSyntax;
@@ -129,7 +129,11 @@ const DEEPSEEK_4: CallSyntax = CallSyntax {
 const PARAMETER_TAGS: Layout = Layout {
     open: "\n",
     before_key: "<parameter=",
-    forms: &[form(">\n", Json, "\n</parameter>\n"), form(">\n", Text, "\n</parameter>\n")],
+    forms: &[
+        form(">\n", Json, "\n</parameter>\n"),
+        form(">\n", Text, "\n</parameter>\n"),
+        form(">\n</parameter>\n", Empty, ""),
+    ],
     separator: "",
     close: "</function>",
 };
@@ -147,7 +151,11 @@ const QWEN_3_6: CallSyntax = CallSyntax {
 /// Qwen3.5, Qwen3-Coder and Nemotron 3, which write `True` and `None`.
 const QWEN_3_5: CallSyntax = CallSyntax {
     layout: Some(Layout {
-        forms: &[form(">\n", Python, "\n</parameter>\n"), PARAMETER_TAGS.forms[1]],
+        forms: &[
+            form(">\n", Python, "\n</parameter>\n"),
+            PARAMETER_TAGS.forms[1],
+            PARAMETER_TAGS.forms[2],
+        ],
         ..PARAMETER_TAGS
     }),
     ..QWEN_3_6
@@ -250,7 +258,7 @@ const MUSE: CallSyntax = CallSyntax {
 
 const MINICPM_5: CallSyntax = CallSyntax {
     name: "MiniCPM5",
-    trigger: Some("<function"),
+    trigger: Some("<function "),
     calls: &["<function name=\"$name\">$input"],
     separators: LINE_BREAKS,
     layout: Some(Layout {

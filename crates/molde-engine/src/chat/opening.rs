@@ -15,8 +15,9 @@ use super::template::Template;
 /// The keys under which templates look for a message's thoughts, the commonest first.
 const THOUGHTS_KEYS: [&str; 3] = ["reasoning_content", "thinking", "reasoning"];
 
-/// The variables that turn thinking on, the commonest first.
-const SWITCHES: [&str; 2] = ["enable_thinking", "thinking"];
+/// The commonest first.
+const SWITCHES: [Switch; 3] =
+    [Switch::Flag("enable_thinking"), Switch::Flag("thinking"), Switch::Effort];
 
 /// What opens and closes thoughts, for templates that never render any.
 const KNOWN_TAGS: [[&str; 2]; 5] = [
@@ -27,11 +28,39 @@ const KNOWN_TAGS: [[&str; 2]; 5] = [
     ["<|START_THINKING|>", "<|END_THINKING|>"],
 ];
 
+/// The variable that turns thinking on and off.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Switch {
+    Flag(&'static str),
+    Effort,
+}
+
+impl Switch {
+    pub fn set(self, is_on: bool, variables: &mut Value) {
+        match self {
+            Self::Flag(name) => variables[name] = is_on.into(),
+            Self::Effort => {
+                variables["reasoning_effort"] = if is_on { "high" } else { "none" }.into()
+            }
+        }
+    }
+
+    fn works_in(self, template: &Template) -> bool {
+        let [on, off] = [true, false].map(|is_on| Trial { template, switch: self, is_on }.prompt());
+        // A template that prints any effort does not show that its model knows `none`.
+        let messages = json!([{ "role": "user", "content": "QUESTION_" }]);
+        let nonsense = json!({ "messages": messages, "tools": null, "reasoning_effort": "?" });
+        on != off
+            && !off.is_empty()
+            && (self != Self::Effort || template.render(&nonsense).is_err())
+    }
+}
+
 pub(super) struct Opening {
     pub thinking: Option<ThinkingSyntax>,
     pub header: String,
     pub thoughts_key: &'static str,
-    pub switch: &'static str,
+    pub switch: Switch,
 }
 
 pub(super) struct ThinkingSyntax {
@@ -63,11 +92,7 @@ pub(super) fn first_tag(markup: &str) -> &str {
 
 impl Opening {
     pub fn learn(template: &Template) -> Self {
-        let has_effect = |switch| {
-            let [on, off] = [true, false].map(|is_on| Trial { template, switch, is_on }.prompt());
-            on != off
-        };
-        let found_switch = SWITCHES.into_iter().find(|&switch| has_effect(switch));
+        let found_switch = SWITCHES.into_iter().find(|switch| switch.works_in(template));
         let trial = Trial { template, switch: found_switch.unwrap_or(SWITCHES[0]), is_on: true };
         let prompt = trial.prompt();
 
@@ -98,7 +123,7 @@ impl Opening {
 #[derive(Clone, Copy)]
 struct Trial<'a> {
     template: &'a Template,
-    switch: &'static str,
+    switch: Switch,
     is_on: bool,
 }
 
@@ -114,10 +139,9 @@ impl Trial<'_> {
 
     fn render(self, more: &[Value], is_prompt: bool) -> String {
         let messages = [&[json!({ "role": "user", "content": "QUESTION_" })], more].concat();
-        let variables = json!({
-            "messages": messages, "tools": null, "add_generation_prompt": is_prompt,
-            self.switch: self.is_on,
-        });
+        let mut variables =
+            json!({ "messages": messages, "tools": null, "add_generation_prompt": is_prompt });
+        self.switch.set(self.is_on, &mut variables);
         self.template.render(&variables).unwrap_or_default()
     }
 

@@ -65,14 +65,23 @@ impl Probe<'_> {
         terminators.retain(|it| Symbol::text_of(&self.markers.symbols(it)).is_some());
         let notation = syntax.layout.as_ref().map(notation).transpose().ok()?;
         let declares_tools = rendered.contains("PURPOSE_");
-        let native = Native { syntax, notation, terminators, declares_tools, history };
+        let has_text_apart = rendered.find("ASIDE_") > rendered.find("SECOND_");
+        let native =
+            Native { syntax, notation, terminators, declares_tools, history, has_text_apart };
         Some(Dialect { system_role, native: Some(native) })
     }
 
     /// The probe with its tools and calls left to the template.
     fn try_history(&self, system_role: bool, history: History) -> Option<String> {
         let (syntax, notation, terminators) = (GENERIC, None, Vec::new());
-        let native = Native { syntax, notation, terminators, declares_tools: true, history };
+        let native = Native {
+            syntax,
+            notation,
+            terminators,
+            declares_tools: true,
+            history,
+            has_text_apart: false,
+        };
         self.render(&Dialect { system_role, native: Some(native) }).ok()
     }
 
@@ -143,7 +152,10 @@ fn request() -> Request {
             Message::user("QUESTION_"),
             Message::assistant("ANSWER_"),
             Message::user("Go on."),
-            Message::new(Role::Assistant, calls.map(Block::ToolUse)),
+            Message::new(
+                Role::Assistant,
+                [Block::text("ASIDE_")].into_iter().chain(calls.map(Block::ToolUse)),
+            ),
             results,
         ],
         ..Request::default()

@@ -1,7 +1,7 @@
 //! The grammar of one assistant turn: optional thinking, then free text, one JSON value, or calls.
 
 use molde_backend::Tokenize;
-use molde_grammar::{Grammar, Section, TokenId};
+use molde_grammar::{Grammar, Layout, Section, TokenId};
 
 use super::calls::{Callable, Calls, optional};
 use super::family::GENERIC;
@@ -20,6 +20,8 @@ pub(crate) struct Turn {
     pub end_of_thinking: Vec<TokenId>,
     pub unenforced: Vec<Unenforced>,
     pub has_quotes: bool,
+    /// How the inputs of calls are written, if not as JSON.
+    pub layout: Option<Layout<'static>>,
     /// `None` if the turn is to be decoded token by token.
     pub guide: Option<Guide>,
 }
@@ -47,6 +49,7 @@ impl Builder<'_> {
             grammar,
             end_of_thinking: self.tokens(thinking.map_or("", |syntax| first_tag(&syntax.close))),
             unenforced: self.schemas.unenforced.clone(),
+            layout: self.prompt.calls.layout,
             has_quotes: self.schemas.passage.is_some(),
             guide: blank.map(|blank| self.guide(blank)).transpose()?,
         })
@@ -148,9 +151,22 @@ impl Builder<'_> {
         match calls {
             Some(calls) if self.prompt.is_taught => headed(self.answer(Some(calls))),
             Some(calls) if self.request.tool_choice.is_forced() => calls.section(),
-            Some(calls) => Section::Choice(vec![calls.section(), headed(self.answer(None))]),
-            None => headed(self.answer(None)),
+            calls => {
+                let answer =
+                    Section::Sequence(vec![self.answer(None), self.sequel(calls.as_ref())]);
+                Section::Choice(calls.iter().map(Calls::section).chain([headed(answer)]).collect())
+            }
         }
+    }
+
+    /// Where messages have headers, free text may end as thoughts do, and calls may follow in another message.
+    fn sequel(&self, calls: Option<&Calls>) -> Section {
+        let close = self.opening.thinking.as_ref().map_or("", |syntax| &syntax.close);
+        let end = self.markers.id(first_tag(close)).filter(|_| self.schemas.format.is_none());
+        let Some(end) = end else { return Section::Sequence(Vec::new()) };
+        let calls =
+            calls.map(|it| Section::Sequence(vec![self.markers.section(close), it.section()]));
+        optional(Section::Choice(calls.into_iter().chain([Section::Token(end)]).collect()))
     }
 
     fn answer(&self, calls: Option<Calls>) -> Section {

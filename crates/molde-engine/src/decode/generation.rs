@@ -37,8 +37,8 @@ impl Generation {
         sink: Sink,
     ) -> Result<Self, Error> {
         let sequence = Sequence::new(setting.clone(), request, prompt, &turn)?;
-        let chooser = turn.guide.map(|guide| Chooser::new(setting.clone(), request, guide));
-        let reporter = Reporter::new(setting, request, turn.unenforced, sink);
+        let reporter = Reporter::new(setting.clone(), request, &turn, sink);
+        let chooser = turn.guide.map(|guide| Chooser::new(setting, request, guide));
         Ok(Self { sequence, reuse, chooser, reporter })
     }
 

@@ -7,7 +7,7 @@ use std::ops::ControlFlow::{self, Break};
 use std::sync::Arc;
 use std::time::Instant;
 
-use molde_grammar::{Reading, ValueSpan};
+use molde_grammar::{Layout, Matcher, Reading, ValueKind, ValueSpan};
 
 use super::Setting;
 use super::blocks::Blocks;
@@ -15,7 +15,7 @@ use super::choose::Findings;
 use super::repetition::is_repeating;
 use super::sequence::{End, Sequence};
 use crate::api::new_id;
-use crate::chat::Label;
+use crate::chat::{Label, Turn};
 use crate::stream::Sink;
 use crate::{
     Cause, Error, Event, Request, Source, Start, Stats, Stop, StopReason, Unenforced, Usage,
@@ -26,6 +26,7 @@ pub(super) struct Reporter {
     pub sink: Sink,
     model_name: String,
     unenforced: Vec<Unenforced>,
+    layout: Option<Layout<'static>>,
     blocks: Blocks,
     /// The bytes of the output that the guard has seen.
     guarded: usize,
@@ -41,18 +42,14 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(
-        setting: Arc<Setting>,
-        request: &Request,
-        unenforced: Vec<Unenforced>,
-        sink: Sink,
-    ) -> Self {
+    pub fn new(setting: Arc<Setting>, request: &Request, turn: &Turn, sink: Sink) -> Self {
         Self {
             model_name: request.model.as_ref().unwrap_or(&setting.model_name).clone(),
             blocks: Blocks::new(request, sink.clone()),
             setting,
             sink,
-            unenforced,
+            unenforced: turn.unenforced.clone(),
+            layout: turn.layout,
             guarded: 0,
             values: Vec::new(),
             reused: 0,
@@ -143,7 +140,11 @@ impl Reporter {
             stop.confidence = Some(leaves.map(confidence).collect());
             stop.trace = trace.into_steps();
         }
-        let overruled = self.values.iter().filter(|value| findings.is_overruled(value));
+        let ran_on = |value: &ValueSpan| {
+            let raw = text.get(value.range.clone()).filter(|_| value.kind == ValueKind::String);
+            self.layout.zip(raw).is_some_and(|(layout, raw)| layout.has_swallowed_markup(raw))
+        };
+        let overruled = self.values.iter().filter(|it| findings.is_overruled(it) || ran_on(it));
         stop.overruled = overruled.map(|value| value.pointer.clone()).collect();
         stop.sources = self.values.iter().filter_map(source_of).collect();
         let (usage, stats) = (self.usage(&sequence), self.stats(&sequence));
@@ -155,7 +156,13 @@ impl Reporter {
     fn conclude(&mut self, sequence: &Sequence) -> ControlFlow<Stop> {
         let Sequence { matcher, finisher, output, budget, .. } = sequence;
         let (reading, was_cut) = (matcher.preferred(), sequence.end == Some(End::OutOfTokens));
-        self.blocks.transcribe(|skipped| matcher.preferred_transcript(skipped));
+        // Markup that was only begun must not end a value that was cut.
+        let transcript = if matcher.can_stop() {
+            Matcher::preferred_transcript
+        } else {
+            Matcher::settled_transcript
+        };
+        self.blocks.transcribe(|skipped| transcript(matcher, skipped));
         self.publish(&reading, &output.text)?;
         self.blocks.flush();
         if !was_cut || (finisher.is_some() && matcher.can_stop()) {

@@ -26,6 +26,7 @@ fn the_schema_says_whether_raw_text_is_a_string() {
     for (schema, written, expected) in [
         (json!({ "type": "string" }), "007", json!("007")),
         (json!({ "type": "string" }), " a \"b\"\\n\n", json!(" a \"b\"\\n\n")),
+        (json!({ "type": ["string", "array"] }), "[1,{\"a\":2}]", json!([1, { "a": 2 }])),
         (json!({ "type": "integer" }), "7", json!(7)),
         (json!({ "type": ["string", "null"] }), "None", json!(null)),
         (json!({ "type": ["string", "null"] }), "None so far", json!("None so far")),
@@ -55,6 +56,72 @@ fn a_value_that_the_mask_forced_is_named() {
         let request = offering("Act.", json!({ "it": schema })).with_max_tool_calls(1);
         let reply = rig.reply(&request, &parameter("it", written));
         assert_eq!(reply.stop.overruled, ["/0/it"], "{}", outline(&reply));
+    }
+}
+
+#[test]
+fn a_string_that_runs_on_into_markup_is_named() {
+    let properties =
+        json!({ "a": { "type": "string", "minLength": 1 }, "b": { "type": "string" } });
+    let tool = strict_tool("act", json!({ "type": "object", "properties": properties }));
+    let (rig, request) = (rig(PARAMETER_TAGS), request("Act.", json!({ "tools": [tool] })));
+    for value in ["\n</parameter>\n<parameter=b>\ny", "x</parameter>\n<parameter=b>\ny"] {
+        assert_eq!(rig.reply(&request, &parameter("a", value)).stop.overruled, ["/0/a"], "{value}");
+    }
+    let empty = rig.reply(&request, &parameter("b", "</parameter>\n<parameter=a>\nx"));
+    assert_eq!(outline(&empty), r#"tool_use | act: {"b":"","a":"x"}"#);
+}
+
+#[test]
+fn a_cut_call_is_given_no_ending() {
+    let (rig, said) = (rig(PARAMETER_TAGS), parameter("it", "one\ntwo"));
+    let request = offering("Act.", json!({ "it": { "type": "string" } }));
+    for max_tokens in 20..rig.reply(&request, &said).usage.output_tokens as u32 {
+        let reply = rig.reply(&request.clone().with_max_tokens(max_tokens), &said);
+        let input = &json!(reply)["content"][0]["input"]["it"];
+        assert!(input.is_null() || input == "one\ntwo", "{max_tokens}: {input}");
+    }
+}
+
+#[test]
+fn a_key_that_a_syntax_would_cut_gets_the_generic_one() {
+    let prompt = rig(DELIMITED_STRINGS).prompt(&offering("Act.", json!({ "dc:title": {} })));
+    assert!(prompt.contains("Write your calls as a list"), "{prompt}");
+}
+
+#[test]
+fn text_before_calls_stays_before_them() {
+    let late = "{%- for it in messages if it.tool_calls %}{{ it.content }}{% endfor -%}";
+    let template = ARGUMENT_TAGS
+        .replace("~ message.content", "~ (message.content if not message.tool_calls)")
+        + late;
+    let (mut request, call) = (offering("Act.", json!({})), ToolUse::new("1", "act", json!({})));
+    let results = Message::tool_results([call.result("RESULT")]);
+    let turn = Message::new(Role::Assistant, [Block::text("ASIDE"), Block::ToolUse(call)]);
+    request.messages.extend([turn, results]);
+    let prompt = rig(&template).prompt(&request);
+    assert!(prompt.find("ASIDE").unwrap() < prompt.find("⟦<tool_call>⟧act").unwrap(), "{prompt}");
+}
+
+#[test]
+fn a_headed_answer_may_be_followed_by_calls() {
+    let rig = rig(&HARMONY.replace("<|end|>", "<|more|>"));
+    let said = "<|channel|>final<|message|>Wait.<|more|><|start|>assistant to=functions.act\
+        <|channel|>commentary json<|message|>{}";
+    assert_eq!(
+        outline(&rig.reply(&offering("Act.", json!({})), said)),
+        "tool_use | text: Wait. | act: {}"
+    );
+}
+
+#[test]
+fn an_effort_is_a_switch_if_the_template_knows_its_values() {
+    let check =
+        "{{ raise_exception('no') if reasoning_effort | default('none') not in ['none', 'high'] }}";
+    let request = Request::new("Capital?");
+    for (check, expected) in [(check, "none"), ("", "usual")] {
+        let template = format!("{check}{{{{ reasoning_effort | default('usual') }}}}{PLAIN}");
+        assert!(rig(&template).prompt(&request).starts_with(expected));
     }
 }
 

@@ -59,7 +59,9 @@ pub enum ValueSyntax<'a> {
     ///
     /// In a layout with such a form, the other forms have strings only inside arrays and objects.
     Text,
-    /// JSON, with a space after each `,` and `:`.
+    /// Nothing at all, for the empty string.
+    Empty,
+    /// JSON, with a space after each `,` and `:`. Beside [`Self::Text`], that space may be missing.
     Json,
     /// JSON with no spaces.
     CompactJson,
@@ -79,6 +81,20 @@ impl Layout<'_> {
             _ => None,
         };
         self.forms.iter().filter_map(of_form).collect()
+    }
+
+    /// Whether `key` holds what ends one, so that it may be read as a shorter key.
+    pub fn cuts_key(&self, key: &str) -> bool {
+        self.forms.iter().any(|form| key.contains(form.before))
+    }
+
+    /// Whether a raw string seems to have run on into the markup after it. That comes about where the
+    /// markup is misspelt, or the schema does not let the string end.
+    pub fn has_swallowed_markup(&self, text: &str) -> bool {
+        let raw = self.forms.iter().filter(|form| form.value == ValueSyntax::Text);
+        let mut rests = raw.filter_map(|form| text.split_once(form.after.trim()));
+        let next = [self.before_key, self.close].map(str::trim);
+        rests.any(|(_, rest)| next.iter().any(|next| rest.trim_start().starts_with(next)))
     }
 
     /// What follows a member whether or not it is the last.

@@ -100,7 +100,11 @@ impl Table {
         layout: &Layout,
         spell: &dyn Fn(&str) -> Vec<Symbol>,
     ) -> Result<Self, &'static str> {
-        if layout.forms.iter().all(|form| form.value == ValueSyntax::Text) {
+        if layout
+            .forms
+            .iter()
+            .all(|form| matches!(form.value, ValueSyntax::Text | ValueSyntax::Empty))
+        {
             return Err("a notation with no form for numbers");
         }
         let mut builder = Builder { layout, spell, places: Vec::new() };
@@ -161,6 +165,7 @@ impl Builder<'_> {
     fn form(&mut self, form: &Form) {
         let (place, [begin, next, last]) = match form.value {
             ValueSyntax::Text => (self.place(Content::Raw), ["\":\"", "\",\"", "\"}"]),
+            ValueSyntax::Empty => (self.place(Content::None), ["\":\"\"", ",\"", "}"]),
             syntax => (self.values(syntax), ["\":", ",\"", "}"]),
         };
         self.add(KEY, form.before, begin, place).committing().is_wrapping = true;
@@ -205,6 +210,10 @@ impl Builder<'_> {
         self.add(here, "{", "{", here);
         for mark in [",", ":"] {
             self.add(here, &[mark, space].concat(), mark, here).within(Within::Nested);
+            // Masking it would only leave the value to be read as text.
+            if self.places[here].lacks_strings && !space.is_empty() {
+                self.add(here, mark, mark, here).within(Within::Nested);
+            }
         }
         let is_python = syntax == ValueSyntax::Python;
         for quote in ["\""].into_iter().chain(is_python.then_some("'")) {

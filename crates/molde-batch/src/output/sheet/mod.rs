@@ -43,7 +43,9 @@ impl SheetKind {
             "parquet" => Ok(Some(Self::Parquet)),
             #[cfg(not(feature = "parquet"))]
             "parquet" => Err(Error::output(path, crate::error::NO_PARQUET)),
-            "xls" | "ods" => Err(Error::output(path, "it cannot be written; use .xlsx or .csv")),
+            "xls" | "xlsm" | "ods" | "pq" => {
+                Err(Error::output(path, "it cannot be written; use .xlsx, .csv or .parquet"))
+            }
             _ => Ok(None),
         }
     }

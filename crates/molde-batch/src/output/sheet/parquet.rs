@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchReader, UInt64Array};
 use arrow_json::ReaderBuilder;
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{ArrowError, Field, Schema};
+use arrow_select::take::take_arrays;
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Map, Value};
@@ -16,6 +18,7 @@ use super::columns::{self, Column};
 use super::rows::{Sheet, Source};
 use super::types::Type;
 use crate::error::{At, Result};
+use crate::parquet_file;
 
 /// Rows are held in memory until they take so many bytes, first as JSON and then as a row group.
 const BATCH_BYTES: usize = 1 << 20;
@@ -24,47 +27,39 @@ const GROUP_BYTES: usize = 32 << 20;
 /// Every file has these, whatever its rows.
 const USUAL: [&str; 3] = ["stop_reason", "raw", "error"];
 
-enum Typing {
-    /// As in the input.
-    Kept(DataType),
-    Own(Type),
-}
-
 pub fn write(mut sheet: Sheet, file: &File) -> Result {
     let declared = declared_columns(&sheet);
-    let is_covered =
-        |column: &Column| declared.iter().any(|(own, _)| own.starts_with(column) && own != column);
     let mut all = Vec::from_iter(declared.iter().map(|(column, _)| column.clone()));
-    let others = sheet.columns.iter().filter(|it| !all.contains(it) && !is_covered(it));
-    all.extend(Vec::from_iter(others.cloned()));
+    all.extend(Vec::from_iter(sheet.columns.iter().filter(|it| !all.contains(it)).cloned()));
     columns::sort(&mut all);
     sheet.columns = all;
 
-    let (sources, typings) = (sheet.sources(), typings(&sheet, &declared)?);
-    let data_types = typings.iter().map(|typing| match typing {
-        Typing::Kept(data_type) => data_type.clone(),
-        Typing::Own(own) => own.in_arrow(),
-    });
-    let mut names = Vec::<String>::new();
-    for mut name in sources.iter().map(|&it| sheet.heading(it)) {
+    let input = sheet.origin.parquet.as_ref().map(|file| parquet_file::batches(file.try_clone()?));
+    let input = input.transpose().at(sheet.path)?;
+    let (sources, mut names) = (sheet.sources(), Vec::<String>::new());
+    let is_copied = |source: &Source| input.is_some() && matches!(source, Source::Input(_));
+    let copied_at = sources.iter().position(is_copied).unwrap_or(0);
+    // For each column that is not copied, its place in a row and its type.
+    let mut own = Vec::from_iter(types(&sheet, &declared)?.into_iter().enumerate());
+    own.retain(|(index, _)| !is_copied(&sources[*index]));
+    for mut name in own.iter().map(|(index, _)| sheet.heading(sources[*index])) {
         // A table may have two columns of one name, and no reader of Parquet takes that.
         while name.is_empty() || names.contains(&name) {
             name.push('_');
         }
         names.push(name);
     }
-    let fields = names.iter().zip(data_types).map(|(name, it)| Field::new(name, it, true));
-    let mut writer = Writer::new(Schema::new(Vec::from_iter(fields)), file).at(sheet.path)?;
-    sheet.for_each_row(|row| {
-        let spell = |(typing, value): (&Typing, Value)| match typing {
-            Typing::Kept(_) => value,
-            Typing::Own(own) => own.spell(value),
-        };
-        writer
-            .push(names.iter().cloned().zip(typings.iter().zip(row).map(spell)).collect())
-            .at(sheet.path)
+    let fields =
+        names.iter().zip(&own).map(|(name, (_, it))| Field::new(name, it.in_arrow(), true));
+    let schema = Schema::new(Vec::from_iter(fields));
+    let mut writer =
+        Writer::new(schema, input, copied_at, file).map_err(io::Error::other).at(sheet.path)?;
+    sheet.for_each_row(|position, mut row| {
+        let values = own.iter().map(|(index, it)| it.spell(row[*index].take()));
+        let pushed = writer.push(position, names.iter().cloned().zip(values).collect());
+        pushed.map_err(io::Error::other).at(sheet.path)
     })?;
-    writer.finish().at(sheet.path)
+    writer.finish().map_err(io::Error::other).at(sheet.path)
 }
 
 /// The columns that the schema has, and the usual others.
@@ -90,7 +85,7 @@ fn declared_columns(sheet: &Sheet) -> Vec<(Column, Type)> {
 
 /// A column that the schema says nothing of takes the type of its values. One that would lose a value,
 /// such as an integer of 30 digits, is JSON text.
-fn typings(sheet: &Sheet, declared: &[(Column, Type)]) -> Result<Vec<Typing>> {
+fn types(sheet: &Sheet, declared: &[(Column, Type)]) -> Result<Vec<Type>> {
     let sources = sheet.sources();
     let declared = |source: &Source| match *source {
         Source::Result(column) => {
@@ -99,7 +94,7 @@ fn typings(sheet: &Sheet, declared: &[(Column, Type)]) -> Result<Vec<Typing>> {
         Source::Input(_) => None,
     };
     let mut types = Vec::from_iter(sources.iter().map(declared));
-    sheet.for_each_row(|row| {
+    sheet.for_each_row(|_, row| {
         for (known, value) in types.iter_mut().zip(&row) {
             if !known.as_ref().is_some_and(|it| it.holds(value)) {
                 let wider =
@@ -109,54 +104,85 @@ fn typings(sheet: &Sheet, declared: &[(Column, Type)]) -> Result<Vec<Typing>> {
         }
         Ok(())
     })?;
-    let typing = |(source, own): (&Source, Option<Type>)| {
-        let given = sheet.origin.parquet.as_ref().and_then(|schema| match *source {
-            Source::Input(index) => schema.field_with_name(&sheet.origin.names[index]).ok(),
-            Source::Result(_) => None,
-        });
-        let is_writable = |field: &&Field| {
-            ReaderBuilder::new(Schema::new(vec![(*field).clone()]).into()).build_decoder().is_ok()
-        };
-        let kept = given.filter(is_writable).map(|field| Typing::Kept(field.data_type().clone()));
-        kept.unwrap_or(Typing::Own(own.unwrap_or(Type::Text)))
-    };
-    Ok(sources.iter().zip(types).map(typing).collect())
+    Ok(types.into_iter().map(|it| it.unwrap_or(Type::Text)).collect())
 }
 
+/// Writes rows that are given as JSON, each beside the input's row if the input is Parquet.
 struct Writer<'a> {
-    schema: Arc<Schema>,
-    /// Rows as JSON Lines.
-    batch: Vec<u8>,
+    own: Arc<Schema>,
+    whole: Arc<Schema>,
+    /// The rows that are not written yet, as JSON Lines.
+    rows: Vec<u8>,
+    input: Option<Copied>,
     file: ArrowWriter<&'a File>,
 }
 
+struct Copied {
+    batches: ParquetRecordBatchReader,
+    batch: RecordBatch,
+    /// The position of its first row.
+    start: u64,
+    /// Its rows that go with those which are not written yet.
+    taken: Vec<u64>,
+    /// Where its columns stand among the others.
+    at: usize,
+}
+
 impl<'a> Writer<'a> {
-    fn new(schema: Schema, file: &'a File) -> io::Result<Self> {
-        let schema = Arc::new(schema);
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let file = ArrowWriter::try_new(file, schema.clone(), Some(properties))?;
-        Ok(Self { schema, batch: Vec::new(), file })
+    fn new(
+        own: Schema,
+        input: Option<ParquetRecordBatchReader>,
+        at: usize,
+        file: &'a File,
+    ) -> Result<Self, ArrowError> {
+        let mut fields = own.fields().to_vec();
+        fields.splice(at..at, input.iter().flat_map(|it| it.schema().fields().to_vec()));
+        let whole = Arc::new(Schema::new(fields));
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        let properties = properties.set_coerce_types(true).build();
+        let file = ArrowWriter::try_new(file, whole.clone(), Some(properties))?;
+        let input = input.map(|batches| {
+            let batch = RecordBatch::new_empty(batches.schema());
+            Copied { batches, batch, start: 0, taken: Vec::new(), at }
+        });
+        Ok(Self { own: own.into(), whole, rows: Vec::new(), input, file })
     }
 
-    fn push(&mut self, row: Map<String, Value>) -> io::Result<()> {
-        serde_json::to_writer(&mut self.batch, &row)?;
-        self.batch.push(b'\n');
-        if self.batch.len() >= BATCH_BYTES { self.flush() } else { Ok(()) }
+    fn push(&mut self, position: u64, row: Map<String, Value>) -> Result<(), ArrowError> {
+        let is_past = |input: &Copied| position >= input.start + input.batch.num_rows() as u64;
+        if self.rows.len() >= BATCH_BYTES || self.input.as_ref().is_some_and(is_past) {
+            self.flush()?;
+        }
+        if let Some(input) = &mut self.input {
+            while is_past(input) {
+                input.start += input.batch.num_rows() as u64;
+                input.batch =
+                    input.batches.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))??;
+            }
+            input.taken.push(position - input.start);
+        }
+        self.rows.extend(format!("{}\n", Value::from(row)).bytes());
+        Ok(())
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        let (rows, reader) =
-            (std::mem::take(&mut self.batch), ReaderBuilder::new(self.schema.clone()));
-        let batches =
-            reader.build(&rows[..]).and_then(Iterator::collect::<Result<Vec<RecordBatch>, _>>);
-        batches.map_err(io::Error::other)?.iter().try_for_each(|batch| self.file.write(batch))?;
+    fn flush(&mut self) -> Result<(), ArrowError> {
+        let rows = std::mem::take(&mut self.rows);
+        let count = rows.iter().filter(|&&byte| byte == b'\n').count();
+        let reader = ReaderBuilder::new(self.own.clone()).with_batch_size(count.max(1));
+        let Some(own) = reader.build(&rows[..])?.next() else { return Ok(()) };
+        let mut columns = own?.columns().to_vec();
+        if let Some(Copied { batch, taken, at, .. }) = &mut self.input {
+            let taken = UInt64Array::from(std::mem::take(taken));
+            columns.splice(*at..*at, take_arrays(batch.columns(), &taken, None)?);
+        }
+        self.file.write(&RecordBatch::try_new(self.whole.clone(), columns)?)?;
         if self.file.memory_size() >= GROUP_BYTES {
             self.file.flush()?;
         }
         Ok(())
     }
 
-    fn finish(mut self) -> io::Result<()> {
+    fn finish(mut self) -> Result<(), ArrowError> {
         self.flush()?;
         Ok(self.file.close().map(drop)?)
     }

@@ -79,8 +79,8 @@ impl<'a> Sheet<'a> {
         heading
     }
 
-    /// Each has a value for each of the [sources](Self::sources).
-    pub(super) fn for_each_row(&self, mut write: impl FnMut(Vec<Value>) -> Result) -> Result {
+    /// Each comes with the position of its record, and has a value for each of the [sources](Self::sources).
+    pub(super) fn for_each_row(&self, mut write: impl FnMut(u64, Vec<Value>) -> Result) -> Result {
         let sources = self.sources();
         for result in (self.results)()? {
             let (record, line) = result?;
@@ -93,7 +93,10 @@ impl<'a> Sheet<'a> {
                     }
                     Source::Result(column) => Ok(cells.remove(column).unwrap_or_default()),
                 };
-                write(sources.iter().map(cell).collect::<Result<_, _>>().at(self.path)?)?;
+                write(
+                    record.position,
+                    sources.iter().map(cell).collect::<Result<_, _>>().at(self.path)?,
+                )?;
             }
         }
         Ok(())

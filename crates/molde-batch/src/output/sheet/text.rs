@@ -20,7 +20,7 @@ pub fn write(sheet: &Sheet, separator: u8, mut file: &File) -> Result {
     let heading = |&source: &Source| guard::of_text(&sheet.heading(source), separator.into());
     writer.write_record(sources.iter().map(heading)).at(path)?;
     let is_from_table = !sheet.origin.kinds.is_empty();
-    sheet.for_each_row(|row| {
+    sheet.for_each_row(|_, row| {
         let cell = |(source, value): (&Source, &Value)| match (source, value) {
             (Source::Input(_), Value::String(text)) if is_from_table => {
                 guard::of_copy(text, separator.into())

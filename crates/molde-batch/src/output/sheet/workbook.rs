@@ -34,7 +34,7 @@ pub fn write(sheet: &Sheet, file: &File) -> Result {
         Source::Input(index) => sheet.origin.kinds.get(index).copied().unwrap_or(Kind::Text),
         Source::Result(_) => Kind::Text,
     };
-    sheet.for_each_row(|row| {
+    sheet.for_each_row(|_, row| {
         writer.row += 1;
         if writer.row == MOST_WORKBOOK_ROWS {
             return Err(Error::output(sheet.path, TOO_MANY_ROWS));
@@ -71,14 +71,21 @@ impl Writer<'_> {
     fn cell(&mut self, column: u16, kind: Kind, value: &Value) -> Result<(), XlsxError> {
         let (Self { worksheet, row }, json) = (self, value.to_string());
         let text = value.as_str().unwrap_or(&json);
-        let number = match value {
-            Value::Number(_) => exactly(text),
-            _ => exactly(text).filter(|number| kind != Kind::Text && number.to_string() == text),
-        };
+        let is_figure = value.is_number() || kind != Kind::Text && is_decimal(text);
+        let number = exactly(text).filter(|_| is_figure);
+        // So `1.50` is a number that is still shown as it was written.
+        let places = text.split_once('.').filter(|_| value.is_string() && text.ends_with('0'));
         let formatted = |code: &str| Format::new().set_num_format(code);
         match (value, number) {
             (Value::Null, _) => return Ok(()),
             (Value::Bool(boolean), _) => worksheet.write_boolean(*row, column, *boolean),
+            _ if kind != Kind::Text && ["TRUE", "FALSE"].contains(&text) => {
+                worksheet.write_boolean(*row, column, text == "TRUE")
+            }
+            (_, Some(number)) if let Some((_, places)) = places => {
+                let code = format!("0.{}", "0".repeat(places.len()));
+                worksheet.write_number_with_format(*row, column, number, &formatted(&code))
+            }
             (_, Some(number)) if number.abs() >= PLAINLY_SHOWN && number.fract() == 0.0 => {
                 worksheet.write_number_with_format(*row, column, number, &formatted("0"))
             }
@@ -97,6 +104,11 @@ impl Writer<'_> {
     }
 }
 
+/// Whether `text` is written as a spreadsheet would show a number: not `007`, `+1` or `1e5`.
+fn is_decimal(text: &str) -> bool {
+    text.parse::<serde_json::Number>().is_ok() && !text.contains(['e', 'E', ' ']) && text != "-0"
+}
+
 /// The number that `text` spells, unless a spreadsheet would round it.
 fn exactly(text: &str) -> Option<f64> {
     let digits = text.split(['e', 'E']).next()?.trim_start_matches(['-', '0', '.']);
@@ -106,10 +118,10 @@ fn exactly(text: &str) -> Option<f64> {
 
 /// The format that shows a date or a time as `text` has it, if that looks like one.
 fn date_format(text: &str) -> Option<&'static str> {
-    let shape = |text: &str| text.replace(|it: char| it.is_alphanumeric(), "0");
-    ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss"]
-        .into_iter()
-        .find(|code| shape(code) == shape(text))
+    let shape =
+        |text: &str| text.replace(|it: char| it.is_alphanumeric(), "0").replace(['[', ']'], "");
+    let codes = ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "yyyy-mm-dd hh:mm:ss.000", "[hh]:mm:ss"];
+    codes.into_iter().find(|code| shape(code) == shape(text))
 }
 
 fn fitted(text: &str) -> String {
