@@ -7,6 +7,7 @@ The document is made up here, from a fixed seed. It has over five times the toke
 
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -31,50 +32,45 @@ FACTS = [
     "Order {number} came in from {name}.",
     "We shipped order {number} to {name}.",
 ]
-ORDER = {
-    "type": "object",
-    "properties": {"customer": {"type": "string"}, "order_number": {"type": "integer"}},
-    "required": ["customer", "order_number"],
-}
+PROMPT = "Text: {text}\n\nWhich order numbers does the text mention?"
 SCHEMA = {
     "type": "object",
-    "properties": {"orders": {"type": "array", "items": ORDER}},
-    "required": ["orders"],
+    "properties": {"order_numbers": {"type": "array", "items": {"type": "integer"}}},
+    "required": ["order_numbers"],
 }
 
-Fact = tuple[str, int]
 
-
-def planted() -> dict[Fact, str]:
-    """Each fact, with the passage that holds it."""
+def planted() -> dict[int, str]:
+    """Each order number, with the passage that holds it."""
     draw = random.Random(1)
     passages = {}
     for number in draw.sample(range(1000, 10000), PASSAGES):
         name = f"{draw.choice(FIRST)} {draw.choice(LAST)}"
         sentences = [*draw.sample(FILLER, 5), draw.choice(FACTS).format(name=name, number=number)]
         draw.shuffle(sentences)
-        passages[name, number] = " ".join(sentences)
+        passages[number] = " ".join(sentences)
     return passages
 
 
-def found(molde: list[str], texts: list[str], *options: str) -> list[Fact]:
+def found(molde: list[str], texts: list[str], *options: str) -> list[int]:
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
         source.write_text("\n".join(json.dumps({"text": text}) for text in texts))
-        job = ["--schema", json.dumps(SCHEMA), "--prompt", "List the orders in this text:\n{text}"]
-        limits = ["--context", str(CONTEXT), "--max-tokens", "300"]
+        job = ["--schema", json.dumps(SCHEMA), "--prompt", PROMPT]
+        limits = ["--context", str(CONTEXT), "--max-tokens", "60"]
         command = [*molde, *job, *limits, *options, str(source), "--output", str(output)]
         subprocess.run(command, check=False)
-        values = [json.loads(line).get("value", {}) for line in output.read_text().splitlines()]
-    orders = [order for value in values for order in value.get("orders", [])]
-    return [(order["customer"], order["order_number"]) for order in orders]
+        lines = [json.loads(line) for line in output.read_text().splitlines()]
+    # A passage whose answer ran on until it was cut still counts, with the first number of it.
+    begun = [int(it[0]) for line in lines if (it := re.search(r"\d+", line.get("raw", "")))]
+    return begun + [it for line in lines for it in line.get("value", {}).get("order_numbers", [])]
 
 
 def main() -> None:
     binary, model, *sizes = sys.argv[1:]
     molde, passages = [binary, "batch", "--model", model, "--threads", "1"], planted()
 
-    def report(way: str, facts: list[Fact]) -> None:
+    def report(way: str, facts: list[int]) -> None:
         right = len(passages.keys() & set(facts))
         print(f"{way}: {right} of {PASSAGES} facts, and {len(facts) - right} other items")
 

@@ -44,8 +44,8 @@ def load(source: str) -> jinja2.Template:
 
 def render(template: jinja2.Template, messages: list[Message], **variables: object) -> str | None:
     usual = {"tools": None, "add_generation_prompt": True, "enable_thinking": False}
-    # Mistral's later templates have this switch instead.
-    if "[MODEL_SETTINGS]" in template.globals["source"]:
+    # Inkling's template and Mistral's later ones have this switch instead.
+    if re.search("MODEL_SETTINGS|Thinking effort level", str(template.globals["source"])):
         variables["reasoning_effort"] = "none"
     try:
         return template.render(

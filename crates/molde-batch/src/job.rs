@@ -128,7 +128,8 @@ impl Job {
     /// Decides what a run on `engine` has to do, and gives the results that it keeps.
     pub fn plan(&mut self, engine: &Engine) -> Result<&Summary> {
         let context = engine.context_window();
-        let may_differ = self.summary.without_value + self.summary.finished > 0;
+        let may_differ =
+            self.summary.without_value + self.summary.finished + self.summary.with_missed_parts > 0;
         if self.planned_for.is_none_or(|planned| planned != context && may_differ) {
             self.plan_for(context)?;
         }
@@ -170,8 +171,9 @@ impl Job {
             let is_wanted = record.position < self.limit;
             let found = self.journal.result_of(&record)?;
             let deserves_retry = |line: &Line| {
-                line.room()
-                    .is_some_and(|had| room.exceeds(had) || self.retries && !line.has("value"))
+                line.room().is_some_and(|had| {
+                    room.exceeds(had) || self.retries && (!line.has("value") || line.has("missed"))
+                })
             };
             let is_retried = is_wanted && found.as_ref().is_some_and(deserves_retry);
             let kept = found.filter(|_| !is_retried);

@@ -34,6 +34,8 @@ pub struct Summary {
     pub repeating: u64,
     /// Those of them that do not fit in the context.
     pub too_long: u64,
+    /// Values that lack what some parts of their document say.
+    pub with_missed_parts: u64,
     /// Values on which the parts of a document disagree.
     pub conflicting: u64,
     /// Values that were brought to an end to fit the budget.
@@ -65,7 +67,8 @@ impl Summary {
         self.too_long +=
             u64::from(line.get("error").as_str().is_some_and(|it| it.ends_with(SPLIT_IT)));
         self.conflicting += u64::from(line.has("conflicts"));
-        self.finished += u64::from(line.has("finished"));
+        self.with_missed_parts += u64::from(line.has("missed"));
+        self.finished += u64::from(line.has("finished") && !line.has("missed"));
         self.overruled += u64::from(line.has("overruled"));
         self.to_review += u64::from(*line.get("review") == true);
         for cell in cells.iter().filter(|cell| cell.options.len() > 1) {

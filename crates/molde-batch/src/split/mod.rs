@@ -14,11 +14,11 @@ use text_splitter::{ChunkConfig, TextSplitter};
 pub(crate) use self::merge::Answered;
 use self::merge::Merger;
 pub(crate) use self::part::Part;
-use crate::Error;
 use crate::error::Result;
 use crate::key::Key;
 use crate::output::Line;
 use crate::records::Record;
+use crate::{Error, place_in};
 
 /// A part may begin with so much of the one before it, so that no sentence is seen only in halves.
 const OVERLAP_SHARE: usize = 6;
@@ -66,17 +66,15 @@ impl Splitter {
         Some(parts)
     }
 
-    /// The result of a record. It has a value only if all its `parts` have one, and the merged one is valid.
-    pub fn merge(&self, record: &Record, mut parts: Vec<Answered>) -> Line {
+    /// The result of a record. It has a value only if some of its `parts` have one, and the merged one is valid.
+    pub fn merge(&self, record: &Record, parts: Vec<Answered>) -> Line {
         let fault = |error: &str| Line::of_fault(record.id.clone(), error);
-        if let Some(failed) = parts.iter().position(|it| !it.line.has("value")) {
-            let Answered { part, line } = parts.swap_remove(failed);
-            let cause = line.get("error").as_str().unwrap_or("the answer was cut").to_owned();
-            let from = part.first_character;
-            return line.with("error", format!("the part from character {from}: {cause}").into());
-        }
+        let (parts, mut missed): (Vec<_>, Vec<_>) =
+            parts.into_iter().partition(|it| it.line.has("value"));
         let Some((_, text)) = self.long_field(record).filter(|_| !parts.is_empty()) else {
-            return fault("no part has text for a required quote");
+            return missed
+                .pop()
+                .map_or_else(|| fault("no part has text for a required quote"), |it| it.line);
         };
         let (value, merger) = Merger::run(text, &parts, &self.schema);
         if let Err(flaw) = self.checker.check_whole(&value) {
@@ -87,25 +85,25 @@ impl Splitter {
             );
             return fault(&error).with("raw", value.to_string().into());
         }
-        let finished = parts.iter().find(|it| it.line.has("finished"));
+        let short = missed.iter().chain(parts.iter().filter(|it| it.line.has("finished"))).next();
         let reason =
-            finished.map_or(json!(StopReason::EndTurn), |it| it.line.get("stop_reason").clone());
+            short.map_or(json!(StopReason::EndTurn), |it| it.line.get("stop_reason").clone());
         let mut line = Line::new(record.id.clone(), reason).with("value", value);
-        if finished.is_some() {
-            let pointers = |key| merger.entries(|line| &line.get("finished")[key]);
-            let lists =
-                json!({ "cut_short": pointers("cut_short"), "filled_in": pointers("filled_in") });
-            line = line.with("finished", lists);
+        if short.is_some() {
+            let [mut cut_short, filled_in] = ["cut_short", "filled_in"]
+                .map(|key| merger.entries(|line| &line.get("finished")[key]));
+            cut_short.extend(missed.first().map(|_| json!("")));
+            line = line.with("finished", json!({ "cut_short": cut_short, "filled_in": filled_in }));
         }
         let keys = ["overruled", "sources"]
             .into_iter()
             .chain(self.keeps_confidence.then_some("confidence"));
-        let lists = Vec::from_iter(keys.map(|key| (key, merger.entries(|line| line.get(key)))));
-        let lists = lists.into_iter().chain([("conflicts", merger.conflicts)]);
-        let line = lists
-            .filter(|(_, it)| !it.is_empty())
-            .fold(line, |line, (key, it)| line.with(key, it.into()));
-        line.with("parts", Value::from(parts.len()))
+        let mut lists = Vec::from_iter(keys.map(|key| (key, merger.entries(|line| line.get(key)))));
+        lists.push(("missed", missed.iter().map(|it| describe(it, record, text)).collect()));
+        lists.push(("conflicts", merger.conflicts));
+        lists.retain(|(_, list)| !list.is_empty());
+        let line = lists.into_iter().fold(line, |line, (key, list)| line.with(key, list.into()));
+        line.with("parts", Value::from(parts.len() + missed.len()))
     }
 
     /// The longest field, if it is to be cut. The others stand whole in each part's prompt.
@@ -114,4 +112,15 @@ impl Splitter {
         let longest = fields.max_by_key(|(_, text)| text.chars().count());
         longest.filter(|(_, text)| text.chars().count() > self.characters)
     }
+}
+
+/// Where a part with no value lies in the `text` of its record, and why it has none.
+fn describe(Answered { part, line }: &Answered, record: &Record, text: &str) -> Value {
+    let mut place =
+        part.first_character..part.first_character + text[part.bytes.clone()].chars().count();
+    if let Some(given) = &record.given {
+        place = place_in(&given[part.field], text, place);
+    }
+    let cause = ["error", "stop_cause", "stop_reason"].map(|key| line.get(key));
+    json!({ "start": place.start, "end": place.end, "cause": cause.iter().find(|it| it.is_string()) })
 }

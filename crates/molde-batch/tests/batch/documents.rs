@@ -82,11 +82,15 @@ fn a_merged_value_is_checked_against_the_schema() {
 }
 
 #[test]
-fn a_document_with_a_part_that_was_cut_has_no_value() {
-    let mut setup = setup(&document(&["Hello", "See #aaaaaaaaaaaaaaaaaaaa", "Bye"]), json!({}));
+fn a_part_that_was_cut_is_named_and_left_out() {
+    let text = document(&["It is $4", "See #aaaaaaaaaaaaaaaaaaaa", "Bye"]);
+    let mut setup = setup(&text, json!({}));
     setup.request.max_tokens = Some(30);
     let line = split(&setup, 80);
-    assert_eq!((line.get("value"), &line["stop_reason"]), (None, &json!("max_tokens")), "{line}");
+    assert_eq!(line["value"], json!({ "tags": [], "total": 4 }));
+    assert_eq!([&line["stop_reason"], &line["finished"]["cut_short"][0]], ["max_tokens", ""]);
+    let [start, end] = ["start", "end"].map(|it| line["missed"][0][it].as_u64().unwrap() as usize);
+    assert!(String::from_iter(text.chars().take(end).skip(start)).contains("See #aaaa"), "{line}");
     setup.request.max_tokens = Some(99);
     assert_eq!(split(&setup, 80)["value"]["tags"], json!(["aaaaaaaaaaaaaaaaaaaa"]));
 }

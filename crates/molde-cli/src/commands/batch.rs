@@ -124,8 +124,13 @@ impl Batch {
                 summary.to_review, summary.total
             ));
         }
-        match summary.without_value {
-            0 => Ok(()),
+        match (summary.without_value, summary.with_missed_parts) {
+            (0, 0) => Ok(()),
+            (0, count) => Err(Failure::Incomplete(format!(
+                "{count} values in {} lack some parts of their text; see `missed`, \
+                 and run it again with more --max-tokens or a smaller --split",
+                results.display()
+            ))),
             _ => Err(Failure::Incomplete(why_incomplete(&summary, &results))),
         }
     }

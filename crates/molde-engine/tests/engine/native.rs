@@ -106,11 +106,11 @@ fn text_before_calls_stays_before_them() {
 #[test]
 fn a_headed_answer_may_be_followed_by_calls() {
     let rig = rig(&HARMONY.replace("<|end|>", "<|more|>"));
-    let said = "<|channel|>final<|message|>Wait.<|more|><|start|>assistant to=functions.act\
+    let said = "<|channel|>final<|message|>Wait!<|more|><|start|>assistant to=functions.act\
         <|channel|>commentary json<|message|>{}";
     assert_eq!(
         outline(&rig.reply(&offering("Act.", json!({})), said)),
-        "tool_use | text: Wait. | act: {}"
+        "tool_use | text: Wait! | act: {}"
     );
 }
 

@@ -11,7 +11,7 @@ use crate::output::line::Line;
 const MOST_COLUMNS: usize = 1000;
 
 /// The groups of columns, from left to right.
-const GROUPS: [&str; 15] = [
+const GROUPS: [&str; 16] = [
     "id",
     "item",
     "review",
@@ -24,6 +24,7 @@ const GROUPS: [&str; 15] = [
     "overruled",
     "conflicts",
     "parts",
+    "missed",
     "sources",
     "raw",
     "error",
