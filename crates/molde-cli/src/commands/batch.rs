@@ -146,7 +146,7 @@ impl Batch {
 /// A part of a few words would only be a mistake for tokens or pages.
 fn part_size(text: &str) -> std::result::Result<NonZeroUsize, &'static str> {
     let size = text.parse().ok().filter(|it: &NonZeroUsize| it.get() >= 100);
-    size.ok_or("give a number of characters from 100, such as 2000")
+    size.ok_or("give a number of characters from 100, such as 1000")
 }
 
 /// The confidence from which results need no review. The trials that show it join the fit.
