@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::{Engine, Error, Reply, Request};
+use crate::{Engine, Error, Events, Reply, Request};
 
 /// Requests that are begun and not yet returned. A slow one holds up the others only past this.
 const WINDOW: usize = 128;
@@ -14,6 +14,15 @@ impl Engine {
         &self,
         requests: impl IntoIterator<Item = Request>,
     ) -> impl Iterator<Item = Result<Reply, Error>> {
+        self.stream_each(requests).map(|events| events.and_then(Reply::from_events))
+    }
+
+    /// As [`Self::create_each`], for a caller that does its own waiting. Read each stream to its end
+    /// before asking for the next.
+    pub fn stream_each(
+        &self,
+        requests: impl IntoIterator<Item = Request>,
+    ) -> impl Iterator<Item = Result<Events, Error>> {
         let (mut requests, mut begun) = (requests.into_iter().peekable(), VecDeque::new());
         std::iter::from_fn(move || {
             while begun.len() < WINDOW
@@ -26,7 +35,7 @@ impl Engine {
                 }
                 requests.next();
             }
-            Some(begun.pop_front()?.and_then(Reply::from_events))
+            begun.pop_front()
         })
     }
 }

@@ -54,6 +54,19 @@ impl Engine {
         examples: Vec<Example>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Study, Error> {
+        self.study_while(task, examples, |done, total| {
+            progress(done, total);
+            true
+        })
+    }
+
+    /// As [`Self::study`], but it gives [`Error::Cancelled`] once `goes_on` says no.
+    pub fn study_while(
+        &self,
+        task: &Request,
+        examples: Vec<Example>,
+        mut goes_on: impl FnMut(usize, usize) -> bool,
+    ) -> Result<Study, Error> {
         let mut study = Study::prepare(self, task, examples)?;
         let task = Request { finish: false, confidence: false, ..task.clone() };
         let task = task.with_max_tokens(MOST_TOKENS).with_fit(study.base.clone())?;
@@ -73,7 +86,9 @@ impl Engine {
                 other => other,
             })?;
             done += 1;
-            progress(done, lessons.len());
+            if !goes_on(done, lessons.len()) {
+                return Err(Error::Cancelled);
+            }
         }
         for (index, lesson) in lessons {
             study.entries[index].sights = lesson.take_sights();
