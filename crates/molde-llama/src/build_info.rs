@@ -48,7 +48,9 @@ impl BuildInfo {
 
     /// The error that loading any model would give on this CPU. Ask before a long download.
     pub fn check_cpu(&self) -> Result<(), LoadError> {
-        if self.missing_cpu_features.is_empty() {
+        if !ffi::has_kernels() {
+            Err(LoadError::NoKernels("`load_kernels` has not been called".to_owned()))
+        } else if self.missing_cpu_features.is_empty() {
             Ok(())
         } else {
             Err(LoadError::UnsupportedCpu { missing: self.missing_cpu_features.clone() })

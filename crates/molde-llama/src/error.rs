@@ -33,4 +33,7 @@ pub enum LoadError {
         /// The instruction sets, such as `avx2`.
         missing: Vec<&'static str>,
     },
+    /// The kernels are modules, and [none was loaded](crate::load_kernels).
+    #[error("cannot load llama.cpp's CPU kernels: {0}")]
+    NoKernels(String),
 }

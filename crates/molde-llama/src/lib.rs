@@ -24,7 +24,8 @@
 //! The log goes to `tracing`, under the target `llama.cpp`.
 //!
 //! The features `cuda` and `vulkan` run models on that [`Gpu`]. macOS always has Metal. A
-//! [`Forecast`] says beforehand whether a model will fit.
+//! [`Forecast`] says beforehand whether a model will fit. The feature `dynamic-backends` is for
+//! programs that are shipped to any CPU, and use no GPU: see [`load_kernels`].
 
 mod added;
 mod build_info;
@@ -44,6 +45,7 @@ mod tokenizer;
 pub use build_info::BuildInfo;
 pub use context::{Context, ContextOptions};
 pub use error::LoadError;
+pub use ffi::load_kernels;
 pub use forecast::Forecast;
 pub use gpu::{Gpu, NoGpu};
 pub use memory::{MemoryNeed, Shortage};

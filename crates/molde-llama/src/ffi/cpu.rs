@@ -12,10 +12,14 @@ pub(crate) struct Feature {
 #[allow(unused_macros, reason = "other architectures have no list")]
 macro_rules! features {
     ($detect:ident: $($name:tt => $is_used:ident),* $(,)?) => {
-        // SAFETY: these functions take nothing and return a constant.
-        [$((unsafe { llama_cpp_sys_2::$is_used() }, $name, std::arch::$detect!($name))),*]
+        [$((
+            super::kernels::kernel_function!($is_used: unsafe extern "C" fn() -> std::ffi::c_int),
+            $name,
+            std::arch::$detect!($name),
+        )),*]
             .into_iter()
-            .filter(|&(is_used, ..)| is_used != 0)
+            // SAFETY: these functions take nothing and return a constant.
+            .filter(|&(is_used, ..)| is_used.is_some_and(|is_used| unsafe { is_used() } != 0))
             .map(|(_, name, is_present)| Feature { name, is_present })
             .collect()
     };

@@ -43,13 +43,17 @@ template <typename Result, typename Call> Result guarded(Result result, Call cal
     return result;
 }
 
+// The kernels may be a module that is not linked, so the caller looks this function up.
+using TraitsOf = decltype(ggml_get_type_traits_cpu);
+
 // Sees each step of a pass before it runs, and refuses those that would crash or never end without
 // failing any assertion. The result says that we do not want to see the step's output.
-bool vet_step(ggml_tensor * step, bool /* is_before */, void * /* user_data */) {
+bool vet_step(ggml_tensor * step, bool /* is_before */, void * user_data) {
+    const auto traits_of = reinterpret_cast<TraitsOf *>(user_data);
     const ggml_tensor * input = step->src[0];
     const bool multiplies = step->op == GGML_OP_MUL_MAT || step->op == GGML_OP_MUL_MAT_ID;
     const bool unpacks = step->op == GGML_OP_GET_ROWS && ggml_is_quantized(input->type);
-    if ((multiplies && !ggml_get_type_traits_cpu(input->type)->vec_dot) ||
+    if ((multiplies && !traits_of(input->type)->vec_dot) ||
         (unpacks && !ggml_get_type_traits(input->type)->to_float)) {
         throw std::runtime_error(
             std::string("no kernel reads `") + input->name + "` as " + ggml_type_name(input->type));
@@ -85,11 +89,12 @@ void molde_catch(void (*call)(void *), void * data) {
 
 // The kernels have assertions of their own, which can be caught only on one thread: unwinding one
 // of several would strand the others. So one token goes through such a pass before any real one.
-bool molde_try_model(llama_model * model) {
+bool molde_try_model(llama_model * model, TraitsOf * traits_of) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = params.n_batch = params.n_ubatch = 1;
     params.n_threads = params.n_threads_batch = 1;
     params.cb_eval = vet_step;
+    params.cb_eval_user_data = reinterpret_cast<void *>(traits_of);
     return guarded<bool>(false, [&] {
         const llama_context_ptr context(llama_init_from_model(model, params));
         llama_token token = 0;

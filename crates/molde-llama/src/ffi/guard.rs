@@ -7,14 +7,16 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_sys_2 as sys;
 
 use super::explained;
+use super::kernels::kernel_function;
 use crate::TokenId;
 
 type Log = unsafe extern "C" fn(sys::ggml_log_level, *const c_char, *mut c_void);
+type TraitsOf = unsafe extern "C" fn(sys::ggml_type) -> *const sys::ggml_type_traits_cpu;
 
 unsafe extern "C" {
     fn molde_install_hooks(log: Log);
     safe fn molde_set_throwing_aborts(is_on: bool);
-    fn molde_try_model(model: *mut sys::llama_model) -> bool;
+    fn molde_try_model(model: *mut sys::llama_model, traits_of: TraitsOf) -> bool;
     fn molde_tokenize(
         model: *const sys::llama_model,
         text: *const c_char,
@@ -66,8 +68,10 @@ pub(crate) fn try_a_pass(model: &mut LlamaModel) -> Result<(), String> {
     if unsafe { sys::llama_model_has_encoder(model) || sys::llama_model_is_diffusion(model) } {
         return Err("it is an encoder or a diffusion model".to_owned());
     }
+    let traits_of = kernel_function!(ggml_get_type_traits_cpu: TraitsOf);
+    let traits_of = traits_of.ok_or("no CPU kernels are loaded")?;
     // SAFETY: the model is alive, and nothing else is using it.
-    explained(|| unsafe { molde_try_model(model) }.then_some(()))
+    explained(|| unsafe { molde_try_model(model, traits_of) }.then_some(()))
 }
 
 /// Adds no BOS and parses no control token. `None` if a damaged vocabulary fails on this text.

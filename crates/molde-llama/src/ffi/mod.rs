@@ -4,6 +4,7 @@
 
 mod cpu;
 mod guard;
+mod kernels;
 mod load;
 mod log;
 mod sizes;
@@ -16,6 +17,8 @@ use llama_cpp_sys_2 as sys;
 
 pub(crate) use self::cpu::kernel_features;
 pub(crate) use self::guard::{catching, tokenize, try_a_pass, with_throwing_aborts};
+pub(crate) use self::kernels::has_kernels;
+pub use self::kernels::load_kernels;
 pub(crate) use self::load::{NO_GPU, load_from_any_path, load_shapes};
 pub(crate) use self::log::{explained, quietly};
 pub(crate) use self::sizes::{Sizes, sizes};
