@@ -11,7 +11,7 @@ refuse() {
 }
 
 refuse molde-grammar '^(cc|cmake|bindgen) ' "need a C or C++ toolchain"
-for package in molde-engine molde-batch molde-server molde-models; do
+for package in molde-grammar-python molde-engine molde-batch molde-server molde-models; do
     refuse "$package" '^llama-cpp' "need llama.cpp, even for its tests" normal,build,dev
 done
 refuse molde '^serde_json .*arbitrary_precision' "turn on serde_json's arbitrary_precision"
