@@ -42,9 +42,9 @@ CASES: list[tuple[str, str, dict[str, Any], bool]] = [
     ("llama, tied", "llama", TIED, False),
     ("llama, tied but with its own output", "llama", TIED, True),
     ("qwen2", "qwen2", {}, True),
-    ("qwen2, tied, Q8_0", "qwen2", TIED | Q8_SIZES, False),
+    ("qwen2, tied, in blocks", "qwen2", TIED | Q8_SIZES, False),
     ("qwen3", "qwen3", {"head_dim": 20}, True),
-    ("qwen3, tied, Q8_0", "qwen3", TIED | Q8_SIZES | {"head_dim": 32}, False),
+    ("qwen3, tied, in blocks", "qwen3", TIED | Q8_SIZES | {"head_dim": 32}, False),
 ]
 
 

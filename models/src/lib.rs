@@ -14,4 +14,5 @@ pub mod gguf;
 mod import;
 mod store;
 
+pub use import::Precision;
 pub use store::{DEFAULT_MODEL, Entry, Network, Progress, Store, StoreError, catalogue};

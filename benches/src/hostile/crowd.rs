@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use molde::models::Store;
 use molde::{Engine, EngineOptions};
 use molde_server::{Options, Server};
 use serde_json::{Value, json};
@@ -22,7 +21,7 @@ const CLIENTS: usize = 4;
 type Traffic = fn(u64) -> Value;
 
 pub(super) fn run(model: &str, timings: u64, seed: u64) -> Result<String> {
-    let engine = Engine::load(Store::from_env().fetch(model, |_| {})?, EngineOptions::default())?;
+    let engine = Engine::load(molde::store().fetch(model, |_| {})?, EngineOptions::default())?;
     let server = Server::bind(Options::default().with_address(([127, 0, 0, 1], 0)))?;
     let url = format!("http://{}/v1/messages", server.address());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

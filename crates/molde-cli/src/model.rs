@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, value_parser};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use molde::backend::{Gpu, NoGpu, Shortage};
-use molde::models::{DEFAULT_MODEL, Progress, Store};
+use molde::models::{DEFAULT_MODEL, Progress};
 use molde::{BuildInfo, Engine, EngineOptions, Error, Request, RuleGuard};
 
 use crate::failure::{Failure, Result, note};
@@ -15,7 +15,7 @@ use crate::input::Text;
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// A GGUF file, a folder, a name from `molde models`, or OWNER/NAME[@REVISION][:QUANT] on Hugging Face
+    /// A GGUF file, a folder, a name from `molde models`, or OWNER/NAME[@REVISION] on Hugging Face. All but a file may end in :QUANT
     #[arg(short, long, env = "MOLDE_MODEL", default_value = DEFAULT_MODEL)]
     model: String,
 
@@ -154,11 +154,15 @@ impl RuleArgs {
 /// The model's GGUF file. Each download or import is announced, with a bar on a terminal.
 pub fn fetch(model: &str) -> Result<PathBuf> {
     let mut bar = ProgressBar::hidden();
-    let path = Store::from_env().fetch(model, |progress| match progress {
+    let path = molde::store().fetch(model, |progress| match progress {
         Progress::Download { repository, bytes } => {
             start(&mut bar, &format!("Downloading {repository}"), bytes);
         }
-        Progress::Import { bytes } => start(&mut bar, "Importing safetensors as Q8_0", bytes),
+        Progress::Import { bytes } => start(&mut bar, "Importing safetensors", bytes),
+        Progress::FasterAs(precision) => note(&format!(
+            "This CPU would run the model faster after `molde pull {model}:{precision}`. \
+             Name it {model}:Q8_0 to keep it as it is"
+        )),
         Progress::Done(bytes) => bar.set_position(bytes),
         Progress::Waiting => {
             bar.suspend(|| note("Waiting for another process to fetch this model"))

@@ -11,7 +11,7 @@ use crate::{Engine, EngineOptions, LoadError};
 const BATCH_SIZE: usize = 256;
 
 impl Engine {
-    /// Loads a GGUF file. `molde::models::Store` finds or downloads one by name.
+    /// Loads a GGUF file. `molde::store()` finds or downloads one by name.
     pub fn load(path: impl AsRef<Path>, options: EngineOptions) -> Result<Self, LoadError> {
         options.checked_parallel()?;
         // Whatever keeps a forecast from being made is for the load itself to report.

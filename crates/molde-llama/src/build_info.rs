@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use molde_models::Precision;
+
 use crate::{LoadError, ffi};
 
 /// llama.cpp comes without its commit, so the release of the crate that holds it names the source.
@@ -44,6 +46,13 @@ impl BuildInfo {
             missing_cpu_features: missing.map(|feature| feature.name).collect(),
             gpu_backends: backends.iter().filter_map(|&(name, on)| on.then_some(name)).collect(),
         }
+    }
+
+    /// The precision that reads fastest here, of those that cost no accuracy. On a GPU, memory
+    /// counts for more. `molde-bench passes` measures each.
+    pub fn fastest_precision(&self) -> Precision {
+        let has_kernel = self.cpu_features.contains(&"avx512bf16") && self.gpu_backends.is_empty();
+        if has_kernel { Precision::Bf16 } else { Precision::Q8 }
     }
 
     /// The error that loading any model would give on this CPU. Ask before a long download.

@@ -1,8 +1,12 @@
 //! Imported checkpoints against transformers itself, as `scripts/record_logits.py` recorded it.
 
 use molde_llama::{Context, ContextOptions, Model, Span};
-use molde_testkit::checkpoint::{Checkpoint, import};
+use molde_models::Store;
+use molde_testkit::checkpoint::Checkpoint;
 use serde_json::{Value, from_value};
+
+/// For the cases whose rows are whole blocks. The others stay in F32.
+const TOLERANCES: [(&str, f32); 3] = [("BF16", 0.015), ("Q8_0", 0.12), ("Q4_0", 0.6)];
 
 /// The same weights as the script draws.
 fn checkpoint(case: &Value, tokenizer: &Value) -> Checkpoint {
@@ -29,10 +33,13 @@ fn imports_give_the_tokens_and_the_logits_of_transformers() {
     let tokens: Vec<u32> = from_value(prompt["tokens"].clone()).unwrap();
     assert!(!cases.is_empty());
 
-    for case in cases {
-        let name = case["name"].as_str().unwrap();
+    for (case, (precision, tolerance)) in cases.iter().flat_map(|it| TOLERANCES.map(|of| (it, of)))
+    {
+        let name = format!("{}, as {precision}", case["name"].as_str().unwrap());
         let folder = checkpoint(case, &prompt["tokenizer"]).save();
-        let model = Model::load(import(&folder, drop).unwrap()).unwrap();
+        let store = Store::new(folder.path().join("store"));
+        let path = store.fetch(&format!("{}:{precision}", folder.path().display()), drop);
+        let model = Model::load(path.unwrap()).unwrap();
         assert_eq!(model.tokenizer().tokenize(prompt["text"].as_str().unwrap()), tokens, "{name}");
 
         let mut options = ContextOptions::default();
@@ -47,7 +54,7 @@ fn imports_give_the_tokens_and_the_logits_of_transformers() {
         let largest = differences.max_by(f32::total_cmp).unwrap();
         println!("{name}: the logits differ by at most {largest}");
         // Even with F32 weights, the cache of keys and values is F16.
-        let tolerance = if name.ends_with("Q8_0") { 0.12 } else { 0.005 };
+        let tolerance = if name.contains("in blocks") { tolerance } else { 0.005 };
         assert!(largest < tolerance, "{name}: {actual:?}, not {expected:?}");
     }
 }

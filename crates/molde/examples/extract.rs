@@ -2,7 +2,6 @@
 //!
 //! `cargo run --example extract [MODEL]`
 
-use molde::models::Store;
 use molde::{Engine, EngineOptions};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,7 +24,7 @@ enum Plan {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = std::env::args().nth(1).unwrap_or_else(|| "smollm2-360m".to_owned());
-    let engine = Engine::load(Store::from_env().fetch(&model, |_| {})?, EngineOptions::default())?;
+    let engine = Engine::load(molde::store().fetch(&model, |_| {})?, EngineOptions::default())?;
 
     let Contact { name, email, plan, demo_requested } = engine
         .parse("John Smith (john@example.com) wants the Enterprise plan and asked for a demo.")?;

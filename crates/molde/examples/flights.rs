@@ -4,7 +4,6 @@
 //!
 //! `cargo run --example flights [MODEL]`
 
-use molde::models::Store;
 use molde::{Engine, EngineOptions, Format, Message, Request, Tool, ToolChoice};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -32,7 +31,7 @@ fn search_flights(Search { city, passengers }: &Search) -> Result<String, String
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = std::env::args().nth(1).unwrap_or_else(|| "smollm2-360m".to_owned());
-    let engine = Engine::load(Store::from_env().fetch(&model, |_| {})?, EngineOptions::default())?;
+    let engine = Engine::load(molde::store().fetch(&model, |_| {})?, EngineOptions::default())?;
 
     let mut request = Request::new("Find a flight to Sintra for 2 passengers.")
         .with_tool(Tool::of::<Search>("search_flights", "Finds a flight to a city."))

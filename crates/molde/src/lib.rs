@@ -6,7 +6,7 @@
 //! means that it may not, and [`Reply::parse`] then gives an error and never a value.
 //!
 //! ```no_run
-//! use molde::{Engine, EngineOptions, models::Store};
+//! use molde::{Engine, EngineOptions};
 //!
 //! #[derive(serde::Deserialize, schemars::JsonSchema)]
 //! struct Contact {
@@ -14,7 +14,7 @@
 //!     email: String,
 //! }
 //!
-//! let model = Store::from_env().fetch("smollm2-360m", |_progress| {})?;
+//! let model = molde::store().fetch("smollm2-360m", |_progress| {})?;
 //! let engine = Engine::load(model, EngineOptions::default())?;
 //! let contact: Contact = engine.parse("John Smith (john@example.com) asked for a demo.")?;
 //! println!("{} <{}>", contact.name, contact.email);
@@ -26,6 +26,13 @@
 pub use molde_engine::*;
 pub use molde_llama::BuildInfo;
 pub use molde_models as models;
+
+/// The store of [`models::Store::from_env`], which imports to the precision that this build runs fastest.
+pub fn store() -> models::Store {
+    let mut store = models::Store::from_env();
+    store.precision = BuildInfo::current().fastest_precision();
+    store
+}
 
 /// Compiles the programs in the manual.
 #[cfg(doctest)]

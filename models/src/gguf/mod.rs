@@ -1,12 +1,15 @@
 //! The GGUF file format, in safe Rust: enough to vet a file's metadata and to write a new one.
 
+mod encoding;
 mod read;
 mod vet;
 mod write;
 
+pub use encoding::Encoding;
 pub use read::Header;
 pub use vet::{vet_tokenizer, vet_weights};
-pub use write::{Encoding, Tensor, Writer};
+pub(crate) use write::ALIGNMENT;
+pub use write::{Tensor, Writer};
 
 const MAGIC: [u8; 4] = *b"GGUF";
 

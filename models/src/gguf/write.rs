@@ -2,62 +2,13 @@
 
 use std::io::{self, Write};
 
-use half::f16;
-
-use super::{MAGIC, Value, code};
+use super::{Encoding, MAGIC, Value, code};
 
 const VERSION: u32 = 3;
-const ALIGNMENT: u64 = 32;
+const USUAL_ALIGNMENT: u32 = 32;
 
-/// How a tensor's values are stored. The discriminants are the format's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    /// 32-bit floats.
-    F32 = 0,
-    /// Blocks of 32 signed bytes that share one 16-bit scale.
-    Q8 = 8,
-}
-
-impl Encoding {
-    const BLOCK: usize = 32;
-
-    /// Q8_0 for a matrix whose rows are whole blocks. The rest keep their precision.
-    pub fn for_shape(shape: &[usize]) -> Encoding {
-        match shape {
-            [_, columns] if columns.is_multiple_of(Self::BLOCK) => Encoding::Q8,
-            _ => Encoding::F32,
-        }
-    }
-
-    /// Whether `value` survives: Q8_0's scale overflows long before an `f32` does.
-    pub fn holds(self, value: f32) -> bool {
-        match self {
-            Encoding::F32 => value.is_finite(),
-            Encoding::Q8 => value.abs() <= f16::MAX.to_f32_const() * 127.0,
-        }
-    }
-
-    fn bytes(self, values: usize) -> u64 {
-        match self {
-            Encoding::F32 => values as u64 * 4,
-            Encoding::Q8 => (values / Self::BLOCK * (2 + Self::BLOCK)) as u64,
-        }
-    }
-
-    fn encode(self, values: &[f32], out: &mut Vec<u8>) {
-        match self {
-            Encoding::F32 => out.extend(values.iter().flat_map(|value| value.to_le_bytes())),
-            Encoding::Q8 => {
-                for block in values.chunks_exact(Self::BLOCK) {
-                    let scale = block.iter().fold(0.0, |max, value| value.abs().max(max)) / 127.0;
-                    let inverse = if scale == 0.0 { 0.0 } else { 1.0 / scale };
-                    out.extend(f16::from_f32(scale).to_le_bytes());
-                    out.extend(block.iter().map(|value| (value * inverse).round() as i8 as u8));
-                }
-            }
-        }
-    }
-}
+/// The key of the number of bytes that each tensor's offset is a multiple of.
+pub(crate) const ALIGNMENT: &str = "general.alignment";
 
 /// A tensor's entry in the header.
 #[derive(Debug, Clone)]
@@ -73,6 +24,7 @@ pub struct Tensor {
 /// After `start`, give each tensor's rows in the header's order, with `end_tensor` after each.
 pub struct Writer<W> {
     out: W,
+    alignment: u64,
     written: u64,
     buffer: Vec<u8>,
 }
@@ -88,6 +40,10 @@ impl<W: Write> Writer<W> {
             put_string(&mut header, key.as_bytes());
             put_value(&mut header, value)?;
         }
+        let alignment = u64::from(match metadata.iter().find(|(key, _)| *key == ALIGNMENT) {
+            Some(&(_, Value::U32(bytes @ 1..))) => bytes,
+            _ => USUAL_ALIGNMENT,
+        });
         let mut offset = 0_u64;
         for Tensor { name, shape, encoding } in tensors {
             put_string(&mut header, name.as_bytes());
@@ -95,9 +51,9 @@ impl<W: Write> Writer<W> {
             shape.iter().rev().for_each(|&extent| put_len(&mut header, extent));
             header.extend((*encoding as u32).to_le_bytes());
             header.extend(offset.to_le_bytes());
-            offset += encoding.bytes(shape.iter().product()).next_multiple_of(ALIGNMENT);
+            offset += encoding.bytes(shape.iter().product()).next_multiple_of(alignment);
         }
-        let mut writer = Writer { out, written: 0, buffer: header };
+        let mut writer = Writer { out, alignment, written: 0, buffer: header };
         writer.flush_buffer()?;
         writer.end_tensor()?;
         Ok(writer)
@@ -111,7 +67,8 @@ impl<W: Write> Writer<W> {
 
     /// Pads the current tensor, so that the next is aligned.
     pub fn end_tensor(&mut self) -> io::Result<()> {
-        self.buffer.resize((self.written.next_multiple_of(ALIGNMENT) - self.written) as usize, 0);
+        let padding = self.written.next_multiple_of(self.alignment) - self.written;
+        self.buffer.resize(padding as usize, 0);
         self.flush_buffer()
     }
 

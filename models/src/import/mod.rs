@@ -1,4 +1,4 @@
-//! Converts a folder of Llama, Qwen2 or Qwen3 safetensors to a Q8_0 GGUF file.
+//! Converts a folder of Llama, Qwen2 or Qwen3 safetensors to a GGUF file.
 //!
 //! Every setting and tensor is either carried over or is the reason for a refusal: a model that
 //! loads and then writes nonsense is worse than none. Weights stream through one head at a time.
@@ -6,6 +6,7 @@
 mod architecture;
 mod error;
 mod family;
+mod precision;
 mod safetensors;
 mod settings;
 mod vocabulary;
@@ -16,8 +17,9 @@ use std::path::Path;
 use self::architecture::{Architecture, EMBEDDING, OUTPUT, Wanted};
 pub(crate) use self::error::ImportError;
 use self::error::{Result, refuse};
+pub use self::precision::Precision;
 use self::safetensors::Stored;
-use crate::gguf::{Encoding, Tensor, Value, Writer};
+use crate::gguf::{ALIGNMENT, Encoding, Tensor, Value, Writer};
 
 /// Part of the path of every imported file. Raise it when the same input would give other output.
 pub(crate) const FORMAT_VERSION: u32 = 2;
@@ -28,46 +30,49 @@ pub(crate) const REQUIRED_FILES: [&str; 3] =
 /// The files that are read if they are there.
 pub(crate) const OPTIONAL_FILES: [&str; 2] = ["generation_config.json", "chat_template.jinja"];
 
-/// llama.cpp's code for a file that is mostly Q8_0.
-const FILE_TYPE_Q8: u32 = 7;
-
 /// All of a model but its weights, so that a refusal can come before those are downloaded.
 pub(crate) struct Plan {
-    general: Vec<(&'static str, Value)>,
     architecture: Architecture,
     vocabulary: Vec<(&'static str, Value)>,
 }
 
 impl Plan {
-    pub fn read(folder: &Path, name: &str) -> Result<Plan> {
+    pub fn read(folder: &Path) -> Result<Plan> {
         let architecture = Architecture::read(folder)?;
-        let general = vec![
-            ("general.name", Value::String(name.to_owned())),
-            ("general.file_type", Value::U32(FILE_TYPE_Q8)),
-            ("general.quantization_version", Value::U32(2)),
-            ("molde.import_version", Value::U32(FORMAT_VERSION)),
-            ("general.architecture", Value::String(architecture.name().to_owned())),
-        ];
         let vocabulary = vocabulary::metadata(folder, architecture.vocabulary_size())?;
-        Ok(Plan { general, architecture, vocabulary })
+        Ok(Plan { architecture, vocabulary })
     }
 
     /// Writes the GGUF file, telling `advance` how many bytes of weights it has just read.
     pub fn convert(
         &self,
         weights: &[impl AsRef<Path>],
+        (name, precision): (&str, Precision),
         out: impl Write,
         mut advance: impl FnMut(u64),
     ) -> Result<()> {
         let sources = self.match_tensors(weights)?;
+        let entry = |name: &str, shape: &[usize]| {
+            let encoding = precision.encoding(name, shape);
+            Tensor { name: name.to_owned(), shape: shape.to_vec(), encoding }
+        };
         let mut tensors: Vec<Tensor> =
             sources.iter().map(|(wanted, _)| entry(&wanted.name, &wanted.shape)).collect();
         let rope_factors = self.architecture.rope_factors();
         tensors.extend(rope_factors.map(|factors| entry("rope_freqs.weight", &[factors.len()])));
 
+        let mut general = vec![
+            ("general.name", Value::String(name.to_owned())),
+            ("general.file_type", Value::U32(precision.file_type())),
+            ("general.quantization_version", Value::U32(2)),
+            ("molde.import_version", Value::U32(FORMAT_VERSION)),
+            ("general.architecture", Value::String(self.architecture.name().to_owned())),
+        ];
+        // Its kernel loads 64 bytes at a time, which must not straddle two lines of the CPU's cache.
+        general.extend((precision == Precision::Bf16).then_some((ALIGNMENT, Value::U32(64))));
         let settings = self.architecture.metadata();
         let settings = settings.iter().map(|(key, value)| (key.as_str(), value.clone())).collect();
-        let metadata = [self.general.clone(), settings, self.vocabulary.clone()].concat();
+        let metadata = [general, settings, self.vocabulary.clone()].concat();
         let mut writer = Writer::start(out, &metadata, &tensors)?;
         let head = self.architecture.head_size();
         for ((wanted, stored), Tensor { encoding, .. }) in sources.iter().zip(&tensors) {
@@ -135,8 +140,4 @@ impl Plan {
 pub(crate) fn is_as_in_version_1(folder: &Path, weights: &[impl AsRef<Path>]) -> bool {
     let is_tied = Architecture::read(folder).is_ok_and(|architecture| architecture.is_tied());
     !(is_tied && safetensors::index(weights).is_ok_and(|stored| stored.contains_key(OUTPUT)))
-}
-
-fn entry(name: &str, shape: &[usize]) -> Tensor {
-    Tensor { name: name.to_owned(), shape: shape.to_vec(), encoding: Encoding::for_shape(shape) }
 }

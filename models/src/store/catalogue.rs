@@ -21,6 +21,8 @@ pub struct Entry {
     pub megabytes: u64,
     /// Roughly how much memory it takes to run on a CPU, with the default context.
     pub memory_megabytes: u64,
+    /// The same as BF16, if it is imported.
+    pub bf16_memory_megabytes: Option<u64>,
     /// The licence of the weights.
     pub license: String,
     /// What the model is good for.

@@ -8,6 +8,7 @@ use std::{env, fs};
 use super::Store;
 use super::network::Network;
 use super::proxies::Proxies;
+use crate::Precision;
 
 impl Store {
     /// The store that Hugging Face's own tools would use, going by `HF_HOME`, `HF_HUB_CACHE`,
@@ -41,6 +42,7 @@ impl Store {
             endpoint: (!is_on(offline)).then_some(endpoint),
             token: if is_anonymous { None } else { variables.token() },
             network,
+            precision: Precision::Q8,
         }
     }
 }

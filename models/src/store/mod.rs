@@ -14,19 +14,22 @@ mod imports;
 mod name;
 mod network;
 mod partial;
+mod progress;
 mod proxies;
 mod select;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fmt};
 
 pub use self::catalogue::{DEFAULT_MODEL, Entry, catalogue};
 pub use self::error::StoreError;
+use self::imports::Imports;
 use self::name::Source;
 pub use self::network::Network;
+pub use self::progress::Progress;
 use self::proxies::Proxies;
 use self::select::{Files, Weights};
+use crate::Precision;
 
 /// Where models are kept and where they come from.
 #[derive(Clone)]
@@ -42,40 +45,9 @@ pub struct Store {
     pub token: Option<String>,
     /// The retries and timeouts of downloads.
     pub network: Network,
+    /// What a small model is imported as, unless its name says. It starts as Q8_0, which suits any build.
+    pub precision: Precision,
 }
-
-/// What [`Store::fetch`] is doing. Nothing is reported for a model that is ready.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Progress {
-    /// A download is about to start.
-    Download {
-        /// The repository, as `owner/name`.
-        repository: String,
-        /// The size of all the files together.
-        bytes: u64,
-    },
-    /// An import is about to start.
-    Import {
-        /// The size of the safetensors.
-        bytes: u64,
-    },
-    /// So many bytes of the current download or import are done.
-    Done(u64),
-    /// Another process is fetching the same file.
-    Waiting,
-    /// A request has failed, and will be tried again.
-    Retry {
-        /// What went wrong.
-        reason: String,
-        /// The time until the next try.
-        wait: Duration,
-    },
-    /// The hub refuses the token, perhaps because it has expired. The download goes on without it.
-    TokenRefused,
-}
-
-type Report<'a> = &'a mut dyn FnMut(Progress);
 
 impl Store {
     /// A store of its own under `folder`. It stays offline until it is given an `endpoint`,
@@ -83,23 +55,23 @@ impl Store {
     pub fn new(folder: impl AsRef<Path>) -> Store {
         let (downloads, imports) = (folder.as_ref().join("hub"), folder.as_ref().join("imports"));
         let network = Network::through(Proxies::read(|name| env::var_os(name)));
-        Store { downloads, imports, endpoint: None, token: None, network }
+        Store { downloads, imports, endpoint: None, token: None, network, precision: Precision::Q8 }
     }
 
     /// The GGUF file for `model`, which is downloaded and imported first where that is needed.
     ///
-    /// `model` is a GGUF file, a folder, a name from the [`catalogue`],
-    /// `owner/name[@revision][:quant]`, or the URL of a repository or a file on the hub.
+    /// `model` is a GGUF file, a folder, a name from the [`catalogue`], `owner/name[@revision]`, or
+    /// the URL of a repository or a file on the hub. The middle three may end in `:quant`.
     pub fn fetch(
         &self,
         model: &str,
         mut progress: impl FnMut(Progress),
     ) -> Result<PathBuf, StoreError> {
         let source = Source::parse(model)?;
-        partial::delete_abandoned(self);
+        partial::delete_abandoned(&self.downloads, &self.imports);
         let files = match &source {
             Source::File(path) => return Ok(path.clone()),
-            Source::Folder(folder) => Files::in_folder(folder)?,
+            Source::Folder { folder, quant } => Files::in_folder(folder, quant.as_deref())?,
             Source::Repository(repository) => match cache::find(&self.downloads, repository) {
                 Some(files) => files,
                 None => self.download(repository, &mut progress)?,
@@ -108,7 +80,7 @@ impl Store {
         match &files.weights {
             Weights::Gguf(parts) => Ok(files.folder.join(&parts[0])),
             Weights::Safetensors(_) => {
-                imports::fetch(&self.imports, &source, &files, &mut progress)
+                Imports::new(&self.imports, self.precision, &source, &files).fetch(&mut progress)
             }
         }
     }
@@ -118,17 +90,23 @@ impl Store {
         let source = Source::parse(model).ok()?;
         let files = match &source {
             Source::File(path) => return Some(path.clone()),
-            Source::Folder(folder) => Files::in_folder(folder).ok()?,
+            Source::Folder { folder, quant } => Files::in_folder(folder, quant.as_deref()).ok()?,
             Source::Repository(repository) => cache::find(&self.downloads, repository)?,
         };
         match &files.weights {
             Weights::Gguf(parts) => Some(files.folder.join(&parts[0])),
-            Weights::Safetensors(_) => imports::find(&self.imports, &source, &files),
+            Weights::Safetensors(_) => {
+                Imports::new(&self.imports, self.precision, &source, &files).find()
+            }
         }
     }
 
     #[cfg(feature = "download")]
-    fn download(&self, repository: &name::Repository, report: Report) -> Result<Files, StoreError> {
+    fn download(
+        &self,
+        repository: &name::Repository,
+        report: progress::Report,
+    ) -> Result<Files, StoreError> {
         match &self.endpoint {
             Some(endpoint) => hub::Hub::new(self, endpoint, repository).download(report),
             None => Err(StoreError::Offline { model: repository.to_string() }),
@@ -136,7 +114,11 @@ impl Store {
     }
 
     #[cfg(not(feature = "download"))]
-    fn download(&self, repository: &name::Repository, _: Report) -> Result<Files, StoreError> {
+    fn download(
+        &self,
+        repository: &name::Repository,
+        _: progress::Report,
+    ) -> Result<Files, StoreError> {
         Err(StoreError::Offline { model: repository.to_string() })
     }
 }
@@ -148,6 +130,7 @@ impl fmt::Debug for Store {
             .field("imports", &self.imports)
             .field("endpoint", &self.endpoint)
             .field("network", &self.network)
+            .field("precision", &self.precision)
             .finish_non_exhaustive()
     }
 }

@@ -10,7 +10,7 @@ const MAIN: &str = "main";
 
 pub(super) enum Source {
     File(PathBuf),
-    Folder(PathBuf),
+    Folder { folder: PathBuf, quant: Option<String> },
     Repository(Repository),
 }
 
@@ -29,11 +29,11 @@ impl Source {
         let has_extension =
             |wanted| path.extension().is_some_and(|e| e.eq_ignore_ascii_case(wanted));
         if path.is_dir() {
-            return Ok(Source::Folder(path.to_owned()));
+            return Ok(Source::Folder { folder: path.to_owned(), quant: None });
         }
         if path.exists() {
             return Ok(if has_extension("safetensors") {
-                Source::Folder(Path::new(".").join(path.with_file_name("")))
+                Source::Folder { folder: Path::new(".").join(path.with_file_name("")), quant: None }
             } else {
                 Source::File(path.to_owned())
             });
@@ -42,12 +42,20 @@ impl Source {
             let repository = Repository::from_page(page).map(Source::Repository);
             return repository.ok_or_else(|| not_found(model, "that is not the URL of a model"));
         }
-        let entry = catalogue().iter().find(|entry| entry.name.eq_ignore_ascii_case(model));
+        let (stem, quant) = match model.rsplit_once(':') {
+            Some((stem, quant)) if is_safe_name(quant) => (stem, Some(quant.to_owned())),
+            _ => (model, None),
+        };
+        if Path::new(stem).is_dir() {
+            return Ok(Source::Folder { folder: stem.into(), quant });
+        }
+        let entry = catalogue().iter().find(|entry| entry.name.eq_ignore_ascii_case(stem));
         let names_a_file =
             !model.contains(':') && (has_extension("gguf") || has_extension("safetensors"));
         match Repository::parse(entry.map_or(model, |entry| &entry.source)) {
             Some(mut repository) if !names_a_file => {
                 repository.revision = entry.map_or(repository.revision, |it| it.revision.clone());
+                repository.quant = entry.and(quant).or(repository.quant);
                 Ok(Source::Repository(repository))
             }
             _ if names_a_file || model.contains(['/', '\\']) => {
@@ -60,12 +68,22 @@ impl Source {
             }
         }
     }
+
+    /// What follows the colon.
+    pub fn quant(&self) -> Option<&str> {
+        match self {
+            Source::File(_) => None,
+            Source::Folder { quant, .. } | Source::Repository(Repository { quant, .. }) => {
+                quant.as_deref()
+            }
+        }
+    }
 }
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Source::File(path) | Source::Folder(path) => path.display().fmt(f),
+            Source::File(path) | Source::Folder { folder: path, .. } => path.display().fmt(f),
             Source::Repository(repository) => repository.fmt(f),
         }
     }

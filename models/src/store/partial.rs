@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::error::at;
-use super::{Progress, Report, Store, StoreError};
+use super::progress::Report;
+use super::{Progress, StoreError};
 
 /// Our own, so that we never resume or delete what another tool is writing to the shared cache.
 const EXTENSION: &str = "molde-partial";
@@ -54,9 +55,9 @@ pub(super) fn wait_for(path: &Path, report: Report) -> Result<File, StoreError> 
 }
 
 /// This is housekeeping, so a cache that cannot be read or changed is no error.
-pub(super) fn delete_abandoned(store: &Store) {
-    let blobs = entries(&store.downloads).map(|repository| repository.join("blobs"));
-    let imports = entries(&store.imports).flat_map(|version| entries(&version));
+pub(super) fn delete_abandoned(downloads: &Path, imports: &Path) {
+    let blobs = entries(downloads).map(|repository| repository.join("blobs"));
+    let imports = entries(imports).flat_map(|version| entries(&version));
     for file in blobs.chain(imports).flat_map(|folder| entries(&folder)) {
         // A link's own age counts, since it is the link that would be deleted.
         let age = || fs::symlink_metadata(&file).ok()?.modified().ok()?.elapsed().ok();

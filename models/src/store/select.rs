@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::StoreError;
 use super::error::{at, not_found};
-use crate::import::REQUIRED_FILES;
+use crate::import::{Precision, REQUIRED_FILES};
 
 /// Tried in this order where there are several GGUF files and no quantisation was asked for.
 const PREFERRED_QUANTS: [&str; 2] = ["Q4_K_M", "Q8_0"];
@@ -35,8 +35,8 @@ pub(super) struct Files {
 
 impl Files {
     /// A user's folder. Its subfolders may hold older exports, so they are left alone.
-    pub fn in_folder(folder: &Path) -> Result<Files, StoreError> {
-        Files::select(folder, 0, None)
+    pub fn in_folder(folder: &Path, quant: Option<&str>) -> Result<Files, StoreError> {
+        Files::select(folder, 0, quant)
     }
 
     /// A cached repository, where a large quantisation often has a subfolder of its own.
@@ -97,8 +97,9 @@ impl Weights {
         } else {
             by_name.ok_or("it has no complete GGUF or safetensors weights")?
         };
-        if let Some(quant) = quant.filter(|quant| !quant.eq_ignore_ascii_case("Q8_0")) {
-            return Err(format!("it has only safetensors, which import as Q8_0, not {quant}"));
+        if let Some(quant) = quant.filter(|quant| Precision::named(quant).is_none()) {
+            let known = Precision::ALL.map(Precision::name).join(", ");
+            return Err(format!("it has only safetensors, which import as {known}, not {quant}"));
         }
         match REQUIRED_FILES.iter().find(|file| !listing.iter().any(|name| name == *file)) {
             Some(missing) => Err(format!("it has safetensors but no {missing}")),
@@ -257,7 +258,7 @@ mod tests {
             ("dspark-a-Q8_0.gguf", None, "no complete"),
             ("a-00001-of-00002.gguf", None, "no complete"),
             ("model.safetensors config.json", None, "no tokenizer.json"),
-            (&safetensors, Some("Q4_K_M"), "import as Q8_0"),
+            (&safetensors, Some("Q4_K_M"), "import as BF16, Q8_0, Q4_0, not"),
         ] {
             let reason = select(listing, quant).expect_err(listing);
             assert!(reason.contains(expected), "{listing}: {reason}");

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use molde_models::gguf::Header;
-use molde_models::{DEFAULT_MODEL, Progress, Store, catalogue};
+use molde_models::{DEFAULT_MODEL, Precision, Progress, Store, catalogue};
 use molde_testkit::assert_fails_with;
 use molde_testkit::checkpoint::{Checkpoint, import, save};
 use serde_json::{Value, json};
@@ -58,6 +58,44 @@ fn an_import_of_version_1_is_used_unless_it_may_lack_the_output_weights() {
         assert_eq!(&import(&folder, drop).unwrap(), if is_kept { &former } else { &current });
         assert_eq!(former.exists(), is_kept);
     }
+}
+
+/// The precision that ends the name of the file which `suffix` gives, and what is reported but bytes.
+fn fetch_as(store: &Store, folder: &TempDir, suffix: &str) -> (String, Vec<Progress>) {
+    let (name, mut reports) = (format!("{}{suffix}", folder.path().display()), Vec::new());
+    let path = store.fetch(&name, |report| reports.push(report)).unwrap();
+    assert_eq!(store.find(&name).as_ref(), Some(&path));
+    reports.retain(|it| !matches!(it, Progress::Done(_) | Progress::Import { .. }));
+    (path.file_stem().unwrap().to_str().unwrap().rsplit('-').next().unwrap().to_owned(), reports)
+}
+
+#[test]
+fn a_name_chooses_the_precision_and_else_the_store_does() {
+    let folder = Checkpoint::new(32).save();
+    let mut store = Store::new(folder.path().join("store"));
+    store.precision = Precision::Bf16;
+    for (suffix, expected) in [(":q4_0", "Q4_0"), ("", "BF16"), (":Q8_0", "Q8_0"), ("", "BF16")] {
+        assert_eq!(fetch_as(&store, &folder, suffix), (expected.to_owned(), Vec::new()));
+    }
+    let unknown = format!("{}:Q5_K", folder.path().display());
+    assert_fails_with(store.fetch(&unknown, drop), "import as BF16, Q8_0, Q4_0, not Q5_K");
+    assert_fails_with(store.fetch("smollm2-135m:bf16", drop), "SmolLM2-135M-Instruct@");
+}
+
+#[test]
+fn an_earlier_import_serves_until_a_faster_is_asked_for_and_is_then_kept() {
+    let folder = Checkpoint::new(32).save();
+    let mut store = Store::new(folder.path().join("store"));
+    import(&folder, drop).unwrap();
+    fs::rename(store.imports.join("import-v2"), store.imports.join("import-v1")).unwrap();
+    let earlier = import(&folder, drop).unwrap();
+
+    store.precision = Precision::Bf16;
+    let hint = vec![Progress::FasterAs(Precision::Bf16)];
+    assert_eq!(fetch_as(&store, &folder, ""), ("Q8_0".to_owned(), hint));
+    assert_eq!(fetch_as(&store, &folder, ":bf16").0, "BF16");
+    assert_eq!(fetch_as(&store, &folder, "").0, "BF16");
+    assert_eq!(store.find(&format!("{}:q8_0", folder.path().display())), Some(earlier));
 }
 
 #[test]

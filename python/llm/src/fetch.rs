@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
-use molde::models::{Progress, Store};
+use molde::models::Progress;
 use pyo3::prelude::*;
 
 use crate::error::raise_as;
@@ -15,7 +15,7 @@ use crate::wait::PATIENCE;
 pub fn fetch(model: String, progress: &Bound<'_, PyAny>) -> PyResult<PathBuf> {
     let (py, (sender, mut reports)) = (progress.py(), mpsc::channel());
     let report = move |progress| drop(sender.send(progress));
-    let fetching = thread::Builder::new().spawn(move || Store::from_env().fetch(&model, report))?;
+    let fetching = thread::Builder::new().spawn(move || molde::store().fetch(&model, report))?;
     let (mut step, mut total) = (String::new(), 0);
     loop {
         let waiting = &mut reports;

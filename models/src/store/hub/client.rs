@@ -11,7 +11,8 @@ use ureq::{Agent, Body, Proxy};
 
 use super::address::{self, Origin};
 use super::retry::{Failure, asked_wait};
-use crate::store::{Progress, Report, Store};
+use crate::store::progress::Report;
+use crate::store::{Progress, Store};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_REDIRECTS: usize = 10;

@@ -19,8 +19,9 @@ use self::retry::{Failure, Retries};
 use self::transfer::Remote;
 use super::error::{at, not_found};
 use super::name::{Repository, is_safe_name, is_safe_path};
+use super::progress::Report;
 use super::select::{Files, SHARD_INDEX, Weights};
-use super::{Progress, Report, Store, StoreError, cache, imports, partial};
+use super::{Progress, Store, StoreError, cache, imports, partial};
 use crate::import::{OPTIONAL_FILES, Plan, REQUIRED_FILES};
 
 #[derive(Deserialize)]
@@ -89,7 +90,7 @@ impl<'a> Hub<'a> {
             if imported && remote.name == weights.parts()[0] {
                 // A model that cannot be imported is refused before its weights are fetched.
                 let refusal = |error| imports::explain(error, self.repository, &folder);
-                Plan::read(&folder, &self.repository.name).map_err(refusal)?;
+                Plan::read(&folder).map_err(refusal)?;
             }
             self.fetch_file(remote, &folder, &mut |progress| match progress {
                 Progress::Done(bytes) => report(Progress::Done(done + bytes)),

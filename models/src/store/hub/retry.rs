@@ -3,7 +3,8 @@
 use std::time::Duration;
 use std::{io, thread};
 
-use crate::store::{Network, Progress, Report};
+use crate::store::progress::Report;
+use crate::store::{Network, Progress};
 
 /// Twice the hub's window for rate limits. A longer wait is for the user to decide on.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);

@@ -10,7 +10,8 @@ use ureq::http::StatusCode;
 use super::client::{Ask, Client};
 use super::retry::{Failure, Retries};
 use crate::store::imports::hex;
-use crate::store::{Network, Progress, Report};
+use crate::store::progress::Report;
+use crate::store::{Network, Progress};
 
 const BUFFER: usize = 1 << 18;
 
