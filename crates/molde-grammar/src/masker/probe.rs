@@ -42,7 +42,14 @@ impl Prober<'_> {
     #[inline(always)]
     pub(super) fn step(&self, probe: Probe, byte: u8) -> Option<Probe> {
         let length = probe.length.saturating_add(1);
-        match probe.pending.feed(byte)? {
+        // Most bytes stand for themselves.
+        let unit = match (probe.pending, byte) {
+            (Pending::None, b' '..=b'~') if byte != b'"' && byte != b'\\' => {
+                Unit::Character { character: byte.into(), is_plain: true }
+            }
+            (pending, _) => pending.feed(byte)?,
+        };
+        match unit {
             Unit::Character { character, is_plain } if is_plain || !self.is_plain => {
                 let state = self.language.dfa().step(probe.state, character)?;
                 self.lives(state, length).then_some(Probe { state, length, pending: Pending::None })
@@ -104,8 +111,11 @@ impl Prober<'_> {
         found(Found::Node(node));
         work::charge(1 + trie.children(node).count());
         for (byte, child) in trie.children(node) {
-            if let Some(next) = self.step(probe, byte) {
-                self.stays(trie, child, next, found);
+            match self.step(probe, byte) {
+                // A leaf needs no call.
+                Some(_) if trie.below(child).depth == 0 => found(Found::Node(child)),
+                Some(next) => self.stays(trie, child, next, found),
+                None => {}
             }
         }
     }

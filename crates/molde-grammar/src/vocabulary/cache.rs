@@ -11,7 +11,8 @@ use super::recordings::Recordings;
 pub(crate) struct MaskCache {
     /// Each may take milliseconds to build, and serves every schema.
     pub(crate) interiors: BoundedMap<InteriorKey, Arc<Interior>>,
-    /// Each takes microseconds, and serves one position in one schema.
+    /// Each takes microseconds, and serves one position in one schema. They are few enough to stay in
+    /// the CPU's cache, or keeping one would cost half as much as computing it.
     pub(crate) recordings: Recordings,
     /// One for each kind of string that a model's notation has.
     pub(super) awkward: BoundedMap<Arc<Profile>, Arc<AwkwardTokens>>,
@@ -19,7 +20,7 @@ pub(crate) struct MaskCache {
 
 impl MaskCache {
     pub(super) fn new(bytes: usize) -> Self {
-        let (for_recordings, for_awkward) = (bytes / 16, bytes / 6);
+        let (for_recordings, for_awkward) = (bytes / 128, bytes / 6);
         Self {
             interiors: BoundedMap::new(bytes - for_recordings - for_awkward),
             awkward: BoundedMap::new(for_awkward),
