@@ -18,6 +18,12 @@ pub trait Backend: Send {
 
     /// Replaces the sequence `to` with the first `length` tokens of `from`, which may be itself.
     fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError>;
+
+    /// What one more token in a pass costs, as a share of a pass of one token, if that is known.
+    /// The cheaper tokens are, the more the engine guesses ahead.
+    fn token_cost(&self) -> Option<f32> {
+        None
+    }
 }
 
 /// The fixed facts of a [`Backend`].

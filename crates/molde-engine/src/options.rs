@@ -176,17 +176,25 @@ impl fmt::Debug for EngineOptions {
 pub struct Shortcuts {
     /// Writes text that the grammar determines without asking the model.
     pub forced_text: bool,
-    /// Guesses the tokens that the grammar all but determines, and checks them in the same pass.
+    /// Guesses the punctuation around values, and checks it in the same pass.
     pub grammar_drafts: bool,
     /// Guesses that a value found in the prompt goes on as it does there, and checks likewise.
     pub prompt_drafts: bool,
+    /// Guesses that the model writes what it has written before, and checks likewise.
+    pub habit_drafts: bool,
     /// Reuses the KV cache of earlier prompts that begin alike.
     pub prefix_reuse: bool,
 }
 
 impl Default for Shortcuts {
     fn default() -> Self {
-        Self { forced_text: true, grammar_drafts: true, prompt_drafts: true, prefix_reuse: true }
+        Self {
+            forced_text: true,
+            grammar_drafts: true,
+            prompt_drafts: true,
+            habit_drafts: true,
+            prefix_reuse: true,
+        }
     }
 }
 
@@ -196,6 +204,7 @@ impl Shortcuts {
         Self {
             grammar_drafts: self.grammar_drafts && can_rewind,
             prompt_drafts: self.prompt_drafts && can_rewind,
+            habit_drafts: self.habit_drafts && can_rewind,
             ..self
         }
     }

@@ -4,11 +4,13 @@
 //! gap. The cache is unified: all sequences draw on one capacity, and a fork shares its cells.
 
 use std::fmt;
+use std::time::Instant;
 
 use molde_backend::{Backend, ContextError, Description, Span};
 
 use crate::Model;
 use crate::cache::{Entry, KvCache, Settings};
+use crate::cost::{Costs, TOKEN_COST_OF_FLOATS};
 
 const DEFAULT_CAPACITY: usize = 8192;
 const MAX_CAPACITY: usize = 1 << 24;
@@ -72,6 +74,7 @@ pub struct Context {
     model: Model,
     capacity: usize,
     lengths: Vec<usize>,
+    costs: Costs,
 }
 
 impl Context {
@@ -79,7 +82,8 @@ impl Context {
     pub fn new(model: &Model, options: &ContextOptions) -> Result<Context, ContextError> {
         let (capacity, settings) = options.checked(model.trained_context(), model.free_cores())?;
         let cache = KvCache::new(model, &settings)?;
-        Ok(Context { cache, model: model.clone(), capacity, lengths: vec![0; settings.sequences] })
+        let (lengths, costs) = (vec![0; settings.sequences], Costs::default());
+        Ok(Context { cache, model: model.clone(), capacity, lengths, costs })
     }
 
     /// The model that this context runs.
@@ -109,8 +113,14 @@ impl Context {
 
     /// Appends each span to its sequence, in one forward pass.
     pub fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {
+        // A GPU is known to have ended a pass only once its logits are read.
+        let was_idle = self.cache.logits(0).is_some();
         self.cache.forget_logits();
-        let outcome = self.cache.decode(&self.entries(spans)?);
+        let (entries, start) = (self.entries(spans)?, Instant::now());
+        let outcome = self.cache.decode(&entries);
+        if was_idle && self.cache.logits(0).is_some() {
+            self.costs.observe(entries.len(), start.elapsed());
+        }
         for span in spans {
             match outcome {
                 Ok(()) => self.lengths[span.sequence] += span.tokens.len(),
@@ -217,6 +227,10 @@ impl Backend for Context {
 
     fn fork(&mut self, from: usize, to: usize, length: usize) -> Result<(), ContextError> {
         Context::fork(self, from, to, length)
+    }
+
+    fn token_cost(&self) -> Option<f32> {
+        self.costs.token_cost().or(self.model.has_float_weights().then_some(TOKEN_COST_OF_FLOATS))
     }
 }
 

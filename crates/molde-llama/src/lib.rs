@@ -32,6 +32,7 @@ mod build_info;
 mod cache;
 mod context;
 mod cores;
+mod cost;
 mod error;
 mod ffi;
 mod forecast;

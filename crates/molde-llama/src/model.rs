@@ -86,6 +86,11 @@ impl Model {
         self.free_cores
     }
 
+    /// Whether the file is mostly F32, F16 or BF16.
+    pub(crate) fn has_float_weights(&self) -> bool {
+        matches!(self.llama().meta_val_str("general.file_type").as_deref(), Ok("0" | "1" | "32"))
+    }
+
     pub(crate) fn identity(&self) -> &[u8] {
         &self.identity
     }

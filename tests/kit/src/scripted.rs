@@ -51,6 +51,8 @@ pub struct State {
     pub last_read: Vec<TokenId>,
     /// Whether every pass fails.
     pub fails: bool,
+    /// What it says that a token costs.
+    pub token_cost: Option<f32>,
 }
 
 /// A [`Rig`] that is yet to start.
@@ -93,6 +95,7 @@ impl Setup {
             passes: Vec::new(),
             last_read: Vec::new(),
             fails: false,
+            token_cost: None,
         }));
         let sequences = self.options.parallel + 2 + self.scouts;
         let mut description =
@@ -160,6 +163,10 @@ struct Scripted {
 impl Backend for Scripted {
     fn describe(&self) -> Description {
         self.description.clone()
+    }
+
+    fn token_cost(&self) -> Option<f32> {
+        self.state.lock().unwrap().token_cost
     }
 
     fn decode(&mut self, spans: &[Span<'_>]) -> Result<(), ContextError> {

@@ -10,7 +10,8 @@ use super::Slots;
 use super::running::{Reader, Running};
 use crate::backend::Span;
 
-/// The most tokens of prompts in a pass while another request streams, which waits that long.
+/// The most tokens in a pass while a request streams, which waits that long. llama.cpp computes
+/// attention for 64 tokens at a time, so one more costs as much as all of those.
 const CHUNK_BESIDE_STREAMS: usize = 64;
 
 #[derive(Default)]
@@ -31,10 +32,10 @@ pub(super) struct Share {
 impl<'a> Batch<'a> {
     pub fn plan(running: &'a [Running], slots: &Slots, batch_size: usize) -> Self {
         let writing = running.iter().filter(|run| run.generation.is_writing());
-        let mut free = match writing.map(|run| run.readers.len()).sum() {
+        let mut free = match writing.map(|run| run.readers.len()).sum::<usize>() {
             0 => batch_size,
             _ if running.len() == 1 => batch_size,
-            writing => batch_size.min(writing + CHUNK_BESIDE_STREAMS),
+            writing => batch_size.min((2 * writing).next_multiple_of(CHUNK_BESIDE_STREAMS)),
         };
         let mut order = Vec::new();
         for (index, Running { generation, readers, .. }) in running.iter().enumerate() {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use molde_grammar::{Mask, TokenId};
 
 use super::choose::Chooser;
+use super::draft::Drafter;
 use super::inquiry::Question;
 use super::reporter::Reporter;
 use super::sequence::Sequence;
@@ -24,6 +25,7 @@ pub(crate) struct Generation {
     pub(super) reuse: Reuse,
     /// `None` under plain decoding.
     chooser: Option<Chooser>,
+    drafter: Drafter,
     reporter: Reporter,
 }
 
@@ -36,10 +38,11 @@ impl Generation {
         turn: Turn,
         sink: Sink,
     ) -> Result<Self, Error> {
+        let drafter = Drafter::new(setting.clone(), &prompt, &request.sharing);
         let sequence = Sequence::new(setting.clone(), request, prompt, &turn)?;
         let reporter = Reporter::new(setting.clone(), request, &turn, sink);
         let chooser = turn.guide.map(|guide| Chooser::new(setting, request, guide));
-        Ok(Self { sequence, reuse, chooser, reporter })
+        Ok(Self { sequence, reuse, chooser, drafter, reporter })
     }
 
     /// Its tokens but for the last, since the logits after that are needed and are never cached.
@@ -88,7 +91,8 @@ impl Generation {
     }
 
     /// Makes ready for the first pass, which has so many readers.
-    pub(super) fn start(&mut self, sharers: usize) -> ControlFlow<Stop> {
+    pub(super) fn start(&mut self, sharers: usize, token_cost: Option<f32>) -> ControlFlow<Stop> {
+        self.drafter.set_token_cost(token_cost);
         self.sequence.start();
         self.chooser.iter_mut().for_each(|chooser| chooser.start(&mut self.sequence));
         self.settle()?;
@@ -124,10 +128,12 @@ impl Generation {
         for logits in rows {
             // All of it is compared, since healing and the chooser replace tokens.
             let expected = runs.next().map(|run| [self.sequence.output_tokens(), &run].concat());
+            let written = self.sequence.tokens.len();
             match &mut self.chooser {
                 Some(chooser) => chooser.step(&mut self.sequence, logits, mask),
                 None => self.sequence.step(logits, mask),
             }
+            self.drafter.hear(self.sequence.tokens.get(written).copied());
             self.settle()?;
             let was_guessed = expected.is_some_and(|it| it == self.sequence.output_tokens());
             if !was_guessed || !self.questions().is_empty() {
@@ -146,7 +152,7 @@ impl Generation {
 
     fn redraft(&mut self, sharers: usize) {
         if self.questions().is_empty() {
-            self.sequence.redraft(sharers);
+            self.drafter.redraft(&mut self.sequence, sharers);
         }
     }
 

@@ -123,7 +123,7 @@ impl DecodeLoop {
             if !generation.has_started() {
                 generation.announce(self.slots.length(slot));
                 let sharers = self.running.len() + 1;
-                outcome = contain(|| generation.start(sharers));
+                outcome = contain(|| generation.start(sharers, self.slots.token_cost()));
             }
             self.running.push(Running::new(generation, slot));
             if let Some(outcome) = outcome {

@@ -10,7 +10,6 @@ use molde_grammar::{Edge, Mask, Matcher, TokenId, within_budget};
 
 use super::Setting;
 use super::budget::TokenBudget;
-use super::draft::{Drafter, Run};
 use super::finish::Finisher;
 use super::forcing::Forcing;
 use super::healing::heal;
@@ -31,8 +30,8 @@ const WORK_PER_QUOTABLE_TOKEN: u64 = 400;
 /// next pass. A few real schemas need that, when their patterns are new. This is for one request.
 const MOST_POSTPONEMENTS: u32 = 12;
 
-/// The matcher's work for one draft. A draft that takes more is not worth having.
-const WORK_PER_DRAFT: u64 = 200_000;
+/// A guessed token, and the tokens that it would force.
+pub(super) type Run = Vec<TokenId>;
 
 /// Why a sequence goes no further.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -49,8 +48,7 @@ pub(super) enum End {
 pub(super) struct Sequence {
     setting: Arc<Setting>,
     pub budget: Arc<TokenBudget>,
-    drafter: Arc<Drafter>,
-    forcing: Forcing,
+    pub forcing: Forcing,
     work_per_mask: u64,
     /// The prompt, then the output. The model has not always read the last of them yet.
     pub tokens: Vec<TokenId>,
@@ -94,7 +92,6 @@ impl Sequence {
         Ok(Self {
             finisher: request.finish.then(|| Finisher::new(&matcher, budget.tokens)).transpose()?,
             trace: request.confidence.then(Trace::default),
-            drafter: Drafter::new(&prompt, &setting.vocabulary, forcing).into(),
             forcing,
             work_per_mask: WORK_PER_MASK + WORK_PER_QUOTABLE_TOKEN * quotable_tokens,
             budget: budget.into(),
@@ -120,15 +117,6 @@ impl Sequence {
         if self.budget.tokens > 0 {
             self.end = within_work_per_token(|| self.force()).break_value();
         }
-    }
-
-    /// Guesses what follows, for a pass that has so many readers.
-    pub fn redraft(&mut self, sharers: usize) {
-        // Nothing is drawn after the last token of the budget, so it need not be read.
-        let longest = self.tokens_left().saturating_sub(1);
-        let (setting, output) = (&self.setting, self.output.text.as_bytes());
-        let draft = || self.drafter.draft(setting, &mut self.matcher, output, longest, sharers);
-        self.draft = within_budget(WORK_PER_DRAFT, draft).unwrap_or_default();
     }
 
     pub fn output_length(&self) -> usize {

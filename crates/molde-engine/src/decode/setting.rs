@@ -5,8 +5,7 @@ use std::sync::Arc;
 use molde_backend::{Recommendation, Tokenize};
 use molde_grammar::{TokenId, Vocabulary};
 
-use super::Memory;
-
+use super::{Habits, Memory};
 use crate::{Guard, Shortcuts};
 
 pub(crate) struct Setting {
@@ -21,6 +20,7 @@ pub(crate) struct Setting {
     /// Those that were asked for, and that the model allows.
     pub shortcuts: Shortcuts,
     pub memory: Memory,
+    pub habits: Habits,
 }
 
 impl Setting {

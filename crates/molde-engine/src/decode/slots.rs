@@ -242,6 +242,10 @@ impl Slots {
         Ok(())
     }
 
+    pub fn token_cost(&self) -> Option<f32> {
+        self.backend.token_cost()
+    }
+
     pub fn logits(&self, row: usize) -> Option<&[f32]> {
         self.backend.logits(row)
     }

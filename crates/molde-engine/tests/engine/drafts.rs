@@ -1,6 +1,6 @@
 //! Drafts save passes, and change nothing else.
 
-use molde_engine::{Reply, Request, Sampling};
+use molde_engine::{Reply, Request, Sampling, Sharing};
 use serde_json::json;
 
 use crate::support::scripted::{Rig, Script, Setup};
@@ -13,6 +13,7 @@ fn rig(drafts: bool, can_rewind: bool) -> Rig {
     let mut setup = Setup { can_rewind, ..Setup::over(&*SMOLLM2_TOKENIZER, PLAIN) };
     setup.options.shortcuts.grammar_drafts = drafts;
     setup.options.shortcuts.prompt_drafts = drafts;
+    setup.options.shortcuts.habit_drafts = drafts;
     setup.start()
 }
 
@@ -33,6 +34,52 @@ fn right_guesses_save_passes_and_wrong_ones_are_taken_back() {
     assert_eq!(unable.stats.passes, plain.stats.passes);
     assert!(drafted.stats.passes + 6 <= plain.stats.passes, "{:?}", drafted.stats);
     assert!(drafted.stats.wasted_tokens > 0);
+}
+
+/// Nothing of this is in the prompt.
+const INVENTED: &str = r#"{"name": "John Doe", "account": 123456, "note": "Nothing was said"}"#;
+
+#[test]
+fn what_the_model_keeps_writing_is_guessed() {
+    let rig = rig(true, true);
+    let [first, .., last] = [(); 4].map(|()| rig.reply(&extraction(), INVENTED));
+    assert_eq!(last.text(), INVENTED);
+    assert!(first.stats.passes > 10 && last.stats.passes <= 2, "{:?}", (first.stats, last.stats));
+    assert_eq!(rig.reply(&extraction(), ANSWER).text(), ANSWER);
+}
+
+/// Else the time of a reply would show what was written for someone else.
+#[test]
+fn nothing_is_learnt_from_requests_that_are_not_trusted() {
+    let salted = |salt: &str| Sharing::Salted(salt.to_owned());
+    let passes = |rig: &Rig, sharing: &Sharing| {
+        rig.reply(&extraction().with_sharing(sharing.clone()), INVENTED).stats.passes
+    };
+    let alone = passes(&rig(true, true), &Sharing::AnyPrefix);
+    for (earlier, later, are_trusted) in [
+        (salted("a"), salted("a"), true),
+        (salted("a"), salted("b"), false),
+        (salted("a"), Sharing::AnyPrefix, false),
+        (Sharing::AnyPrefix, salted(""), false),
+        (Sharing::AnyPrefix, Sharing::WholeMessages, false),
+        (Sharing::WholeMessages, Sharing::AnyPrefix, false),
+        (Sharing::WholeMessages, Sharing::WholeMessages, false),
+    ] {
+        let rig = rig(true, true);
+        assert_eq!(passes(&rig, &earlier), alone);
+        assert_eq!(passes(&rig, &later) != alone, are_trusted, "{earlier:?}, then {later:?}");
+    }
+}
+
+#[test]
+fn the_dearer_a_token_is_the_less_is_guessed() {
+    let [cheap, dear] = [0.02, 0.8].map(|cost| {
+        let rig = rig(true, true);
+        rig.state().token_cost = Some(cost);
+        rig.reply(&extraction(), ANSWER).stats
+    });
+    assert!(cheap.passes < dear.passes, "{cheap:?}, {dear:?}");
+    assert!(cheap.wasted_tokens > dear.wasted_tokens, "{cheap:?}, {dear:?}");
 }
 
 /// The scripted logits depend on the whole sequence, so a stale or misplaced row would show.
