@@ -1,4 +1,4 @@
-"""Times one extraction job by `molde batch`, by `engine.map` and, with --ray, on one Ray actor.
+"""Times one extraction job by `molde batch`, by `engine.map`, by an earlier release, or on Ray.
 
     python benches/python/throughput.py --model MODEL.gguf --schema SCHEMA.json RECORDS.jsonl
 
@@ -24,10 +24,17 @@ open(output, "w").writelines(reply.text + "\\n" for reply in replies)
 """
 
 
+def by_release(given: argparse.Namespace, records: Path, output: Path) -> None:
+    by_batch(argparse.Namespace(**{**vars(given), "binary": given.release}), records, output)
+
+
 def by_batch(given: argparse.Namespace, records: Path, output: Path) -> None:
     options = ["--model", given.model, "--schema", given.schema, "--threads", str(given.threads)]
     command = [given.binary, "batch", *options, records, "--output", output]
-    subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
+    ended = subprocess.run(command, check=False, text=True, stderr=subprocess.PIPE)
+    # With 3, some record has no value.
+    if ended.returncode not in (0, 3):
+        sys.exit(ended.stderr)
 
 
 def by_map(given: argparse.Namespace, records: Path, output: Path) -> None:
@@ -66,9 +73,10 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--ray", action="store_true", help="compare Ray, and not batch, with map")
+    parser.add_argument("--release", help="compare this `molde`, and not map, with batch")
     given = parser.parse_args()
 
-    ways = [by_map, by_ray] if given.ray else [by_batch, by_map]
+    ways = [by_map, by_ray] if given.ray else [by_batch, by_release if given.release else by_map]
     if given.ray:
         start_ray(given.threads)
     texts = [json.loads(line)["text"] for line in given.records.read_text().splitlines()]

@@ -12,6 +12,7 @@ use molde_bench::engines::{Llguidance, Molde};
 use molde_bench::faithful::Reach;
 use molde_bench::generate::Generate;
 use molde_bench::hostile::Hostile;
+use molde_bench::passes::Passes;
 use molde_bench::quality::{Promise, Quality};
 use molde_bench::replay::Tokenized;
 use molde_bench::report::{Column, Report};
@@ -35,6 +36,8 @@ enum Command {
     Faithful(Corpus),
     /// Time each step under schemas that are made to be slow, and a plain request beside them
     Hostile(Hostile),
+    /// Time a token in passes of each size
+    Passes(Passes),
     /// Time whole answers beside llama-server's, and with each saving turned off
     Generate(Generate),
     /// Show how well confidence tells right fields from wrong ones
@@ -85,6 +88,9 @@ struct Replay {
     /// Replay only the first valid text of each schema, so that no engine gains from an earlier one
     #[arg(long)]
     first_text: bool,
+    /// Have each step also find the forced tokens, with the model's tokenizer
+    #[arg(long)]
+    forced: bool,
     /// Print one result line for each case
     #[arg(long)]
     json: bool,
@@ -136,6 +142,7 @@ fn main() -> Result<ExitCode> {
             print(&reach.to_string())
         }
         Command::Hostile(hostile) => print(&hostile.run()?),
+        Command::Passes(passes) => print(&passes.run()?),
         Command::Generate(generate) => print(&generate.run()?),
         Command::Confidence(separation) => print(&separation.run()?),
         Command::Quality(quality) => quality.run(io::stdout()).map(|()| ExitCode::SUCCESS),
@@ -163,8 +170,8 @@ impl Replay {
         let molde =
             (only != Some(EngineName::Llguidance)).then(|| self.molde(&tokenizer)).transpose()?;
         let preparation = start.elapsed();
-        let llguidance =
-            (only != Some(EngineName::Molde)).then(|| Llguidance::new(&tokenizer)).transpose()?;
+        let llguidance = || Llguidance::new(&tokenizer, self.forced);
+        let llguidance = (only != Some(EngineName::Molde)).then(llguidance).transpose()?;
 
         let mut columns =
             ["molde", "llguidance"].map(|engine| Column { engine, outcomes: Vec::new() });
@@ -227,6 +234,7 @@ impl Replay {
             vocabulary: molde::vocabulary_of(tokenizer)?,
             options,
             shares_cache: !self.no_sharing,
+            forces_with: self.forced.then(|| tokenizer.clone()),
         })
     }
 }

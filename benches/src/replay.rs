@@ -94,7 +94,7 @@ impl<'a> Tokenized<'a> {
         engine.prepare();
         let start = Instant::now();
         let matcher = engine.matcher(&self.case.schema).map(|mut matcher| {
-            E::fill_mask(&mut matcher, &mut mask);
+            engine.fill_mask(&mut matcher, &mut mask);
             matcher
         });
         let first_ns = start.elapsed().as_nanos() as u64;
@@ -106,7 +106,7 @@ impl<'a> Tokenized<'a> {
                 let mut accepted = |texts: &[Vec<TokenId>]| {
                     texts
                         .iter()
-                        .filter(|text| feed::<E>(matcher.clone(), text, &mut mask, &mut ns))
+                        .filter(|text| feed(engine, matcher.clone(), text, &mut mask, &mut ns))
                         .count()
                 };
                 let valid_rejected = self.valid.len() - accepted(&self.valid);
@@ -128,6 +128,7 @@ impl<'a> Tokenized<'a> {
 
 /// Whether every token is in its mask, and the output is complete after the last.
 fn feed<E: Engine>(
+    engine: &E,
     mut matcher: E::Matcher,
     text: &[TokenId],
     mask: &mut [u32],
@@ -135,7 +136,7 @@ fn feed<E: Engine>(
 ) -> bool {
     let is_fed = text.iter().all(|&token| {
         let start = Instant::now();
-        let is_taken = E::fill_mask(&mut matcher, mask)
+        let is_taken = engine.fill_mask(&mut matcher, mask)
             && mask[token as usize / 32] >> (token % 32) & 1 == 1
             && E::accept(&mut matcher, token);
         ns.push(start.elapsed().as_nanos() as u64);

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use molde::models::Store;
 use molde::{Format, Request};
 use serde_json::{Map, Value};
 
@@ -70,12 +69,6 @@ impl Record {
         let expected = Value::from(fields);
         Ok(Self { text, labels: scalars(String::new(), expected.clone()), expected })
     }
-
-    /// How many labels an answer has right. One that is not JSON has none.
-    pub fn score(&self, answer: &str) -> usize {
-        let answer: Value = serde_json::from_str(answer).unwrap_or_default();
-        self.labels.iter().filter(|(pointer, right)| answer.pointer(pointer) == Some(right)).count()
-    }
 }
 
 /// Each value that is no object, with its pointer.
@@ -91,5 +84,5 @@ pub(crate) fn scalars(pointer: String, value: Value) -> Vec<(String, Value)> {
 
 /// The GGUF file of a model that is named as for the `molde` command.
 pub fn model_file(model: &str) -> Result<PathBuf> {
-    Ok(Store::from_env().fetch(model, |_| {})?)
+    Ok(molde::store().fetch(model, |_| {})?)
 }

@@ -37,7 +37,12 @@ fn corpus_conformance_holds_and_nothing_invalid_is_accepted() {
         ("test-suite/draft4", 1, Draft::Draft4, 0.93),
     ] {
         let options = Options::default().with_style(Style::WIDEST).with_draft(draft);
-        let engine = Molde { vocabulary: vocabulary.clone(), options, shares_cache: true };
+        let engine = Molde {
+            vocabulary: vocabulary.clone(),
+            options,
+            shares_cache: true,
+            forces_with: None,
+        };
         let replay = |case: Case| Tokenized::new(&case, &tokenizer).unwrap().replay(&engine);
         let column = Column {
             engine: "molde",

@@ -19,6 +19,7 @@ pub struct Llguidance(ParserFactory);
 struct Environment {
     trie: TokTrie,
     tokenizer: Tokenizer,
+    forces: bool,
 }
 
 impl TokenizerEnv for Environment {
@@ -29,11 +30,16 @@ impl TokenizerEnv for Environment {
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<TokenId> {
         self.trie.tokenize_with_greedy_fallback(bytes, |text| self.tokenizer.tokenize(text))
     }
+
+    /// Only with such a tokenizer does a mask look for forced tokens.
+    fn tokenize_is_canonical(&self) -> bool {
+        self.forces
+    }
 }
 
 impl Llguidance {
-    /// Prepares the vocabulary.
-    pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+    /// Prepares the vocabulary. If it `forces`, each step also finds the forced tokens.
+    pub fn new(tokenizer: &Tokenizer, forces: bool) -> Result<Self> {
         let tokens = tokenizer.tokens();
         let words = tokens.iter().map(|token| match token.kind {
             TokenKind::Text => token.bytes.clone(),
@@ -42,7 +48,8 @@ impl Llguidance {
         let end = tokenizer.eos().context("the vocabulary has no end token")?;
         let trie =
             TokTrie::from(&TokRxInfo::new(tokens.len() as u32, end), &words.collect::<Vec<_>>());
-        let environment: TokEnv = Arc::new(Environment { trie, tokenizer: tokenizer.clone() });
+        let tokenizer = tokenizer.clone();
+        let environment: TokEnv = Arc::new(Environment { trie, tokenizer, forces });
         let slices = SlicedBiasComputer::json_slices();
         let mut factory =
             ParserFactory::new(&environment, InferenceCapabilities::default(), &slices)?;
@@ -65,7 +72,7 @@ impl Engine for Llguidance {
         }
     }
 
-    fn fill_mask(matcher: &mut Matcher, mask: &mut [u32]) -> bool {
+    fn fill_mask(&self, matcher: &mut Matcher, mask: &mut [u32]) -> bool {
         let computed = matcher.compute_mask_or_eos();
         computed.map(|computed| mask.copy_from_slice(&computed.as_slice()[..mask.len()])).is_ok()
     }

@@ -29,7 +29,7 @@ pub trait Engine {
     fn matcher(&self, schema: &Value) -> Result<Self::Matcher, Refusal>;
 
     /// Writes the mask into the caller's buffer. False if that failed.
-    fn fill_mask(matcher: &mut Self::Matcher, mask: &mut [u32]) -> bool;
+    fn fill_mask(&self, matcher: &mut Self::Matcher, mask: &mut [u32]) -> bool;
 
     /// Moves past a token. False if it was rejected.
     fn accept(matcher: &mut Self::Matcher, token: TokenId) -> bool;

@@ -1,6 +1,9 @@
 //! molde, through its public matcher.
 
+use std::hint::black_box;
+
 use molde_grammar::{Grammar, Matcher, Schema, TokenId, Vocabulary};
+use molde_llama::Tokenizer;
 use molde_schema::{Options, SchemaError};
 use serde_json::Value;
 
@@ -14,6 +17,8 @@ pub struct Molde {
     pub options: Options,
     /// Whether the cache carries over from one schema to the next.
     pub shares_cache: bool,
+    /// If each step is also to find the forced tokens, what spells them.
+    pub forces_with: Option<Tokenizer>,
 }
 
 impl Engine for Molde {
@@ -33,7 +38,10 @@ impl Engine for Molde {
         Ok(Matcher::new(&Grammar::json(&schema), &self.vocabulary))
     }
 
-    fn fill_mask(matcher: &mut Matcher, mask: &mut [u32]) -> bool {
+    fn fill_mask(&self, matcher: &mut Matcher, mask: &mut [u32]) -> bool {
+        if let Some(tokenizer) = &self.forces_with {
+            black_box(matcher.forced_tokens(|text| tokenizer.tokenize(text)));
+        }
         matcher.fill_mask(mask).is_ok()
     }
 

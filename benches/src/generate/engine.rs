@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use molde::{Engine, Request};
+use anyhow::Result;
+use molde::{Engine, Message, Request};
 
 use super::{Answer, Answerer, Contender, Question};
 use crate::llama_server::Conditions;
-use crate::workload::Workload;
+use crate::task::Task;
 
-pub(super) struct Molde<'a> {
+pub(super) struct Molde {
     engine: Engine,
-    workload: &'a Workload,
-    variant: Contender,
+    /// What all its requests share.
+    shared: Request,
 }
 
-impl<'a> Molde<'a> {
+impl Molde {
     pub fn load(
         conditions: &Conditions,
         model: &Path,
-        workload: &'a Workload,
+        task: &Task,
         variant: Contender,
     ) -> Result<Self> {
         use Contender::*;
@@ -27,55 +27,43 @@ impl<'a> Molde<'a> {
         if variant == NoSharedBatches {
             options.parallel = 1;
         }
-        let drafts = !matches!(variant, NoDrafts | NoForcedText | Unconstrained);
+        let drafts = !matches!(variant, NoDrafts | NoForcedText);
         options.shortcuts.prompt_drafts = drafts && variant != NoPromptDrafts;
         options.shortcuts.grammar_drafts = drafts && variant != NoGrammarDrafts;
+        options.shortcuts.habit_drafts = drafts && variant != NoHabitDrafts;
         options.shortcuts.forced_text = variant != NoForcedText;
         options.shortcuts.prefix_reuse = variant != NoPrefixReuse;
         if matches!(variant, FlashAttention | NoFlashAttention) {
             options.flash_attention = Some(variant == FlashAttention);
         }
         let engine = Engine::load(model, options)?;
-        Ok(Self { engine, workload, variant })
+        Ok(Self { engine, shared: task.request().with_plain(variant == Plain) })
     }
 
-    /// The prompts as molde renders them for plain decoding.
+    /// Each text with the prompt that this contender renders for it.
     pub fn questions<'t>(
         &self,
         texts: impl Iterator<Item = &'t String>,
     ) -> Result<Vec<Question<'t>>> {
         let question = |text: &'t String| {
-            let tokens =
-                self.engine.prompt_tokens(&self.workload.request(text).with_plain(true))?;
-            let free = self.engine.prompt_tokens(&self.unconstrained(text))?;
-            ensure!(free == tokens, "the unconstrained prompt is not the same");
-            Ok(Question { text, tokens })
+            Ok(Question { text, tokens: self.engine.prompt_tokens(&self.request(text))? })
         };
         texts.map(question).collect()
     }
 
-    /// Shows the schema in the engine's own words, and enforces nothing.
-    fn unconstrained(&self, text: &str) -> Request {
-        let indented = format!("{:#}", self.workload.schema).replace(",\n", ", \n");
-        let schema: String = indented.lines().map(str::trim_start).collect();
-        let mut request = self.workload.request(text);
-        request.format = None;
-        request.with_system(format!("Answer in JSON that follows this schema:\n{schema}"))
+    fn request(&self, text: &str) -> Request {
+        self.shared.clone().with_message(Message::user(text))
     }
 }
 
-impl Answerer for Molde<'_> {
+impl Answerer for Molde {
     fn answer(&self, question: &Question) -> Result<Answer> {
-        let reply = self.engine.create(&match self.variant {
-            Contender::Unconstrained => self.unconstrained(question.text),
-            other => self.workload.request(question.text).with_plain(other != Contender::Molde),
-        })?;
+        let reply = self.engine.create(&self.request(question.text))?;
         Ok(Answer {
             text: reply.text(),
             read: reply.usage.input_tokens,
             written: reply.usage.output_tokens,
             passes: reply.stats.passes,
-            writing: reply.stats.generation_time,
         })
     }
 }

@@ -9,9 +9,10 @@ mod engine;
 mod server;
 mod table;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use molde::backend::TokenId;
 
@@ -20,14 +21,15 @@ use self::server::Server;
 use self::table::Row;
 use crate::clients::ask_all;
 use crate::llama_server::{Conditions, LlamaServer};
-use crate::workload::{Name, Workload, model_file};
+use crate::task::Task;
+use crate::workload::model_file;
 
 /// The `generate` command.
 #[derive(Args)]
 pub struct Generate {
-    /// The model-labelled records
+    /// `tickets`, `calls`, or the start of the names TASK.task.json and TASK.dev.jsonl
     #[arg(long, default_value = "tickets")]
-    workload: Name,
+    task: PathBuf,
     /// Take only the first N records
     #[arg(long, value_name = "N")]
     records: Option<std::num::NonZeroUsize>,
@@ -55,6 +57,7 @@ enum Contender {
     Plain,
     NoPromptDrafts,
     NoGrammarDrafts,
+    NoHabitDrafts,
     NoDrafts,
     /// Without drafts too, which would stand in for it
     NoForcedText,
@@ -62,8 +65,6 @@ enum Contender {
     NoSharedBatches,
     FlashAttention,
     NoFlashAttention,
-    /// The plain prompt with no schema enforced, and no drafts
-    Unconstrained,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -84,8 +85,6 @@ struct Answer {
     read: usize,
     written: usize,
     passes: usize,
-    /// From the logits of the prompt to the end, by the contender's own clock.
-    writing: Duration,
 }
 
 trait Answerer: Sync {
@@ -102,12 +101,13 @@ impl Generate {
     /// Takes every turn, and gives the table.
     pub fn run(&self) -> Result<String> {
         let (conditions, slots) = (&self.conditions, self.conditions.slots);
-        let (model, mut workload) = (model_file(&conditions.model)?, Workload::new(self.workload)?);
-        workload.records.truncate(self.records.map_or(usize::MAX, usize::from));
+        let (model, mut task) = (model_file(&conditions.model)?, Task::read(&self.task, 0)?);
+        task.records.truncate(self.records.map_or(usize::MAX, usize::from));
+        let schema = task.schema.as_ref().context("the task must have a schema")?;
         let greetings: Vec<_> = (0..slots).map(|slot| format!("Hello {slot}.")).collect();
-        let prompter = Molde::load(conditions, &model, &workload, Contender::Plain)?;
+        let prompter = Molde::load(conditions, &model, &task, Contender::Plain)?;
         let warm_up = prompter.questions(greetings.iter())?;
-        let questions = prompter.questions(workload.records.iter().map(|record| &record.text))?;
+        let questions = prompter.questions(task.records.iter().map(|record| &record.text))?;
         drop(prompter);
 
         let contenders = match self.contenders.as_slice() {
@@ -121,9 +121,9 @@ impl Generate {
                     let answerer: Box<dyn Answerer> = match row.contender {
                         Contender::LlamaServer => {
                             let server = LlamaServer::start(conditions, &model)?;
-                            Box::new(Server { server, schema: &workload.schema })
+                            Box::new(Server { server, schema })
                         }
-                        variant => Box::new(Molde::load(conditions, &model, &workload, variant)?),
+                        variant => Box::new(Molde::load(conditions, &model, &task, variant)?),
                     };
                     let clients = if mode == Mode::Batch { slots } else { 1 };
                     ask(&*answerer, &warm_up[..clients], clients)?;
@@ -135,7 +135,7 @@ impl Generate {
                 }
             }
         }
-        Ok(table::render(&rows, &workload))
+        Ok(table::render(&rows, &task))
     }
 }
 

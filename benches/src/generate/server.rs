@@ -1,7 +1,5 @@
 //! llama-server as a contender, asked through `/completion`.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -26,7 +24,8 @@ struct Completion {
 struct Timings {
     prompt_n: usize,
     predicted_n: usize,
-    predicted_ms: f64,
+    #[serde(default)]
+    draft_n_accepted: usize,
 }
 
 impl Answerer for Server<'_> {
@@ -45,8 +44,7 @@ impl Answerer for Server<'_> {
             text: content,
             read: timings.prompt_n,
             written: timings.predicted_n,
-            passes: timings.predicted_n,
-            writing: Duration::from_secs_f64(timings.predicted_ms / 1e3),
+            passes: timings.predicted_n - timings.draft_n_accepted,
         })
     }
 }

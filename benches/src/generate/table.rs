@@ -3,7 +3,8 @@
 use clap::ValueEnum;
 
 use super::{Answer, Contender, Mode, Turn};
-use crate::workload::Workload;
+use crate::score::Matches;
+use crate::task::Task;
 
 pub(super) struct Row {
     pub contender: Contender,
@@ -20,20 +21,15 @@ impl Row {
         if mode == Mode::Batch { &mut self.batch } else { &mut self.single }.push(turn);
     }
 
-    /// Seconds a record: writing, the whole request, and its share of a batch.
-    fn times(&self) -> [Option<f64>; 3] {
+    /// Seconds a record: the whole request, and its share of a batch.
+    fn times(&self) -> [Option<f64>; 2] {
         let whole = |turn: &Turn| turn.elapsed.as_secs_f64() / turn.answers.len() as f64;
-        [
-            median(&self.single, |turn| mean(turn, |answer| answer.writing.as_secs_f64())),
-            median(&self.single, whole),
-            median(&self.batch, whole),
-        ]
+        [median(&self.single, whole), median(&self.batch, whole)]
     }
 
-    fn cells(&self, baseline: &Self, workload: &Workload) -> Vec<String> {
+    fn cells(&self, baseline: &Self, task: &Task) -> Vec<String> {
         let name = self.contender.to_possible_value().map(|name| name.get_name().to_owned());
-        let units: [fn(f64) -> String; 3] =
-            [milliseconds, milliseconds, |s| format!("{:.2}", 1.0 / s)];
+        let units: [fn(f64) -> String; 2] = [milliseconds, |s| format!("{:.2}", 1.0 / s)];
         let times = self.times().into_iter().zip(baseline.times()).zip(units);
         let times =
             times.map(|((own, base), unit)| Some(format!("{} ({:.2}×)", unit(own?), base? / own?)));
@@ -44,23 +40,25 @@ impl Row {
             median(turns, |turn| mean(turn, |answer| count(answer) as f64))
                 .map(|n| format!("{n:.1}"))
         });
-        let labels: usize = workload.records.iter().map(|record| record.labels.len()).sum();
-        let right = median(turns, |turn| {
-            let pairs = workload.records.iter().zip(&turn.answers);
-            pairs.map(|(record, answer)| record.score(&answer.text) as f64).sum()
+        let f1 = median(turns, |turn| {
+            let mut matches = Matches::default();
+            for (record, answer) in task.records.iter().zip(&turn.answers) {
+                let value = serde_json::from_str(&answer.text).unwrap_or_default();
+                matches.add_fields(&value, &record.expected, &[]);
+            }
+            matches.f1()
         });
         let cells = [name].into_iter().chain(times).chain(counts);
-        let cells = cells.chain([right.map(|right| format!("{right} of {labels}"))]);
+        let cells = cells.chain([f1.map(|f1| format!("{f1:.2}"))]);
         cells.map(|cell| cell.unwrap_or_else(|| "-".to_owned())).collect()
     }
 }
 
-pub(super) fn render(rows: &[Row], workload: &Workload) -> String {
-    let head = "| Contender | First token to last | Whole request | Records a second \
-                | Prompt tokens read | Tokens written | Passes | Fields right |";
-    let lines =
-        rows.iter().map(|row| format!("| {} |\n", row.cells(&rows[0], workload).join(" | ")));
-    format!("{head}\n{}|\n{}", "|---".repeat(8), lines.collect::<String>())
+pub(super) fn render(rows: &[Row], task: &Task) -> String {
+    let head = "| Contender | Whole request | Records a second \
+                | Prompt tokens read | Tokens written | Passes | F1 of the fields |";
+    let lines = rows.iter().map(|row| format!("| {} |\n", row.cells(&rows[0], task).join(" | ")));
+    format!("{head}\n{}|\n{}", "|---".repeat(7), lines.collect::<String>())
 }
 
 fn milliseconds(seconds: f64) -> String {

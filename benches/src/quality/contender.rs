@@ -8,9 +8,10 @@ use molde::{Block, Engine, Message, Request, Tool};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::task::{MAX_TOKENS, Record, Task};
 use super::tf_idf::Centroids;
 use crate::llama_server::{Conditions, LlamaServer};
+use crate::task::{Record, Task};
+use crate::workload::MAX_TOKENS;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Contender {
@@ -53,14 +54,15 @@ impl Answerer {
         (conditions, model): (&Conditions, &Path),
         task: &Task,
     ) -> Result<Self> {
+        let request = task.request().with_confidence(true);
         let request = match contender {
             Contender::LlamaServer => {
                 return Ok(Self::Server(LlamaServer::start(conditions, model)?));
             }
             Contender::TfIdf => return Ok(Self::TfIdf(Centroids::new(&task.examples))),
-            Contender::Quote => task.request().with_quote(true),
-            Contender::Plain => task.request().with_plain(true),
-            Contender::Molde | Contender::Learnt => task.request(),
+            Contender::Quote => request.with_quote(true),
+            Contender::Plain => request.with_plain(true),
+            Contender::Molde | Contender::Learnt => request,
         };
         let engine = Engine::load(model, conditions.engine_options())?;
         if contender != Contender::Learnt {

@@ -2,8 +2,6 @@
 
 mod contender;
 mod promise;
-mod score;
-mod task;
 mod tf_idf;
 
 use std::io::Write;
@@ -16,11 +14,11 @@ use serde_json::json;
 
 use self::contender::{Answer, Answerer, Contender};
 pub use self::promise::Promise;
-use self::score::Matches;
-use self::task::Task;
 use crate::clients::ask_all;
 use crate::confidence::auroc;
 use crate::llama_server::Conditions;
+use crate::score::{self, Matches};
+use crate::task::Task;
 use crate::workload::model_file;
 
 /// The `quality` command.

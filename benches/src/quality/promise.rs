@@ -12,8 +12,8 @@ use clap::Args;
 use molde::Engine;
 use molde::learn::{Example, Fit, Study, Threshold, Trial};
 
-use super::task::{Record, Task};
 use crate::llama_server::Conditions;
+use crate::task::{Record, Task};
 use crate::workload::model_file;
 
 /// The `promise` command.
@@ -49,8 +49,11 @@ impl Promise {
         for stem in &self.tasks {
             let task = Task::read(stem, Example::MOST)?;
             let all = task.examples.iter().chain(&task.records).map(Record::example);
-            let study =
-                engine.study(&task.request(), all.take(Example::MOST).collect(), |_, _| {})?;
+            let study = engine.study(
+                &task.request().with_confidence(true),
+                all.take(Example::MOST).collect(),
+                |_, _| {},
+            )?;
             let read = Vec::from_iter(study.folds().flat_map(|(_, part)| part));
             for &count in &self.examples {
                 let splits = (0..self.splits).map(|seed| split(&study, read.clone(), count, seed));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::task::Record;
+use crate::task::Record;
 
 type Vector = HashMap<String, f64>;
 

@@ -10,13 +10,10 @@ use molde::{Format, Request};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::workload::{Name, Workload};
-
-/// No right answer of a task is so long.
-pub(super) const MAX_TOKENS: u32 = 128;
+use crate::workload::{MAX_TOKENS, Name, Workload};
 
 #[derive(Deserialize)]
-pub(super) struct Task {
+pub(crate) struct Task {
     pub system: Option<String>,
     /// `None` where each record brings tools.
     pub schema: Option<Value>,
@@ -28,7 +25,7 @@ pub(super) struct Task {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     pub text: String,
     pub expected: Value,
     pub tools: Option<Vec<Value>>,
@@ -70,7 +67,7 @@ impl Task {
 
     /// What all its requests share.
     pub fn request(&self) -> Request {
-        let mut request = Request::default().with_confidence(true).with_max_tokens(MAX_TOKENS);
+        let mut request = Request::default().with_max_tokens(MAX_TOKENS);
         (request.system, request.format) =
             (self.system.clone(), self.schema.clone().map(Format::new));
         request

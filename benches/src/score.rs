@@ -11,7 +11,7 @@ const LEADING_WORDS: [&str; 5] = ["on ", "at ", "in ", "for ", "the "];
 
 /// What an answer gave and what was expected, of things that may be absent.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Matches {
+pub(crate) struct Matches {
     right: usize,
     given: usize,
     expected: usize,
@@ -59,7 +59,7 @@ fn tidy(value: &Value, is_loose: bool) -> Value {
 }
 
 /// The mean F1 of all labels that were given or expected, and the share of the commonest answer.
-pub(super) fn of_labels<'a>(
+pub(crate) fn of_labels<'a>(
     pairs: impl Iterator<Item = (Option<&'a Value>, &'a Value)>,
 ) -> (f64, f64) {
     let mut labels = BTreeMap::<String, Matches>::new();
@@ -77,7 +77,7 @@ pub(super) fn of_labels<'a>(
 }
 
 /// Whether `calls`, each a name and an input, are the one call that is `expected`, or none for null.
-pub(super) fn calls_are_right(calls: &[(String, Value)], expected: &Value) -> bool {
+pub(crate) fn calls_are_right(calls: &[(String, Value)], expected: &Value) -> bool {
     let [(name, Value::Object(input))] = calls else {
         return calls.is_empty() && expected.is_null();
     };
