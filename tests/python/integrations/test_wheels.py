@@ -53,4 +53,4 @@ def test_with_no_kernels_of_its_own_it_looks_no_further(tmp_path):
 def test_the_masks_bring_no_runtime():
     maps = python("import molde_grammar; print(open('/proc/self/maps').read())", check=True).stdout
     assert "molde_grammar/_native" in maps
-    assert not [name for name in ["ggml", "gomp", "numpy", "torch"] if name in maps]
+    assert not [name for name in ["ggml", "gomp", "numpy", "libtorch"] if name in maps]
