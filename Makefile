@@ -57,7 +57,8 @@ packages: package-tools
 	  ln "$(TARGET)/debug/libmolde_$${name}_python.so" "$(PACKAGES)/molde_$$name/_native.abi3.so" || exit; \
 	done
 	"$(PACKAGE_VENV)/bin/python" $(MYPY) --exclude '/(ray|transformers)\.py$$'
-	cd "$(PACKAGES)" && "$(PACKAGE_VENV)/bin/python" -m mypy.stubtest --concise molde_grammar._native molde_llm._native
+	cd "$(PACKAGES)" && "$(PACKAGE_VENV)/bin/python" -m mypy.stubtest --concise \
+	  --mypy-config-file "$(CURDIR)/python/pyproject.toml" molde_grammar._native molde_llm._native
 	PYTHONPATH="$(PACKAGES)" "$(PACKAGE_VENV)/bin/python" -m pytest --quiet tests/python/grammar tests/python/llm
 
 # Both wheels, in target/wheels. auditwheel adds OpenMP, and names the oldest glibc that they run on.

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Unpack, cast
 
 import pyarrow.fs
+import ray
 from pydantic_core import to_jsonable_python
 from ray.data import ActorPoolStrategy, Dataset
 from ray.data.checkpoint import CheckpointConfig
@@ -92,16 +95,17 @@ class Extraction:
                 files.write("fit.json", fit._learnt.to_bytes())
             files.write("job.json", json.dumps(fingerprint, indent=2).encode())
 
-        results = self._plan(dataset, model, fit)
-        # The context is shared with the caller's dataset, whose other uses want no checkpoints.
-        context, before = results.context, results.context.checkpoint_config
-        context.checkpoint_config = CheckpointConfig(
-            id_column, f"{files.uri}/checkpoints", delete_checkpoint_on_success=False
-        )
-        try:
-            results.write_parquet(f"{files.uri}/results")
-        finally:
-            context.checkpoint_config = before
+        with _ending_its_actors() as naming:
+            results = self._plan(dataset, model, fit, **naming)
+            # The context is shared with the caller's dataset, whose other uses want no checkpoints.
+            context, before = results.context, results.context.checkpoint_config
+            context.checkpoint_config = CheckpointConfig(
+                id_column, f"{files.uri}/checkpoints", delete_checkpoint_on_success=False
+            )
+            try:
+                results.write_parquet(f"{files.uri}/results")
+            finally:
+                context.checkpoint_config = before
 
     def _driver(self) -> Engine:
         options: EngineOptions = {**self._engine, "threads": None}
@@ -114,7 +118,7 @@ class Extraction:
             return self._options.get("fit")
         return engine.fit(self._examples, self._schema, **self._options)
 
-    def _plan(self, dataset: Dataset, model_digest: str, fit: Fit | None) -> Dataset:
+    def _plan(self, dataset: Dataset, model_digest: str, fit: Fit | None, **more: Any) -> Dataset:
         worker = {
             "model": self._model,
             "model_digest": model_digest,
@@ -132,6 +136,7 @@ class Extraction:
             batch_size=None,
             batch_format="pyarrow",
             **self._placement,
+            **more,
         )
         return results
 
@@ -219,6 +224,25 @@ class _Folder:
     def _has(self, name: str) -> bool:
         kind = self._system.get_file_info(f"{self._path}/{name}").type
         return bool(kind != pyarrow.fs.FileType.NotFound)
+
+
+@contextmanager
+def _ending_its_actors() -> Iterator[dict[str, Any]]:
+    """Gives the arguments of `map_batches` that name its actors, and afterwards ends those.
+
+    Ray keeps an actor for as long as anything refers to it, as the traceback of a failed job does.
+    It would hold its CPUs, and the next job would wait for ever.
+    """
+    job = f"molde-{uuid.uuid4()}"
+    try:
+        yield {"ray_remote_args_fn": lambda: {"name": f"{job}-{uuid.uuid4()}"}}
+    finally:
+        names: list[Any] = ray.util.list_named_actors() if ray.is_initialized() else []
+        for name in names:
+            if name.startswith(job):
+                # One that has just ended by itself is not found.
+                with suppress(ValueError):
+                    ray.kill(ray.get_actor(name))
 
 
 def _check_is_read(step: Any) -> None:

@@ -127,7 +127,8 @@ def test_a_failed_job_resumes_and_another_is_refused(source, gate, tmp_path):
     earlier = set(folder.glob("results/*"))
 
     changed_model = tmp_path / "other.gguf"
-    changed_model.write_bytes(Path(os.environ["MOLDE_MODEL"]).read_bytes()[:-1] + b"?")
+    weights = Path(os.environ["MOLDE_MODEL"]).read_bytes()
+    changed_model.write_bytes(weights[:-1] + bytes([weights[-1] ^ 1]))
     for part, other in [
         ("model", extraction(model=changed_model)),
         ("schema", extraction({"type": "integer"})),
