@@ -57,6 +57,7 @@ packages: package-tools
 	  ln "$(TARGET)/debug/libmolde_$${name}_python.so" "$(PACKAGES)/molde_$$name/_native.abi3.so" || exit; \
 	done
 	"$(PACKAGE_VENV)/bin/python" $(MYPY) --exclude '/(ray|transformers)\.py$$'
+	"$(PACKAGE_VENV)/bin/python" -m mypy --cache-dir "$(TARGET)/mypy" --strict --ignore-missing-imports benches scripts
 	cd "$(PACKAGES)" && "$(PACKAGE_VENV)/bin/python" -m mypy.stubtest --concise \
 	  --mypy-config-file "$(CURDIR)/python/pyproject.toml" molde_grammar._native molde_llm._native
 	PYTHONPATH="$(PACKAGES)" "$(PACKAGE_VENV)/bin/python" -m pytest --quiet tests/python/grammar tests/python/llm
@@ -77,7 +78,7 @@ integrations: wheels
 	"$(TORCH_VENV)/bin/python" $(MYPY)
 	"$(TORCH_VENV)/bin/python" -m pytest --quiet tests/python --ignore $(RAY_TESTS)
 	MOLDE_MODEL=$$("$(TORCH_VENV)/bin/molde" pull smollm2-135m) "$(TORCH_VENV)/bin/python" scripts/loopback_only.py \
-	  "$(TORCH_VENV)/bin/python" -m pytest --quiet $(RAY_TESTS)
+	  timeout 900 "$(TORCH_VENV)/bin/python" -m pytest --quiet $(RAY_TESTS)
 
 # The part of `make test` that drives the server with real clients.
 sdk: python node

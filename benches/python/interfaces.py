@@ -75,7 +75,8 @@ def tool(feature: Feature, schema_key: str) -> dict[str, Any]:
 
 def for_messages(feature: Feature, text: str) -> dict[str, Any]:
     if feature.is_tool:
-        form = {"tools": [tool(feature, "input_schema")], "tool_choice": {"type": "any"}}
+        tools = [tool(feature, "input_schema")]
+        form: dict[str, Any] = {"tools": tools, "tool_choice": {"type": "any"}}
     else:
         form = {"output_config": {"format": {"type": "json_schema", "schema": feature.schema}}}
     return {"messages": [{"role": "user", "content": text}], "max_tokens": MAX_TOKENS, **form}
@@ -84,7 +85,7 @@ def for_messages(feature: Feature, text: str) -> dict[str, Any]:
 def for_chat(feature: Feature, text: str) -> dict[str, Any]:
     if feature.is_tool:
         function = {"type": "function", "function": tool(feature, "parameters")}
-        form = {"tools": [function], "tool_choice": "required"}
+        form: dict[str, Any] = {"tools": [function], "tool_choice": "required"}
     else:
         named = {"name": "answer", "schema": feature.schema}
         form = {"response_format": {"type": "json_schema", "json_schema": named}}
@@ -94,7 +95,7 @@ def for_chat(feature: Feature, text: str) -> dict[str, Any]:
 def for_responses(feature: Feature, text: str) -> dict[str, Any]:
     if feature.is_tool:
         function = {"type": "function", **tool(feature, "parameters")}
-        form = {"tools": [function], "tool_choice": "required"}
+        form: dict[str, Any] = {"tools": [function], "tool_choice": "required"}
     else:
         named = {"type": "json_schema", "name": "answer", "schema": feature.schema}
         form = {"text": {"format": named}}

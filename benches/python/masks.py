@@ -7,6 +7,7 @@ its own, since some schemas take a peer minutes or end it. They take turns of 50
 """
 
 import argparse
+import itertools
 import json
 import multiprocessing
 import sys
@@ -49,12 +50,12 @@ def read_case(file: Path, encoding: tiktoken.Encoding) -> Case:
 def replay(start: Steps, mask: np.ndarray, tokens: list[int], times: list[int]) -> tuple[bool, int]:
     """Whether the text is accepted, and the CPU time that its steps took."""
     fill, arguments, accept, can_stop = start
-    words, now = memoryview(mask), time.perf_counter_ns
+    words, now = mask.data, time.perf_counter_ns
     begun, is_taken = time.process_time_ns(), True
     for token in tokens:
         before = now()
         fill(*arguments)
-        is_taken = words[token >> 5] >> (token & 31) & 1 and accept(token)
+        is_taken = words[token >> 5] >> (token & 31) & 1 == 1 and accept(token)
         times.append(now() - before)
         if not is_taken:
             break
@@ -69,7 +70,8 @@ def serve(name: str, vocabulary: Path, pipe: Connection) -> None:
     engine = ENGINES[name](encoding, mask)
     pipe.send(None)
     while True:
-        case, times = pipe.recv(), []
+        case = pipe.recv()
+        times: list[int] = []
         try:
             begun = time.perf_counter_ns()
             start = engine(case.schema)
@@ -120,7 +122,7 @@ def report(contenders: list[Contender]) -> None:
     print("|---" * 8 + "|")
     own = None
     for contender in contenders:
-        runs = [run for run, is_common in zip(contender.runs, common, strict=True) if is_common]
+        runs = list(filter(None, itertools.compress(contender.runs, common)))
         steps = np.concatenate([run.step_ns for run in runs])
         cpu = sum(run.cpu_ns for run in runs) / len(steps)
         first = np.median([run.first_ns for run in runs])

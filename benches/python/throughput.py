@@ -13,7 +13,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+
+Way = Callable[[argparse.Namespace, Path, Path], None]
 
 MAP = """
 import json, sys, molde_llm
@@ -81,7 +84,7 @@ def main() -> None:
         start_ray(given.threads)
     texts = [json.loads(line)["text"] for line in given.records.read_text().splitlines()]
     for count in given.counts:
-        seconds = {way: [] for way in ways}
+        seconds: dict[Way, list[float]] = {way: [] for way in ways}
         for round in range(given.rounds):
             for way in reversed(ways) if round % 2 else ways:
                 with tempfile.TemporaryDirectory() as folder:
