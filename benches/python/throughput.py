@@ -79,7 +79,8 @@ def main() -> None:
     parser.add_argument("--release", help="compare this `molde`, and not map, with batch")
     given = parser.parse_args()
 
-    ways = [by_map, by_ray] if given.ray else [by_batch, by_release if given.release else by_map]
+    rival = by_release if given.release else by_map
+    ways: list[Way] = [by_map, by_ray] if given.ray else [by_batch, rival]
     if given.ray:
         start_ray(given.threads)
     texts = [json.loads(line)["text"] for line in given.records.read_text().splitlines()]

@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 const CONTEXT: usize = 8192;
 
 /// What molde and llama-server are both given.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Conditions {
     /// A catalogue name or a GGUF file
     #[arg(long, default_value = "smollm2-360m")]

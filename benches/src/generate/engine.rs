@@ -63,6 +63,7 @@ impl Answerer for Molde {
             text: reply.text(),
             read: reply.usage.input_tokens,
             written: reply.usage.output_tokens,
+            wasted: reply.stats.wasted_tokens,
             passes: reply.stats.passes,
         })
     }

@@ -1,6 +1,6 @@
 //! Times whole answers from molde and from llama-server.
 //!
-//! Both get the same file, threads, slots, context and schema, and decode greedily. llama-server gets
+//! Both get the same file, threads, context and schema, and decode greedily. llama-server gets
 //! the prompt of molde's plain decoding, which shows the whole schema.
 //! Only one is loaded at a time. Each turn starts it afresh and warms every slot with the shared
 //! prefix alone, so that no timed prompt is ever found whole in a cache.
@@ -42,6 +42,9 @@ pub struct Generate {
     /// Turns for each contender. Times are the medians of the turns
     #[arg(long, default_value = "3")]
     rounds: std::num::NonZeroUsize,
+    /// llama-server's slots, where it does better with another number [default: --slots]
+    #[arg(long, value_name = "N")]
+    server_slots: Option<usize>,
     /// Print every answer on stderr
     #[arg(long)]
     show: bool,
@@ -84,6 +87,8 @@ struct Answer {
     /// Tokens of the prompt that were not in the cache.
     read: usize,
     written: usize,
+    /// Tokens that were guessed, read, and not written.
+    wasted: usize,
     passes: usize,
 }
 
@@ -100,11 +105,13 @@ struct Turn {
 impl Generate {
     /// Takes every turn, and gives the table.
     pub fn run(&self) -> Result<String> {
-        let (conditions, slots) = (&self.conditions, self.conditions.slots);
+        let (conditions, mut for_server) = (&self.conditions, self.conditions.clone());
+        for_server.slots = self.server_slots.unwrap_or(conditions.slots);
         let (model, mut task) = (model_file(&conditions.model)?, Task::read(&self.task, 0)?);
         task.records.truncate(self.records.map_or(usize::MAX, usize::from));
         let schema = task.schema.as_ref().context("the task must have a schema")?;
-        let greetings: Vec<_> = (0..slots).map(|slot| format!("Hello {slot}.")).collect();
+        let slots = 0..conditions.slots.max(for_server.slots);
+        let greetings: Vec<_> = slots.map(|slot| format!("Hello {slot}.")).collect();
         let prompter = Molde::load(conditions, &model, &task, Contender::Plain)?;
         let warm_up = prompter.questions(greetings.iter())?;
         let questions = prompter.questions(task.records.iter().map(|record| &record.text))?;
@@ -118,12 +125,15 @@ impl Generate {
         for _ in 0..self.rounds.get() {
             for &mode in &self.modes {
                 for row in &mut rows {
-                    let answerer: Box<dyn Answerer> = match row.contender {
+                    let (answerer, slots): (Box<dyn Answerer>, _) = match row.contender {
                         Contender::LlamaServer => {
-                            let server = LlamaServer::start(conditions, &model)?;
-                            Box::new(Server { server, schema })
+                            let server = LlamaServer::start(&for_server, &model)?;
+                            (Box::new(Server { server, schema }), for_server.slots)
                         }
-                        variant => Box::new(Molde::load(conditions, &model, &task, variant)?),
+                        variant => {
+                            let molde = Molde::load(conditions, &model, &task, variant)?;
+                            (Box::new(molde), conditions.slots)
+                        }
                     };
                     let clients = if mode == Mode::Batch { slots } else { 1 };
                     ask(&*answerer, &warm_up[..clients], clients)?;

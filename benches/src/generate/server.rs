@@ -25,6 +25,8 @@ struct Timings {
     prompt_n: usize,
     predicted_n: usize,
     #[serde(default)]
+    draft_n: usize,
+    #[serde(default)]
     draft_n_accepted: usize,
 }
 
@@ -44,6 +46,7 @@ impl Answerer for Server<'_> {
             text: content,
             read: timings.prompt_n,
             written: timings.predicted_n,
+            wasted: timings.draft_n - timings.draft_n_accepted,
             passes: timings.predicted_n - timings.draft_n_accepted,
         })
     }

@@ -35,7 +35,8 @@ impl Row {
             times.map(|((own, base), unit)| Some(format!("{} ({:.2}×)", unit(own?), base? / own?)));
 
         let turns = if self.single.is_empty() { &self.batch } else { &self.single };
-        let counts: [fn(&Answer) -> usize; 3] = [|a| a.read, |a| a.written, |a| a.passes];
+        let counts: [fn(&Answer) -> usize; 4] =
+            [|a| a.read, |a| a.written, |a| a.wasted, |a| a.passes];
         let counts = counts.map(|count| {
             median(turns, |turn| mean(turn, |answer| count(answer) as f64))
                 .map(|n| format!("{n:.1}"))
@@ -56,9 +57,9 @@ impl Row {
 
 pub(super) fn render(rows: &[Row], task: &Task) -> String {
     let head = "| Contender | Whole request | Records a second \
-                | Prompt tokens read | Tokens written | Passes | F1 of the fields |";
+                | Prompt tokens read | Tokens written | Wasted | Passes | F1 of the fields |";
     let lines = rows.iter().map(|row| format!("| {} |\n", row.cells(&rows[0], task).join(" | ")));
-    format!("{head}\n{}|\n{}", "|---".repeat(7), lines.collect::<String>())
+    format!("{head}\n{}|\n{}", "|---".repeat(8), lines.collect::<String>())
 }
 
 fn milliseconds(seconds: f64) -> String {
