@@ -110,14 +110,16 @@ impl Habits {
         }
     }
 
-    /// Keys for the times that were like this one, loosely and then closely. The looser gives the
-    /// prior of the closer.
-    fn situations(&self, scope: Scope, guesses: &Guesses, guess: &Guess) -> [u64; 2] {
+    /// Keys for the times that were like this one, from loosely to closely. Each gives the prior of
+    /// the next.
+    fn situations(&self, scope: Scope, guesses: &Guesses, guess: &Guess) -> [u64; 3] {
         let company =
             Vec::from_iter(guesses.all.iter().map(|it| (it.kind, it.token == guess.token)));
         let words = guesses.tail.value().iter().filter(|&&byte| byte == b' ').count();
-        let loose = self.key((scope, guess.kind, company));
-        [loose, self.key((loose, guesses.tail.field(), words.min(2)))]
+        let agreeing = company.iter().filter(|(_, agrees)| *agrees).count();
+        let loose = self.key((scope, guess.kind, agreeing, company.len()));
+        let close = self.key((loose, company));
+        [loose, close, self.key((close, guesses.tail.field(), words.min(2)))]
     }
 
     fn key(&self, of: impl Hash) -> u64 {

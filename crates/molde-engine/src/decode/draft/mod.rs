@@ -38,6 +38,9 @@ const WORK_PER_DRAFT: u64 = 400_000;
 /// [`Backend::token_cost`](crate::backend::Backend::token_cost) where that is not known.
 const USUAL_TOKEN_COST: f32 = 0.25;
 
+/// A right guess saves less than a whole pass, since that pass would have checked later guesses too.
+const PASSES_SAVED: f32 = 0.5;
+
 pub(super) struct Drafter {
     setting: Arc<Setting>,
     prompt: Prompt,
@@ -93,7 +96,7 @@ impl Drafter {
             let Some((token, own_chance)) = best else { return runs };
             let Some(run) = self.run_from(token, sequence, tokens_left) else { return runs };
             chance *= own_chance;
-            let saved = chance * (1.0 - self.token_cost) / sharers as f32;
+            let saved = chance * PASSES_SAVED * (1.0 - self.token_cost) / sharers as f32;
             if saved <= (1.0 - chance) * self.token_cost * run.len() as f32 {
                 return runs;
             }
