@@ -161,7 +161,9 @@ impl DecodeLoop {
             Err(ContextError::Full) => return self.relieve_cache(),
             result => result?,
         }
-        let (sharers, mut heard) = (shares.len(), BTreeMap::<_, Vec<_>>::new());
+        // Those that found no room count too: where passes are full, a draft saves little.
+        let sharers = shares.len().max(self.running.len());
+        let mut heard = BTreeMap::<_, Vec<_>>::new();
         for Share { index, reader, rows } in shares {
             self.slots.keep_copy_if_due(reader.slot)?;
             if !rows.is_empty() {
