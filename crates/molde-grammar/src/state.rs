@@ -147,6 +147,9 @@ impl State {
                 (Position::Notated(at), Node::Notated(schema, notation, _)) => {
                     at.add_next_bytes(&notation.0, schema, &mut next);
                 }
+                (Position::Json(json), Node::Json(schema, _)) if !json.stack.is_empty() => {
+                    json.add_next_bytes(schema, &mut next);
+                }
                 (Position::Waiting, _) => {}
                 _ => return ByteSet::default().map(|word| !word),
             }

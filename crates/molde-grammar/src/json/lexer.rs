@@ -11,6 +11,7 @@ use super::number::NumberLexeme;
 use super::stack::{Container, Event, Stack};
 use super::string::{Fed, StringLexeme};
 use super::{STAND_IN, Shapes, membership};
+use crate::bits::{self, ByteSet};
 use crate::work;
 
 /// What the lexer is in, or is waiting for.
@@ -187,6 +188,17 @@ impl Json {
             | (Phase::Number(_) | Phase::AfterValue, b',' | b']' | b'}')
             | (Phase::String(_), _) => true,
             _ => is_whitespace(byte),
+        }
+    }
+
+    /// Adds every byte that may come next, and some that may not. Forced text tries each of them.
+    pub(crate) fn add_next_bytes(&self, schema: &Schema, next: &mut ByteSet) {
+        match &self.phase {
+            Phase::String(lexeme) => lexeme.add_next_bytes(self.scope(schema), next),
+            _ => {
+                let possible = (b'\t'..=b'}').filter(|&byte| self.may_take(byte));
+                possible.for_each(|byte| bits::insert(next, byte.into()));
+            }
         }
     }
 

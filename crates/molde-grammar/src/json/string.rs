@@ -14,11 +14,15 @@ use super::cursor::{Cursor, Owner, Scope, Source};
 use super::escape::{Pending, Unit};
 use super::frame::Frame;
 use super::set::identify_text;
+use crate::bits::{self, ByteSet};
 use crate::utf8::first_character;
 use crate::work;
 
 /// What it costs to find the ending of an `xn--` label.
 const LABEL_WORK: usize = 200;
+
+/// Looking at so many literals takes less time than trying every byte.
+const FEW_LITERALS: u32 = 256;
 
 #[derive(Debug)]
 pub(crate) struct StringLexeme {
@@ -117,6 +121,23 @@ impl StringLexeme {
             if self.can_finish(scope, source, &[], Dfa::START, 0) {
                 self.cursors.push(Cursor::Language { source, state: Dfa::START });
                 self.keeps_text |= depends_on_text(language);
+            }
+        }
+    }
+
+    /// As [`Json::add_next_bytes`](super::Json::add_next_bytes). Only a few literals narrow it down.
+    pub(super) fn add_next_bytes(&self, scope: Scope, next: &mut ByteSet) {
+        bits::insert_all(next, &[b'"'.into(), b'\\'.into()]);
+        for &cursor in &self.cursors {
+            match cursor {
+                Cursor::Literals { owner, start, end }
+                    if self.pending == Pending::None && end - start <= FEW_LITERALS =>
+                {
+                    let literals = scope.literals(owner);
+                    let bytes = (start..end).filter_map(|it| literals.get(it).get(self.text.len()));
+                    bytes.for_each(|&byte| bits::insert(next, byte.into()));
+                }
+                _ => return next.fill(u32::MAX),
             }
         }
     }
