@@ -14,7 +14,9 @@ fn rig(drafts: bool, can_rewind: bool) -> Rig {
     setup.options.shortcuts.grammar_drafts = drafts;
     setup.options.shortcuts.prompt_drafts = drafts;
     setup.options.shortcuts.habit_drafts = drafts;
-    setup.start()
+    let rig = setup.start();
+    rig.state().token_cost = Some(0.05);
+    rig
 }
 
 fn extraction() -> Request {
