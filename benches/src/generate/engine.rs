@@ -30,7 +30,7 @@ impl Molde {
         let drafts = !matches!(variant, NoDrafts | NoForcedText);
         options.shortcuts.prompt_drafts = drafts && variant != NoPromptDrafts;
         options.shortcuts.grammar_drafts = drafts && variant != NoGrammarDrafts;
-        options.shortcuts.habit_drafts = drafts && variant != NoHabitDrafts;
+        options.shortcuts.precedent_drafts = drafts && variant != NoPrecedentDrafts;
         options.shortcuts.forced_text = variant != NoForcedText;
         options.shortcuts.prefix_reuse = variant != NoPrefixReuse;
         if matches!(variant, FlashAttention | NoFlashAttention) {

@@ -60,7 +60,7 @@ enum Contender {
     Plain,
     NoPromptDrafts,
     NoGrammarDrafts,
-    NoHabitDrafts,
+    NoPrecedentDrafts,
     NoDrafts,
     /// Without drafts too, which would stand in for it
     NoForcedText,

@@ -16,7 +16,9 @@ use crate::backend::{Backend, vocabulary_of};
 use crate::cache::SchemaCache;
 use crate::chat::{Chat, Prompt, Turn};
 use crate::counters::SharedCounters;
-use crate::decode::{DecodeLoop, Generation, Habits, Memory, Reuse, Setting, Slots, common_prefix};
+use crate::decode::{
+    DecodeLoop, Generation, Memory, Precedents, Reuse, Setting, Slots, common_prefix,
+};
 use crate::health::Pulse;
 use crate::learn::{Fit, Learner};
 use crate::prompt_limit::PromptLimit;
@@ -103,7 +105,7 @@ impl Engine {
                 guard: options.guard,
                 shortcuts,
                 memory: Memory::default(),
-                habits: Habits::default(),
+                precedents: Precedents::default(),
             }),
             arrivals,
             thread: JoinOnDrop(Some(thread)),

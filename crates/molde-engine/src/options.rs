@@ -181,7 +181,7 @@ pub struct Shortcuts {
     /// Guesses that a value found in the prompt goes on as it does there, and checks likewise.
     pub prompt_drafts: bool,
     /// Guesses that the model writes what it has written before, and checks likewise.
-    pub habit_drafts: bool,
+    pub precedent_drafts: bool,
     /// Reuses the KV cache of earlier prompts that begin alike.
     pub prefix_reuse: bool,
 }
@@ -192,7 +192,7 @@ impl Default for Shortcuts {
             forced_text: true,
             grammar_drafts: true,
             prompt_drafts: true,
-            habit_drafts: true,
+            precedent_drafts: true,
             prefix_reuse: true,
         }
     }
@@ -204,7 +204,7 @@ impl Shortcuts {
         Self {
             grammar_drafts: self.grammar_drafts && can_rewind,
             prompt_drafts: self.prompt_drafts && can_rewind,
-            habit_drafts: self.habit_drafts && can_rewind,
+            precedent_drafts: self.precedent_drafts && can_rewind,
             ..self
         }
     }

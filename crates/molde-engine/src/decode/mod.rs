@@ -27,7 +27,7 @@ mod slots;
 mod trace;
 
 pub(crate) use self::choose::Memory;
-pub(crate) use self::draft::Habits;
+pub(crate) use self::draft::Precedents;
 pub(crate) use self::generation::Generation;
 pub(crate) use self::reuse::Reuse;
 pub(crate) use self::scheduler::DecodeLoop;

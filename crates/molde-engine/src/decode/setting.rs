@@ -5,7 +5,7 @@ use std::sync::Arc;
 use molde_backend::{Recommendation, Tokenize};
 use molde_grammar::{TokenId, Vocabulary};
 
-use super::{Habits, Memory};
+use super::{Memory, Precedents};
 use crate::{Guard, Shortcuts};
 
 pub(crate) struct Setting {
@@ -20,7 +20,7 @@ pub(crate) struct Setting {
     /// Those that were asked for, and that the model allows.
     pub shortcuts: Shortcuts,
     pub memory: Memory,
-    pub habits: Habits,
+    pub precedents: Precedents,
 }
 
 impl Setting {

@@ -13,7 +13,7 @@ fn rig(drafts: bool, can_rewind: bool) -> Rig {
     let mut setup = Setup { can_rewind, ..Setup::over(&*SMOLLM2_TOKENIZER, PLAIN) };
     setup.options.shortcuts.grammar_drafts = drafts;
     setup.options.shortcuts.prompt_drafts = drafts;
-    setup.options.shortcuts.habit_drafts = drafts;
+    setup.options.shortcuts.precedent_drafts = drafts;
     let rig = setup.start();
     rig.state().token_cost = Some(0.05);
     rig

@@ -64,7 +64,7 @@ pub(super) enum Kind {
     /// What follows in the prompt. Either the whole value was found there, or its last word.
     Copy { next: Next, is_whole: bool },
     /// What followed the last so many tokens before, with its share in quarters.
-    Habit { tokens: usize, quarters: u8 },
+    Precedent { tokens: usize, quarters: u8 },
 }
 
 /// How the prompt goes on.

@@ -7,14 +7,14 @@
 //! |---|---|---|
 //! | The grammar | `",`, since the value may end | `punctuation` |
 //! | The prompt | ` Haven`, if the user wrote "New Haven" | `copy` |
-//! | Earlier output | ` York`, if that is what the model usually writes | `habits` |
+//! | Earlier output | ` York`, if that is what the model usually writes | `precedents` |
 //!
 //! The guess of the kind that has been right most often is taken, for as long as it is worth its
 //! tokens. `molde-bench generate` measures what each source gains.
 
 mod copy;
 mod guess;
-mod habits;
+mod precedents;
 mod punctuation;
 
 use std::collections::VecDeque;
@@ -24,8 +24,8 @@ use molde_grammar::{Matcher, TokenId, within_budget};
 
 use self::copy::Prompt;
 use self::guess::{Guesses, Tail};
-pub(crate) use self::habits::Habits;
-use self::habits::Scope;
+pub(crate) use self::precedents::Precedents;
+use self::precedents::Scope;
 use super::Setting;
 use super::sequence::{Run, Sequence};
 use crate::Sharing;
@@ -54,7 +54,7 @@ impl Drafter {
     pub fn new(setting: Arc<Setting>, prompt: &[TokenId], sharing: &Sharing) -> Self {
         Self {
             prompt: Prompt::new(prompt, &setting.vocabulary),
-            scope: setting.habits.scope(sharing),
+            scope: setting.precedents.scope(sharing),
             setting,
             token_cost: USUAL_TOKEN_COST,
             pending: VecDeque::new(),
@@ -79,7 +79,7 @@ impl Drafter {
     /// Learns from the next draw, which wrote this token, or none.
     pub fn hear(&mut self, written: Option<TokenId>) {
         if let Some((guesses, token)) = self.pending.pop_front().zip(written) {
-            self.setting.habits.learn(self.scope, &guesses, token);
+            self.setting.precedents.learn(self.scope, &guesses, token);
         }
     }
 
@@ -91,7 +91,7 @@ impl Drafter {
         let (mut runs, mut chance) = (Vec::new(), 1.0);
         loop {
             let guesses = self.guesses(&tail, &mut sequence.matcher);
-            let best = self.setting.habits.likeliest(self.scope, &guesses);
+            let best = self.setting.precedents.likeliest(self.scope, &guesses);
             self.pending.push_back(guesses);
             let Some((token, own_chance)) = best else { return runs };
             let Some(run) = self.run_from(token, sequence, tokens_left) else { return runs };
@@ -115,8 +115,8 @@ impl Drafter {
         if setting.shortcuts.prompt_drafts {
             all.extend(self.prompt.guess(setting, tail, is_allowed));
         }
-        if setting.shortcuts.habit_drafts {
-            all.extend(setting.habits.guess(self.scope, tail, is_allowed));
+        if setting.shortcuts.precedent_drafts {
+            all.extend(setting.precedents.guess(self.scope, tail, is_allowed));
         }
         Guesses { tail: tail.clone(), all }
     }

@@ -30,7 +30,7 @@ const MOST_TRIES: u16 = 64;
 #[derive(Clone, Copy, Hash)]
 pub(super) struct Scope(u64);
 
-pub(crate) struct Habits {
+pub(crate) struct Precedents {
     hasher: RandomState,
     lone_requests: AtomicU64,
     tallies: Mutex<LruCache<u64, Tally>>,
@@ -44,14 +44,14 @@ struct Tally {
     outcomes: [(u32, u16); 2],
 }
 
-impl Default for Habits {
+impl Default for Precedents {
     fn default() -> Self {
         let tallies = LruCache::sparse(MOST_TALLIES).into();
         Self { hasher: RandomState::new(), lone_requests: AtomicU64::new(0), tallies }
     }
 }
 
-impl Habits {
+impl Precedents {
     pub(super) fn scope(&self, sharing: &Sharing) -> Scope {
         Scope(match sharing {
             Sharing::AnyPrefix => self.key(()),
@@ -75,7 +75,7 @@ impl Habits {
             let prior = f32::from(count) / (f32::from(tally.tries) + doubt);
             Some(Guess {
                 token,
-                kind: Kind::Habit { tokens, quarters: (4.0 * prior) as u8 },
+                kind: Kind::Precedent { tokens, quarters: (4.0 * prior) as u8 },
                 prior,
             })
         };
