@@ -3,8 +3,6 @@
 //! Digests are kept on disk. What goes into one must not change between releases.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use molde_engine::{Block, Format, Request, Sampling, Thinking};
@@ -13,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Template;
 use crate::error::{At, Result};
+use crate::file_digest::{cached_digest_of_file, digest_of_file, hex};
 
 /// What a job's results depend on, in parts that are named as a message would name them.
 ///
@@ -34,6 +33,12 @@ impl Fingerprint {
     pub fn with_file(self, part: &str, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Ok(self.with(part, &digest_of_file(path).at(path)?.into()))
+    }
+
+    /// As [`with_file`](Self::with_file), but the file is read only if it has changed since an
+    /// earlier call. Its digest is kept in the folder `cache`, which may be deleted at any time.
+    pub fn with_large_file(self, part: &str, path: &Path, cache: &Path) -> Result<Self> {
+        Ok(self.with(part, &cached_digest_of_file(path, cache).at(path)?.into()))
     }
 
     /// The budget of tokens is left out: a whole value is the same under any.
@@ -75,19 +80,4 @@ impl Fingerprint {
         let all = self.0.keys().chain(other.0.keys().filter(|part| !self.0.contains_key(*part)));
         all.filter(|part| self.0.get(*part) != other.0.get(*part)).cloned().collect()
     }
-}
-
-pub(crate) fn digest_of_file(path: &Path) -> io::Result<String> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let mut hash = Sha256::new();
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hash.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(hex(hash))
-}
-
-pub(crate) fn hex(hash: Sha256) -> String {
-    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -27,6 +27,7 @@ mod asker;
 mod cells;
 mod error;
 mod eval;
+mod file_digest;
 mod fingerprint;
 mod fit_file;
 mod input;

@@ -6,8 +6,10 @@ use clap::{Args, ValueEnum, value_parser};
 use molde::EngineOptions;
 use molde_batch::{Encoding, Input, Layout, Quoting, Report, Template};
 
+use crate::answer::AnswerArgs;
 use crate::failure::{Failure, Result};
 use crate::input::{STDIN, Text};
+use crate::learn::LearnArgs;
 
 #[derive(Args)]
 pub struct RecordArgs {
@@ -81,7 +83,9 @@ enum QuotingName {
 
 impl RecordArgs {
     /// Reads the prompt's file, once it is sure that at most one of all the files is standard input.
-    pub fn resolve(&mut self, others: [Option<&Path>; 3]) -> Result {
+    pub fn resolve(&mut self, answer: &AnswerArgs, learn: &LearnArgs) -> Result {
+        let others =
+            [answer.constraint.path(), answer.system_file.as_deref(), learn.examples.as_deref()];
         let own = [Some(&*self.input), self.prompt_file.as_deref()];
         if others.into_iter().chain(own).filter(|path| *path == Some(Path::new(STDIN))).count() > 1
         {

@@ -18,7 +18,7 @@ use super::migration::Migration;
 use super::paths::{Output, UNRELATED, has_content};
 use super::state::{State, VERSION};
 use crate::error::{At, Result};
-use crate::fingerprint::digest_of_file;
+use crate::file_digest::digest_of_file;
 use crate::key::Key;
 use crate::records::{Record, Replay};
 use crate::{Error, Fingerprint};

@@ -15,7 +15,7 @@ use super::line::{Line, Room};
 use super::log::Log;
 use super::state::{State, VERSION};
 use crate::error::{At, Result};
-use crate::fingerprint::hex;
+use crate::file_digest::hex;
 use crate::records::Replay;
 use crate::{Error, Fingerprint};
 

@@ -60,12 +60,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn run(mut self) -> Result {
-        let Self { records, answer, learn, .. } = &mut self;
-        records.resolve([
-            answer.constraint.path(),
-            answer.system_file.as_deref(),
-            learn.examples.as_deref(),
-        ])?;
+        self.records.resolve(&self.answer, &self.learn)?;
         let Self { records: given, learn, .. } = &self;
         if given.max_error.is_some() && learn.examples.is_none() && learn.fit.is_none() {
             return Err(Failure::BadInput("--max-error needs labels: add --examples".into()));
@@ -94,7 +89,7 @@ impl Batch {
         let review = review.transpose()?;
         material.save(&learnt)?;
         let fingerprint = Fingerprint::default()
-            .with_file("model", &model)?
+            .with_large_file("model", &model, &molde::store().imports.join("digests"))?
             .with("chat template", &json!(options.chat_template))
             .with("schema", &json!([schema.documents, self.answer.style.to_json()]));
         let fingerprint =

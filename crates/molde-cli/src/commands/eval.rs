@@ -48,12 +48,7 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(mut self) -> Result {
-        let Self { records, answer, learn, .. } = &mut self;
-        records.resolve([
-            answer.constraint.path(),
-            answer.system_file.as_deref(),
-            learn.examples.as_deref(),
-        ])?;
+        self.records.resolve(&self.answer, &self.learn)?;
         let Self { records, learn, .. } = &self;
         let task = self.answer.request()?.0.with_max_tokens(records.max_tokens);
         let (report, labelled) = (records.report()?, learn.read_labelled(&records.input(), &task)?);
