@@ -78,8 +78,10 @@ impl Drafter {
 
     /// Learns from the next draw, which wrote this token, or none.
     pub fn hear(&mut self, written: Option<TokenId>) {
-        if let Some((guesses, token)) = self.pending.pop_front().zip(written) {
-            self.setting.precedents.learn(self.scope, &guesses, token);
+        let Some((guesses, token)) = self.pending.pop_front().zip(written) else { return };
+        self.setting.precedents.judge(self.scope, &guesses, token);
+        if self.setting.shortcuts.precedent_drafts {
+            self.setting.precedents.remember(self.scope, &guesses.tail, token);
         }
     }
 

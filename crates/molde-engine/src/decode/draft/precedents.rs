@@ -96,18 +96,24 @@ impl Precedents {
         guesses.all.iter().map(|it| (it.token, chance(it))).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    /// Notes what was written where these were the guesses.
-    pub(super) fn learn(&self, scope: Scope, guesses: &Guesses, written: TokenId) {
-        let mut tallies = self.tallies();
-        let mut add = |key, outcome| tallies.get_or_insert_mut(key, Tally::default).add(outcome);
+    /// Notes what was written after this tail.
+    pub(super) fn remember(&self, scope: Scope, tail: &Tail, written: TokenId) {
         for tokens in CONTEXTS {
-            add(self.key((scope, last(&guesses.tail.tokens, tokens))), written);
+            self.count(self.key((scope, last(&tail.tokens, tokens))), written);
         }
+    }
+
+    /// Notes which of the guesses were right.
+    pub(super) fn judge(&self, scope: Scope, guesses: &Guesses, written: TokenId) {
         for guess in &guesses.all {
             for key in self.situations(scope, guesses, guess) {
-                add(key, (guess.token == written).into());
+                self.count(key, (guess.token == written).into());
             }
         }
+    }
+
+    fn count(&self, key: u64, outcome: u32) {
+        self.tallies().get_or_insert_mut(key, Tally::default).add(outcome);
     }
 
     /// Keys for the times that were like this one, from loosely to closely. Each gives the prior of
