@@ -1,6 +1,6 @@
 """Times each feature through each interface, on short and on long texts.
 
-    python benches/python/interfaces.py --model smollm2-360m
+    python benches/python/interfaces.py --model smollm2-360m --bench target/release/molde-bench
 
 Each cell is the mean seconds for a text that has not been sent before. The command is a whole
 process each time, and `batch` one for all the texts. The others are warm.
@@ -16,10 +16,11 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import molde_llm
@@ -28,6 +29,7 @@ NAMES = ["Ines Prado", "Kwame Mensah", "Li Wen", "Oskar Berg", "Farah Aziz", "To
 THINGS = ["desk", "lamp", "chair", "shelf", "mirror", "rug", "kettle", "clock", "vase", "bench"]
 COLOURS = ["red", "green", "blue", "black", "white", "grey", "brown", "pink", "gold", "teal"]
 MAX_TOKENS = 80
+EXAMPLES = 30
 
 
 def record(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -37,6 +39,7 @@ def record(**properties: dict[str, Any]) -> dict[str, Any]:
 
 ORDER = record(customer={"type": "string"}, order={"type": "integer"})
 PRODUCT = record(product={"enum": [f"{colour} {it}" for colour in COLOURS for it in THINGS]})
+COLOUR = record(colour={"enum": COLOURS})
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Feature:
     schema: dict[str, Any]
     switches: dict[str, bool] = field(default_factory=dict)
     is_tool: bool = False
+    is_learnt: bool = False
 
 
 FEATURES = {
@@ -54,10 +58,14 @@ FEATURES = {
     "Finishing": Feature(ORDER, {"finish": True}),
     "100 options": Feature(PRODUCT),
     "A tool": Feature(ORDER, is_tool=True),
+    "A fit": Feature(COLOUR, is_learnt=True),
 }
 
 Interface = Callable[[Feature, list[str]], bool]
 """Answers the texts, or says that it lacks the feature."""
+
+Command = Callable[[str], list[str]]
+"""The start of a command line, for this subcommand."""
 
 
 def text(draw: random.Random, sentences: int) -> str:
@@ -102,8 +110,9 @@ def for_responses(feature: Feature, text: str) -> dict[str, Any]:
     return {"input": text, "max_output_tokens": MAX_TOKENS, **form}
 
 
-def flags(feature: Feature) -> list[str]:
+def flags(feature: Feature, fit: Path) -> list[str]:
     switches = [f"--{name}" for name in feature.switches if name != "stream"]
+    switches += [f"--fit={fit}"] * feature.is_learnt
     return ["--schema", json.dumps(feature.schema), f"--max-tokens={MAX_TOKENS}", *switches]
 
 
@@ -113,22 +122,33 @@ def run(command: list[Any], given: str = "") -> None:
         sys.exit(ended.stderr)
 
 
-def by_command(molde: Callable[[str], list[str]], feature: Feature, texts: list[str]) -> bool:
+def learn(molde: Command, draw: random.Random, fit: Path) -> None:
+    texts = [text(draw, 0) for _ in range(EXAMPLES)]
+    rows = [{"text": it, "colour": it.split(" bought a ")[1].split()[0]} for it in texts]
+    examples = fit.with_name("examples.jsonl")
+    examples.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    options = ["--schema", json.dumps(COLOUR), "--examples", examples, "--save-fit", fit]
+    begun = time.perf_counter()
+    run([*molde("generate"), *options], text(draw, 0))
+    print(f"Learning from {EXAMPLES} examples took {time.perf_counter() - begun:.1f} s\n")
+
+
+def by_command(molde: Command, fit: Path, feature: Feature, texts: list[str]) -> bool:
     for text in texts:
         if feature.is_tool:
             run([*molde("run"), "-"], json.dumps(for_messages(feature, text)))
         else:
-            run([*molde("generate"), *flags(feature)], text)
+            run([*molde("generate"), *flags(feature, fit)], text)
     return True
 
 
-def by_batch(molde: Callable[[str], list[str]], feature: Feature, texts: list[str]) -> bool:
+def by_batch(molde: Command, fit: Path, feature: Feature, texts: list[str]) -> bool:
     if feature.is_tool or "stream" in feature.switches:
         return False
     with tempfile.TemporaryDirectory() as folder:
         records, results = Path(folder, "records.jsonl"), Path(folder, "results.jsonl")
         records.write_text("".join(json.dumps({"text": it}) + "\n" for it in texts))
-        run([*molde("batch"), *flags(feature), records, "--output", results])
+        run([*molde("batch"), *flags(feature, fit), records, "--output", results])
     return True
 
 
@@ -140,8 +160,22 @@ def by_api(url: str, body: Callable[..., Any], feature: Feature, texts: list[str
     return True
 
 
-def by_python(engine: molde_llm.Engine, feature: Feature, texts: list[str]) -> bool:
-    options: Any = {"max_tokens": MAX_TOKENS, **feature.switches}
+def by_rust(process: subprocess.Popen[str], feature: Feature, texts: list[str]) -> bool:
+    assert process.stdin
+    assert process.stdout
+    for text in texts:
+        request = json.dumps({**for_messages(feature, text), **feature.switches})
+        print(request, file=process.stdin, flush=True)
+        if not process.stdout.readline():
+            sys.exit("molde-bench ended")
+    return True
+
+
+def by_python(
+    engine: molde_llm.Engine, fit: molde_llm.Fit, feature: Feature, texts: list[str]
+) -> bool:
+    learnt = fit if feature.is_learnt else None
+    options: Any = {"max_tokens": MAX_TOKENS, "fit": learnt, **feature.switches}
     is_streamed = options.pop("stream", False)
     for text in texts:
         if feature.is_tool:
@@ -182,24 +216,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", required=True)
     parser.add_argument("--binary", default=Path(sys.executable).with_name("molde"))
+    parser.add_argument("--bench", required=True, help="molde-bench, which calls the Rust library")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--short", type=int, default=4, help="texts of one sentence in a cell")
     parser.add_argument("--long", type=int, default=1, help="texts of 1,000 tokens in a cell")
     given = parser.parse_args()
 
-    def molde(command: str) -> list[str]:
-        return [str(given.binary), command, "--model", given.model, f"--threads={given.threads}"]
+    def molde(command: str, binary: str = str(given.binary)) -> list[str]:
+        return [binary, command, "--model", given.model, f"--threads={given.threads}"]
 
     draw, engine = random.Random(0), molde_llm.Engine(given.model, threads=given.threads)
-    with serving(molde("serve")) as url:
-        cold = {"Command": partial(by_command, molde), "Batch": partial(by_batch, molde)}
+    with ExitStack() as stack:
+        fit = Path(stack.enter_context(tempfile.TemporaryDirectory()), "fit.json")
+        learn(molde, draw, fit)
+        url = stack.enter_context(serving([*molde("serve"), f"--fit={fit}"]))
+        library = [*molde("answer", given.bench), f"--fit={fit}"]
+        rust = stack.enter_context(subprocess.Popen(library, stdin=PIPE, stdout=PIPE, text=True))
+        cold = {"Command": partial(by_command, molde, fit), "Batch": partial(by_batch, molde, fit)}
         warm = {
             "Messages": partial(by_api, f"{url}/messages", for_messages),
             "Chat": partial(by_api, f"{url}/chat/completions", for_chat),
             "Responses": partial(by_api, f"{url}/responses", for_responses),
-            "Python": partial(by_python, engine),
+            "Rust": partial(by_rust, rust),
+            "Python": partial(by_python, engine, molde_llm.Fit.load(fit)),
         }
-        print(f"| Seconds: short, long | {' | '.join(cold | warm)} |\n{'|---' * 7}|")
+        print(f"| Seconds: short, long | {' | '.join(cold | warm)} |\n{'|---' * 8}|")
         for name, feature in FEATURES.items():
             for interface in warm.values():
                 interface(feature, [text(draw, 0)])

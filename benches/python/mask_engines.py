@@ -1,7 +1,8 @@
-"""Each engine behind its cheapest calls, with one vocabulary and the widest reading of a schema.
+"""Each engine behind its cheapest calls, with one vocabulary.
 
-An engine takes the vocabulary and the array for its masks. That takes a schema's text, and that
-gives the steps of one new output.
+An engine takes the vocabulary, the array for its masks, and whether to allow any whitespace. That
+takes a schema's text, and that gives the steps of one new output. Without any whitespace, each
+keeps to the spacing of molde's default style.
 """
 
 import functools
@@ -52,7 +53,7 @@ def texts_of(encoding: tiktoken.Encoding) -> list[bytes]:
     return encoding.decode_tokens_bytes(range(LLAMA_3_TEXT_TOKENS))
 
 
-def molde(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
+def molde(encoding: tiktoken.Encoding, mask: np.ndarray, is_wide: bool) -> Compiler:
     from molde_grammar import Grammar, Matcher, Vocabulary
 
     vocabulary = Vocabulary.from_tiktoken(encoding, stop_tokens=END)
@@ -62,26 +63,30 @@ def molde(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
         return matcher.fill_mask, (mask,), matcher.accept, lambda: matcher.can_stop
 
     def compile(schema: str) -> Callable[[], Steps]:
-        grammar = Grammar(schema, whitespace="any", undeclared_keys=True, any_spelling=True)
+        widest: Any = {"whitespace": "any", "undeclared_keys": True, "any_spelling": True}
+        grammar = Grammar(schema, **widest) if is_wide else Grammar(schema)
         return functools.partial(steps, Matcher(grammar, vocabulary))
 
     return compile
 
 
-def llguidance(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
+def llguidance(encoding: tiktoken.Encoding, mask: np.ndarray, is_wide: bool) -> Compiler:
     """With JSON slices, a raw pointer, and one matcher, which keeps its lexer's caches."""
     from llguidance import LLMatcher, LLTokenizer
     from llguidance.tiktoken import lltokenizer_from_encoding
 
     tokenizer = lltokenizer_from_encoding(encoding, eos_token=END, slices=LLTokenizer.json_slices())
     target = (mask.ctypes.data, mask.nbytes)
+    spaced = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    spacing: Any = None if is_wide else spaced
 
     def steps(matcher: LLMatcher) -> Steps:
         matcher.reset()
         return matcher.unsafe_compute_mask_ptr, target, matcher.consume_token, matcher.is_accepting
 
     def compile(schema: str) -> Callable[[], Steps]:
-        matcher = LLMatcher(tokenizer, LLMatcher.grammar_from_json_schema(schema), log_level=0)
+        grammar = LLMatcher.grammar_from_json_schema(schema, defaults=spacing)
+        matcher = LLMatcher(tokenizer, grammar, log_level=0)
         if matcher.is_error():
             raise ValueError(matcher.get_error())
         return functools.partial(steps, matcher)
@@ -89,7 +94,7 @@ def llguidance(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
     return compile
 
 
-def xgrammar(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
+def xgrammar(encoding: tiktoken.Encoding, mask: np.ndarray, is_wide: bool) -> Compiler:
     """With every mask prepared while compiling, its caches on, and the array converted once."""
     import tvm_ffi
     import xgrammar as xgr
@@ -103,12 +108,12 @@ def xgrammar(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
         return matcher.fill_next_token_bitmask, target, matcher.accept_token, matcher.is_completed
 
     return lambda schema: functools.partial(
-        steps, compiler.compile_json_schema(schema, strict_mode=False)
+        steps, compiler.compile_json_schema(schema, any_whitespace=is_wide, strict_mode=not is_wide)
     )
 
 
-def glrmask(encoding: tiktoken.Encoding, mask: np.ndarray) -> Compiler:
-    """With its default strategy, which is that of the fastest masks wherever it can be built."""
+def glrmask(encoding: tiktoken.Encoding, mask: np.ndarray, _is_wide: bool) -> Compiler:
+    """With its default strategy, which has the fastest masks. It takes no choice of whitespace."""
     import glrmask as glr
 
     vocabulary = glr.Vocab.from_id_to_bytes(dict(enumerate(texts_of(encoding))))

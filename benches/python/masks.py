@@ -63,11 +63,11 @@ def replay(start: Steps, mask: np.ndarray, tokens: list[int], times: list[int]) 
     return bool(is_taken and can_stop()), cpu_ns
 
 
-def serve(name: str, vocabulary: Path, pipe: Connection) -> None:
+def serve(name: str, given: argparse.Namespace, pipe: Connection) -> None:
     """Answers each case with a `Run`, or with `None` if the engine refuses it or errs."""
-    encoding = llama_3(vocabulary)
+    encoding = llama_3(given.vocab)
     mask = np.zeros(-(-encoding.n_vocab // 32), dtype=np.int32)
-    engine = ENGINES[name](encoding, mask)
+    engine = ENGINES[name](encoding, mask, given.widest)
     pipe.send(None)
     while True:
         case = pipe.recv()
@@ -88,8 +88,8 @@ def serve(name: str, vocabulary: Path, pipe: Connection) -> None:
 
 
 class Contender:
-    def __init__(self, name: str, vocabulary: Path) -> None:
-        self.name, self.vocabulary = name, vocabulary
+    def __init__(self, name: str, given: argparse.Namespace) -> None:
+        self.name, self.given = name, given
         self.runs: list[Run | None] = []
         self.lost = 0
         self.start()
@@ -97,7 +97,7 @@ class Contender:
     def start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        arguments = (self.name, self.vocabulary, theirs)
+        arguments = (self.name, self.given, theirs)
         self.process = context.Process(target=serve, args=arguments, daemon=True)
         self.process.start()
         theirs.close()
@@ -141,10 +141,11 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take only every Nth file")
     parser.add_argument("--patience", type=float, default=20, help="seconds for one schema")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument("--widest", action="store_true", help="and not molde's default style")
     given = parser.parse_args()
 
     encoding = llama_3(given.vocab)
-    contenders = [Contender(name, given.vocab) for name in given.engines]
+    contenders = [Contender(name, given) for name in given.engines]
     files = sorted(given.folder.glob("*.json"))[:: given.every]
     for start in range(0, len(files), TURN):
         cases = [read_case(file, encoding) for file in files[start : start + TURN]]

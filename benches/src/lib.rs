@@ -1,5 +1,6 @@
 //! Measures molde on public corpora, beside its peers. This is the only place where they appear.
 
+pub mod answer;
 pub mod cases;
 pub mod chart;
 mod clients;

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, Parser, ValueEnum};
+use molde_bench::answer::Answer;
 use molde_bench::confidence::Separation;
 use molde_bench::engines::{Llguidance, Molde};
 use molde_bench::faithful::Reach;
@@ -40,6 +41,8 @@ enum Command {
     Passes(Passes),
     /// Time whole answers beside llama-server's, and with each saving turned off
     Generate(Generate),
+    /// Answer the Messages requests on stdin, one a line, through the Rust library
+    Answer(Answer),
     /// Show how well confidence tells right fields from wrong ones
     Confidence(Separation),
     /// Score the answers to labelled tasks
@@ -70,7 +73,7 @@ struct Replay {
     /// Run only this engine [default: both, or molde with --json]
     #[arg(long)]
     engine: Option<EngineName>,
-    /// Use molde's default style, which generation does, and not its widest
+    /// Use molde's default style, which generation does, and not its widest. llguidance then gets the same spacing
     #[arg(long)]
     default_style: bool,
     /// The order that molde allows keys in
@@ -144,6 +147,7 @@ fn main() -> Result<ExitCode> {
         Command::Hostile(hostile) => print(&hostile.run()?),
         Command::Passes(passes) => print(&passes.run()?),
         Command::Generate(generate) => print(&generate.run()?),
+        Command::Answer(answer) => answer.run(io::stdout()).map(|()| ExitCode::SUCCESS),
         Command::Confidence(separation) => print(&separation.run()?),
         Command::Quality(quality) => quality.run(io::stdout()).map(|()| ExitCode::SUCCESS),
         Command::Promise(promise) => promise.run(io::stdout()).map(|()| ExitCode::SUCCESS),
@@ -170,7 +174,10 @@ impl Replay {
         let molde =
             (only != Some(EngineName::Llguidance)).then(|| self.molde(&tokenizer)).transpose()?;
         let preparation = start.elapsed();
-        let llguidance = || Llguidance::new(&tokenizer, self.forced);
+        let llguidance = || {
+            let engine = Llguidance::new(&tokenizer, self.forced);
+            engine.map(|it| if self.default_style { it.with_fixed_spacing() } else { it })
+        };
         let llguidance = (only != Some(EngineName::Molde)).then(llguidance).transpose()?;
 
         let mut columns =

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use llguidance::api::TopLevelGrammar;
 use llguidance::earley::SlicedBiasComputer;
 use llguidance::toktrie::{InferenceCapabilities, TokEnv, TokRxInfo, TokTrie, TokenizerEnv};
-use llguidance::{Matcher, ParserFactory};
+use llguidance::{JsonCompileOptions, Matcher, ParserFactory};
 use molde_grammar::TokenId;
 use molde_llama::{TokenKind, Tokenizer};
 use serde_json::Value;
@@ -14,7 +14,11 @@ use serde_json::Value;
 use super::{Engine, Refusal};
 
 /// llguidance with one vocabulary.
-pub struct Llguidance(ParserFactory);
+pub struct Llguidance {
+    factory: ParserFactory,
+    /// In place of its defaults, which allow any whitespace.
+    spacing: Option<JsonCompileOptions>,
+}
 
 struct Environment {
     trie: TokTrie,
@@ -54,7 +58,18 @@ impl Llguidance {
         let mut factory =
             ParserFactory::new(&environment, InferenceCapabilities::default(), &slices)?;
         factory.quiet();
-        Ok(Self(factory))
+        Ok(Self { factory, spacing: None })
+    }
+
+    /// Allows one space after each comma and colon and none elsewhere, as molde's default style does.
+    pub fn with_fixed_spacing(self) -> Self {
+        let spacing = JsonCompileOptions {
+            item_separator: ", ".into(),
+            key_separator: ": ".into(),
+            whitespace_flexible: false,
+            ..JsonCompileOptions::default()
+        };
+        Self { spacing: Some(spacing), ..self }
     }
 }
 
@@ -62,8 +77,12 @@ impl Engine for Llguidance {
     type Matcher = Matcher;
 
     fn matcher(&self, schema: &Value) -> Result<Matcher, Refusal> {
+        let mut schema = schema.clone();
+        if let Some(spacing) = self.spacing.as_ref().filter(|_| schema.is_object()) {
+            spacing.apply_to(&mut schema);
+        }
         let matcher =
-            Matcher::new(self.0.create_parser(TopLevelGrammar::from_json_schema(schema.clone())));
+            Matcher::new(self.factory.create_parser(TopLevelGrammar::from_json_schema(schema)));
         match matcher.get_error() {
             Some(reason) => {
                 Err(Refusal { is_unsatisfiable: reason.contains("Unsatisfiable"), reason })

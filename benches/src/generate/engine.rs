@@ -37,7 +37,8 @@ impl Molde {
             options.flash_attention = Some(variant == FlashAttention);
         }
         let engine = Engine::load(model, options)?;
-        Ok(Self { engine, shared: task.request().with_plain(variant == Plain) })
+        let shared = task.request().with_plain(variant == Plain).with_quote(variant == Quote);
+        Ok(Self { engine, shared })
     }
 
     /// Each text with the prompt that this contender renders for it.

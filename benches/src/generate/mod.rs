@@ -58,6 +58,8 @@ enum Contender {
     Molde,
     /// Token by token, with the schema shown as written
     Plain,
+    /// With every free string quoted
+    Quote,
     NoPromptDrafts,
     NoGrammarDrafts,
     NoPrecedentDrafts,
