@@ -41,8 +41,7 @@ impl Walk<'_, '_> {
         if trie.below(node).depth == 0 {
             return;
         }
-        let backslash =
-            (trie.below(node).marks & BACKSLASH != 0).then(|| trie.child(node, b'\\')).flatten();
+        let has_escapes = trie.below(node).marks & BACKSLASH != 0;
         let mut first = range.next();
         while let Some(literal) = first.filter(|_| work::spend(4).is_some()) {
             let rest = &list.get(literal)[depth..];
@@ -50,12 +49,14 @@ impl Walk<'_, '_> {
                 let bytes = &rest[..character.len_utf8()];
                 range.start = list.run_end(range.clone(), depth, bytes);
                 let group = literal..range.start;
-                if !matches!(character, ..' ' | '"' | '\\')
-                    && let Some(next) = self.descend(node, bytes)
-                {
+                let needs_escape = matches!(character, ..' ' | '"' | '\\');
+                if !needs_escape && let Some(next) = self.descend(node, bytes) {
                     self.follow(next, group.clone(), depth + bytes.len());
                 }
-                if let Some(backslash) = backslash {
+                if has_escapes
+                    && (needs_escape || !self.is_plain)
+                    && let Some(backslash) = trie.child(node, b'\\')
+                {
                     self.escape(
                         backslash,
                         Pending::Backslash { high: 0 },

@@ -204,6 +204,7 @@ fn charset(marks: Marks) -> Option<Charset> {
         (DIGIT, Charset::Digits),
         (LOWERCASE, Charset::Lowercase),
         (LOWERCASE | UPPERCASE, Charset::Letters),
+        (LOWERCASE | UPPERCASE | BEYOND_ASCII, Charset::Words),
         (VISIBLE_ASCII, Charset::VisibleAscii),
         (VISIBLE_ASCII | BEYOND_ASCII, Charset::Visible),
         (VISIBLE_ASCII | BEYOND_ASCII | SPACE, Charset::Text),

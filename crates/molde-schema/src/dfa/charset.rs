@@ -24,6 +24,8 @@ pub enum Charset {
     Lowercase,
     /// The ASCII letters.
     Letters,
+    /// Those, and all that is visible beyond ASCII. A pattern such as `[^/]` takes them all.
+    Words,
     /// ASCII from `!` on.
     VisibleAscii,
     /// All but controls below the space, and spaces of any kind.
@@ -47,6 +49,7 @@ impl Charset {
             Self::Digits => (&[0x30..=0x39], &[]),
             Self::Lowercase => (&[0x61..=0x7A], &[]),
             Self::Letters => (&[0x41..=0x5A, 0x61..=0x7A], &[]),
+            Self::Words => (&[0x41..=0x5A, 0x61..=0x7A], &VISIBLE_BEYOND_ASCII),
             Self::VisibleAscii => (&[0x21..=0x7F], &[]),
             Self::Visible => (&[0x21..=0x7F], &VISIBLE_BEYOND_ASCII),
             Self::Text => (&[0x20..=0x7F], &VISIBLE_BEYOND_ASCII),
