@@ -7,7 +7,7 @@ use super::string::{StringLexeme, extended, label_ending};
 use crate::utf8::first_character;
 use crate::work;
 
-/// What it costs to try one character of each run that a language goes on with.
+/// What it costs to try a character in one language, besides a unit for each of its runs.
 const CHARACTER_WORK: usize = 16;
 
 impl StringLexeme {
@@ -47,12 +47,18 @@ impl StringLexeme {
                 options.push(((rest.len() as u32, 0), char::from(*next)));
                 continue;
             }
+            let nearest = language.shortest(state, self.length);
             for (range, penalty) in READABLE.into_iter().zip([0, 0, 1, 2]) {
+                // A class such as `\p{L}` has hundreds of runs, which are seldom worth a look.
+                if options.iter().any(|&(cost, _)| cost < (nearest, penalty)) {
+                    break;
+                }
                 for (run, next) in language
                     .dfa()
                     .steps(state, range)
                     .filter(|(_, next)| language.can_finish(*next, length))
                 {
+                    work::spend(tried_per_run)?;
                     let texts =
                         run.filter_map(char::from_u32).map(|c| (c, extended(&self.text, c)));
                     let live = texts
