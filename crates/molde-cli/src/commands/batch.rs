@@ -107,7 +107,7 @@ impl Batch {
         if summary.retired > 0 {
             let (count, file) = (summary.retired, retired.display());
             note(&format!(
-                "{count} earlier results are of records that changed or left; {file} keeps them"
+                "Results of records that changed or left: {count}. {file} keeps them"
             ));
         }
         if let Some(path) = &summary.set_aside {

@@ -140,7 +140,8 @@ fn describe(scores: &Scores) -> String {
         }));
     }
     if scores.skipped > 0 {
-        lines.push(format!("\n{} rows were learnt from, and are not scored.", scores.skipped));
+        let why = "that stand in the prompt as examples, or that a saved fit has learnt from";
+        lines.push(format!("\nRows {why}, are not scored: {}.", scores.skipped));
     }
     lines.join("\n")
 }
