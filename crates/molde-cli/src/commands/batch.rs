@@ -106,9 +106,7 @@ impl Batch {
         note(&report(&summary, started.elapsed()));
         if summary.retired > 0 {
             let (count, file) = (summary.retired, retired.display());
-            note(&format!(
-                "Results of records that changed or left: {count}. {file} keeps them"
-            ));
+            note(&format!("Results of records that changed or left: {count}. {file} keeps them"));
         }
         if let Some(path) = &summary.set_aside {
             note(&format!("The sheet that an earlier release wrote is now {}", path.display()));
