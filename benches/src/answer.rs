@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use molde::learn::Fit;
-use molde::{Engine, EngineOptions, Reply, Request};
+use molde::{Engine, EngineOptions, Request};
 
 use crate::workload::model_file;
 
@@ -35,7 +35,7 @@ impl Answer {
             let request = Request::from_slice(line?.as_bytes())?;
             let request =
                 if request.suits(&fit) { request.with_fit(fit.clone())? } else { request };
-            let reply = Reply::from_events(engine.stream(&request)?)?;
+            let reply = engine.create(&request)?;
             writeln!(out, "{}", reply.stop.reason)?;
         }
         Ok(())
